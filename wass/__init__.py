@@ -1,0 +1,35 @@
+"""Choose the source classes nearest to a target task in Wasserstein distance, and transfer."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from wass.embedding.features import Features, embed
+    from wass.selection.solve import Selection, select
+    from wass.storage import load
+    from wass.transfer.classifier import WassClassifier
+    from wass.transfer.sampler import ClassSampler
+
+__version__ = "0.1.0"
+__all__ = ["ClassSampler", "Features", "Selection", "WassClassifier", "embed", "load", "select"]
+
+# Imported on first use, so that `import wass` and selection never wait for torch.
+_HOMES = {
+    "Features": "wass.embedding.features",
+    "embed": "wass.embedding.features",
+    "Selection": "wass.selection.solve",
+    "select": "wass.selection.solve",
+    "load": "wass.storage",
+    "WassClassifier": "wass.transfer.classifier",
+    "ClassSampler": "wass.transfer.sampler",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'wass' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""Images, image folders, feature files, named data sets and their splits."""

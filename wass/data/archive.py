@@ -1,0 +1,53 @@
+"""The file format of stored features and models: NumPy's NPZ with a JSON header, and no pickle."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wass.paths import replacing
+
+HEADER = "wass"
+VERSIONS = {"features": 1, "model": 1, "corpus": 1}
+
+
+def write_archive(
+    path: str | Path, kind: str, header: Mapping[str, Any], arrays: Mapping[str, Any]
+) -> None:
+    """Write atomically. Arrays that are None are left out."""
+    stored: dict[str, Any] = {n: np.asarray(a) for n, a in arrays.items() if a is not None}
+    for name, array in stored.items():
+        if array.dtype == object:
+            raise ValueError(f"cannot save {name}: they must be all strings or all numbers")
+    stored[HEADER] = json.dumps({"kind": kind, "version": VERSIONS[kind], **header})
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        np.savez(file, **stored)
+
+
+def read_archive(path: str | Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """The header, which is empty for another program's NPZ file, and the arrays."""
+    try:
+        with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+            arrays = {name: archive[name] for name in archive.files}
+    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise ValueError(
+            f"{path} is damaged or is no NPZ archive ({error}); pickles are never loaded"
+        ) from error
+    except ValueError as error:
+        raise ValueError(
+            f"{path} holds pickled or damaged arrays, which are never loaded; save plain arrays, "
+            "with labels as np.array(labels, dtype=str)"
+        ) from error
+    if not all(isinstance(array, np.ndarray) for array in arrays.values()):
+        raise ValueError(f"{path} holds more than arrays; pickles are never loaded")
+    header = json.loads(str(arrays.pop(HEADER, "{}")))
+    if header and header["version"] > VERSIONS.get(header["kind"], 0):
+        raise ValueError(
+            f"{path} has version {header['version']} of the {header['kind']} format; "
+            "upgrade wass to read it"
+        )
+    return header, arrays

@@ -1,0 +1,135 @@
+"""Cutting an embedded data set into a source, a few labelled target shots and a test set."""
+
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+
+from wass.data.archive import read_archive, write_archive
+
+SETTINGS = ("disjoint", "open", "open-renamed")
+SHARED = 2  # how many of the target's classes an open-set source also holds
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """An embedded data set. A class's number is domain × classes per domain + class.
+
+    `groups` names, for each class, a family that leaves the source whole; it may be empty.
+    """
+
+    features: np.ndarray
+    numbers: np.ndarray
+    classes: np.ndarray
+    domains: np.ndarray
+    groups: np.ndarray
+
+    @property
+    def names(self) -> np.ndarray:
+        """The name of each class number."""
+        return np.array([f"{d}/{c}" if d else c for d in self.domains for c in self.classes])
+
+    def save(self, path: Path) -> None:
+        write_archive(path, "corpus", {}, vars(self))
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Corpus":
+        return cls(**read_archive(path)[1])
+
+
+@dataclass(frozen=True)
+class Split:
+    """Rows of a corpus. The target's labels are given by `target_labels`."""
+
+    corpus: Corpus
+    domain: str
+    source: np.ndarray
+    shots: np.ndarray
+    test: np.ndarray
+    renamed: bool
+
+    def source_labels(self) -> np.ndarray:
+        return self.corpus.names[self.corpus.numbers[self.source]]
+
+    def target_labels(self, rows: np.ndarray) -> np.ndarray:
+        names = self.corpus.names[self.corpus.numbers[rows]]
+        return np.char.add("new ", names) if self.renamed else names
+
+
+def parse_classes(text: str, count: int) -> list[int]:
+    words = str(text).split()
+    numbers = [int(word) for word in words if word.isdecimal() and int(word) < count]
+    if len(set(numbers)) != len(words) or len(numbers) < 2:
+        raise ValueError(
+            f"target_classes must be two or more distinct numbers below {count}, separated by "
+            f"spaces; got {text!r}"
+        )
+    return numbers
+
+
+def make_split(
+    corpus: Corpus,
+    target_classes: str,
+    seed: int,
+    shots: int = 100,
+    setting: str = "disjoint",
+    rotate_domain: bool = False,
+    drop_namesakes: bool = False,
+) -> Split:
+    """The paper's split. A class gives `shots` images, or half if it is small; the rest test.
+
+    With several domains the source is every other domain. In the open settings each target class
+    first loses half its images, and those of the first two classes join the source.
+    """
+    if setting not in SETTINGS:
+        raise ValueError(f"setting must be one of {', '.join(SETTINGS)}; got {setting!r}")
+    per_domain = len(corpus.classes)
+    domains, classes = np.divmod(parse_classes(target_classes, len(corpus.names)), per_domain)
+    if len(set(domains)) > 1:
+        raise ValueError(f"target_classes {target_classes!r} span more than one domain")
+    domain = (domains[0] + seed * rotate_domain) % len(corpus.domains)
+    row_domains, row_classes = np.divmod(corpus.numbers, per_domain)
+
+    in_source = ~np.isin(row_classes, classes)
+    if len(corpus.groups):
+        in_source &= ~np.isin(corpus.groups[row_classes], corpus.groups[classes])
+    if len(corpus.domains) > 1:
+        in_source = (row_domains != domain) & (in_source | (not drop_namesakes))
+
+    rng = np.random.default_rng(seed)
+    labelled, test = [], []
+    for position, number in enumerate(domain * per_domain + classes):
+        rows = rng.permutation(np.flatnonzero(corpus.numbers == number))
+        if setting != "disjoint":
+            rows, spare = np.array_split(rows, 2)
+            in_source[spare] = position < SHARED
+        if len(rows) < 2:
+            raise ValueError(f"the class {corpus.names[number]} has too few images to split")
+        count = min(shots, len(rows) // 2)
+        labelled.append(rows[:count])
+        test.append(rows[count:])
+    parts = np.flatnonzero(in_source), np.concatenate(labelled), np.concatenate(test)
+    return Split(corpus, str(corpus.domains[domain]), *parts, setting == "open-renamed")
+
+
+def random_triples(
+    classes: int, domains: int, groups: np.ndarray, count: int, seed: int, exclude: list[str]
+) -> list[str]:
+    """Distinct triples of one domain and one group, in random order, none a reordered `exclude`."""
+    families = [np.flatnonzero(groups == name) for name in np.unique(groups)] or [
+        np.arange(classes)
+    ]
+    taken = {frozenset(int(word) % classes for word in text.split()) for text in exclude}
+    pool = [
+        [domain * classes + member for member in triple]
+        for domain in range(domains)
+        for family in families
+        for triple in combinations(family, 3)
+        if frozenset(triple) not in taken
+    ]
+    if count > len(pool):
+        raise ValueError(f"{count} random triples were asked for, but there are only {len(pool)}")
+    rng = np.random.default_rng(seed)
+    picks = rng.permutation(len(pool))[:count]
+    return [" ".join(map(str, rng.permutation(pool[pick]))) for pick in picks]

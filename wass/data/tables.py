@@ -1,0 +1,189 @@
+"""Feature tables in CSV, TSV and Parquet. What is ambiguous is refused, with the remedy."""
+
+import csv
+import fnmatch
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+_ROW_NUMBERS = re.compile(r"|unnamed: \d+|index|idx|id|row|#|level_0|__index_level_\d+__")
+_PATHS = ("path", "file", "filename")
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    """How to read a table. Each field is a flag of the commands."""
+
+    label_column: str = "label"
+    columns: str | None = None
+    delimiter: str | None = None
+    decimal: str = "."
+    skip_rows: int = 0
+    encoding: str = "utf-8-sig"
+
+
+class Table(NamedTuple):
+    features: np.ndarray
+    labels: np.ndarray | None
+    paths: np.ndarray | None
+    columns: list[str]
+
+
+def read_text_table(path: Path, options: TableOptions) -> Table:
+    delimiter = options.delimiter or ("\t" if path.suffix.lower() == ".tsv" else ",")
+    delimiter = "\t" if delimiter in ("tab", r"\t") else delimiter
+    if len(delimiter) != 1 or options.decimal not in (".", ","):
+        raise ValueError("--delimiter takes one character or 'tab', and --decimal '.' or ','")
+    try:
+        with path.open(encoding=options.encoding, newline="") as file:
+            reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
+            rows = (
+                (f"line {reader.line_num}", row)
+                for row in reader
+                if reader.line_num > options.skip_rows and "".join(row).strip()
+            )
+            _, header = next(rows, ("", []))
+            return _build(path, header, rows, options)
+    except UnicodeError as error:
+        raise ValueError(
+            f"{path} is not {options.encoding} text; name its encoding with --encoding, "
+            "such as utf-16 or cp1252"
+        ) from error
+    except (csv.Error, LookupError) as error:
+        raise ValueError(
+            f"cannot read {path}: {error}; check --delimiter and --encoding"
+        ) from error
+
+
+def read_parquet(path: Path, options: TableOptions) -> Table:
+    """One column for each feature, or one column of lists."""
+    import pandas as pd
+
+    try:
+        frame = pd.read_parquet(path)
+    except ValueError as error:
+        raise ValueError(f"cannot read {path} as Parquet: {error}") from error
+    frame = frame.reset_index(drop=not any(frame.index.names))
+    frame.columns = [str(name) for name in frame.columns]
+    for name in list(frame.columns):
+        if len(frame) and isinstance(frame[name].iloc[0], np.ndarray):
+            lists = frame.pop(name).map(lambda cell: [] if cell is None else cell)
+            frame = frame.join(pd.DataFrame(lists.tolist()).add_prefix(f"{name}_"))
+    cells = frame.itertuples(index=False, name=None)
+    rows = (
+        (f"row {number}", ["" if c is None or c is pd.NA or c != c else c for c in row])
+        for number, row in enumerate(cells)
+    )
+    return _build(path, list(frame.columns), rows, options)
+
+
+def _build(
+    path: Path, header: list[str], rows: Iterable[tuple[str, Sequence[Any]]], options: TableOptions
+) -> Table:
+    names = [name.strip() for name in header]
+    while len(names) > 2 and not names[-1]:  # a spreadsheet's trailing delimiters
+        names.pop()
+    label, file, chosen = _roles(path, names, options)
+    features, labels, paths = [], [], []
+    for place, row in rows:
+        if len(row) < len(names) or any(str(cell).strip() for cell in row[len(names) :]):
+            raise ValueError(
+                f"{path}, {place} has {len(row)} cells under a header of {len(names)}; check "
+                "--delimiter and --decimal, and pass over any title with --skip-rows"
+            )
+        try:
+            features.append(np.fromiter(_numbers(row, chosen, options.decimal), float))
+        except _NotANumber as error:
+            column = error.args[0]
+            raise ValueError(
+                f"{path}, {place}, column {names[column]!r}: {row[column]!r} is not a finite "
+                "number. For decimal commas pass --decimal ','; if the column is no feature, "
+                "name it with --label-column or choose the features with --columns"
+            ) from None
+        if label is not None:
+            labels.append(unicodedata.normalize("NFC", str(row[label]).strip()))
+            if not labels[-1]:
+                raise ValueError(f"{path}, {place} has no label in column {names[label]!r}")
+        if file is not None:
+            paths.append(str(row[file]))
+    if not features:
+        raise ValueError(f"{path} has no rows below its header")
+    matrix, columns = np.array(features), [names[column] for column in chosen]
+    if options.columns is None:
+        _refuse_counters(path, matrix, columns)
+    labelled, located = (np.array(text) if text else None for text in (labels, paths))
+    return Table(matrix, labelled, located, columns)
+
+
+def _roles(
+    path: Path, names: list[str], options: TableOptions
+) -> tuple[int | None, int | None, list[int]]:
+    """The positions of the label, of the file path, and of the features."""
+    if not names:
+        raise ValueError(f"{path} is empty")
+    folded = [name.casefold() for name in names]
+    if marks := [mark for mark in ";\t|," if len(names) == 1 and mark in names[0]]:
+        mark = "tab" if marks[0] == "\t" else marks[0]
+        raise ValueError(
+            f"{path} reads as one column; pass --delimiter '{mark}', or --skip-rows for a title"
+        )
+    if "" in names[1:] or len(set(folded)) < len(names):
+        raise ValueError(
+            f"{path} has empty or repeated column names; its header must come first, so pass "
+            "over any title with --skip-rows"
+        )
+    wanted = options.label_column.casefold()
+    label = folded.index(wanted) if wanted in folded else None
+    file = next((folded.index(name) for name in _PATHS if name in folded and name != wanted), None)
+    chosen = [
+        column
+        for column, name in enumerate(names)
+        if column not in (label, file)
+        and not _ROW_NUMBERS.fullmatch(folded[column])
+        and fnmatch.fnmatchcase(name, options.columns or "*")
+    ]
+    if not chosen:
+        raise ValueError(f"{path} has no feature columns; check --columns and --delimiter")
+    numeric = [names[c] for c in chosen if re.fullmatch(r"[-+]?[\d.,]+(e[-+]?\d+)?", folded[c])]
+    counting = [[str(n + first) for n in range(len(numeric))] for first in (0, 1)]
+    if label is None and numeric and sorted(numeric, key=lambda n: (len(n), n)) not in counting:
+        raise ValueError(f"{path} seems to start with data; add a first line of column names")
+    return label, file, chosen
+
+
+class _NotANumber(Exception):
+    """Carries the position of the offending column."""
+
+
+def _numbers(row: Sequence[Any], columns: list[int], decimal: str) -> Iterator[float]:
+    for column in columns:
+        cell = row[column]
+        if decimal == "," and isinstance(cell, str):
+            # Beside decimal commas a point would separate thousands; it is not guessed at.
+            cell = cell.replace(".", "?").replace(",", ".")
+        try:
+            value = float(cell)
+        except (TypeError, ValueError):
+            raise _NotANumber(column) from None
+        if value - value != 0:
+            raise _NotANumber(column)
+        yield value
+
+
+def _refuse_counters(path: Path, matrix: np.ndarray, columns: list[str]) -> None:
+    """Whole numbers that never repeat, beside columns of fractions, are likely an index."""
+    whole = (matrix == matrix.round()).all(axis=0)
+    for column in {0, len(columns) - 1}:
+        values = matrix[:, column]
+        counts_up = (np.diff(values) == 1).all()
+        distinct = len(set(values)) == len(values) and whole.mean() < 0.5
+        if len(values) >= 5 and len(columns) > 1 and whole[column] and (counts_up or distinct):
+            raise ValueError(
+                f"{path}: column {columns[column]!r} looks like an index. Choose the features "
+                "with --columns, such as 'f*', or '*' to keep every column"
+            )

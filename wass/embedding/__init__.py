@@ -1,0 +1,1 @@
+"""Images to features: the backbone, its cache, and stored features."""

@@ -1,0 +1,49 @@
+"""Features already computed, by image content, for one backbone."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+
+import numpy as np
+
+from wass.paths import cache_dir
+
+FORMAT_VERSION = 1
+
+
+class FeatureCache:
+    """One SQLite file for each backbone: a batch is stored whole or not at all."""
+
+    def __init__(self, fingerprint: str) -> None:
+        self.path = cache_dir() / f"embeddings-v{FORMAT_VERSION}" / f"{fingerprint}.sqlite"
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with self._transaction() as database:
+            database.execute("CREATE TABLE IF NOT EXISTS features (image BLOB PRIMARY KEY, row)")
+
+    def get(self, images: Sequence[bytes]) -> dict[bytes, np.ndarray]:
+        """The rows that are stored, among those of the given image digests."""
+        query = "SELECT image, row FROM features WHERE image = ?"
+        with self._transaction() as database:
+            return {
+                image: np.frombuffer(row, "<f4")
+                for wanted in images
+                for image, row in database.execute(query, (wanted,))
+            }
+
+    def put(self, images: Sequence[bytes], features: np.ndarray) -> None:
+        rows = [row.tobytes() for row in features.astype("<f4")]
+        with self._transaction() as database:
+            database.executemany(
+                "INSERT OR IGNORE INTO features VALUES (?, ?)", zip(images, rows, strict=True)
+            )
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with closing(sqlite3.connect(self.path, timeout=120)) as database, database:
+                yield database
+        except sqlite3.DatabaseError as error:
+            raise OSError(
+                f"cannot use the feature cache {self.path}: {error}. Check the disk, delete the "
+                "file if it is damaged, or point WASS_CACHE at another folder"
+            ) from error
