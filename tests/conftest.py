@@ -1,0 +1,65 @@
+import os
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import HealthCheck, settings
+from PIL import Image
+
+from wass.data.datasets import SAMPLE, load_dataset
+from wass.paths import data_dir
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    max_examples=40,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_folders(tmp_path_factory):
+    """Tests see no user's data or cache, apart from hand-supplied weights."""
+    root = tmp_path_factory.mktemp("home")
+    if (weights := data_dir() / "weights").is_dir():
+        shutil.copytree(weights, root / "data" / "weights")
+    os.environ.update(WASS_CACHE=str(root / "cache"), WASS_DATA=str(root / "data"))
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])
+def device(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def sample():
+    return load_dataset(SAMPLE)
+
+
+@pytest.fixture(scope="session")
+def fashion(sample):
+    """Pretrained ResNet-50 features of 20 real images a class, and their labels."""
+    from wass.embedding.backbone import Backbone
+    from wass.embedding.extract import extract
+
+    images = sample.subsample(20)
+    return extract(images.pictures, Backbone.pretrained(size=96))[0], images.labels
+
+
+@pytest.fixture(scope="session")
+def write_folder(sample):
+    """Write real images into class folders: {folder name: Fashion-MNIST class}."""
+
+    def write(root, classes, count=4, start=0):
+        for name, label in classes.items():
+            (root / name).mkdir(parents=True, exist_ok=True)
+            for number, row in enumerate(np.flatnonzero(sample.labels == label)[start:][:count]):
+                Image.fromarray(sample.pictures[row]).save(root / name / f"{number}.png")
+        return root
+
+    return write

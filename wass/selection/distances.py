@@ -1,0 +1,225 @@
+"""Source-to-target costs: a float32 table with an error bound, and float64 values on demand."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+from wass.inputs import check_finite
+from wass.selection.backends import NumpyBackend, blocks
+from wass.selection.memory import Budget
+
+_EPS32 = float(np.finfo(np.float32).eps)
+_BYTES_PER_ARC = 96
+
+
+class Arcs(NamedTuple):
+    """Pairs of a source row and a target column, sorted by row, with a number for each."""
+
+    rows: np.ndarray
+    columns: np.ndarray
+    values: np.ndarray
+
+    def where(self, keep: np.ndarray) -> "Arcs":
+        return Arcs(self.rows[keep], self.columns[keep], self.values[keep])
+
+    def runs(self) -> tuple[np.ndarray, np.ndarray]:
+        """Where each row's arcs start, and for each arc the number of its run."""
+        first = np.diff(self.rows, prepend=-1) != 0
+        return np.flatnonzero(first), np.cumsum(first) - 1
+
+
+class Costs:
+    """The n × m costs, in multiples of `unit`.
+
+    `table[i, j]` is within `error[i]` of the true cost, apart from its own float32 rounding.
+    The table only rules arcs out. Whatever enters a certificate comes from `exact`.
+    """
+
+    def __init__(
+        self,
+        source: np.ndarray,
+        target: np.ndarray,
+        metric: str,
+        backend: NumpyBackend,
+        budget: Budget,
+    ) -> None:
+        self.source, self.backend, self.budget = source, backend, budget
+        self.cosine = metric == "cosine"
+        self.target = unit_length(target, "target") if self.cosine else target
+        self.shape = (len(source), len(target))
+        self.width = source.shape[1]
+        small = np.can_cast(source.dtype, np.float32) and not self.cosine
+        self._dtype = np.float32 if small else np.float64
+        self._centre = self.target.mean(axis=0).astype(self._dtype)
+        self._shrink = self._power_of_two_scale()
+        self.unit = 0.5 / self._shrink**2 if self.cosine else 1 / self._shrink
+        centred = (self.target - self._centre) * self._shrink
+        squares = np.einsum("ij,ij->i", centred, centred)
+        self._radius = float(np.sqrt(squares.max()))
+        self._factors = {
+            precision: (backend.put(-2 * centred.T, precision), backend.put(squares, precision))
+            for precision in backend.precisions
+        }
+        self.table = backend.table(*self.shape)
+        self.error = np.empty(len(source))
+        self._known_keys, self._known_values = np.array([-1]), np.zeros(1)
+        parts = blocks(len(source), budget.block_rows)
+        done = backend.map(self._fill, parts)
+        for _ in tqdm(done, "Distances", len(parts), leave=False, unit="block", delay=3):
+            pass
+
+    def reduced(self, rows: np.ndarray, potential: Any) -> tuple[Any, Any]:
+        """On the backend: cost minus potential above each row's least, and that least."""
+        block = self.table[self.backend.put(rows)]
+        block -= potential
+        least = self.backend.xp.amin(block, 1)
+        block -= least[:, None]
+        return block, least
+
+    def row_minima(self, potential: np.ndarray) -> np.ndarray:
+        """min_j (D_ij - g_j) for every row, as far as the table knows."""
+        shift = self.backend.put(potential, np.float32)
+
+        def least(part: slice) -> np.ndarray:
+            return self.backend.get(self.backend.xp.amin(self.table[part] - shift, 1))
+
+        parts = blocks(self.shape[0], self.budget.block_rows)
+        return np.concatenate(list(self.backend.map(least, parts)), dtype=float)
+
+    def doubt(self, rows: Any, minima: np.ndarray, potential: np.ndarray) -> np.ndarray:
+        """How far a reduced cost near a row's least may be from the truth."""
+        return self.error[rows] + 4 * _EPS32 * (np.abs(minima) + np.abs(potential).max())
+
+    def near(
+        self, rows: np.ndarray, potential: np.ndarray, width: float, certain: bool = False
+    ) -> Arcs:
+        """Arcs whose reduced cost is within `width` of their row's least, with that excess.
+
+        With `certain`, the net is widened so that rounding cannot hide such an arc.
+        """
+        backend = self.backend
+        shift = backend.put(potential, np.float32)
+        found: list[int] = []
+
+        def scan(part: slice) -> Arcs:
+            excess, least = self.reduced(rows[part], shift)
+            reach = np.full(len(least), width * (1 + 8 * _EPS32))
+            if certain:
+                reach += 2 * self.doubt(rows[part], backend.get(least), potential)
+            inside = excess <= backend.put(reach, np.float32)[:, None]
+            flat = backend.xp.where(inside.reshape(-1))[0]
+            found.append(len(flat))
+            self.budget.check(_BYTES_PER_ARC * sum(found))
+            row, column = np.divmod(backend.get(flat), self.shape[1])
+            return Arcs(rows[part][row], column, backend.get(excess.reshape(-1)[flat]))
+
+        parts = list(backend.map(scan, blocks(len(rows), self.budget.block_rows)))
+        return Arcs(*(np.concatenate(field) for field in zip(*parts, strict=True)))
+
+    def exact(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """True costs of the given arcs, from float64 differences. Each is computed once."""
+        keys = rows.astype(np.int64) * self.shape[1] + columns
+        seen = self._known_keys[np.searchsorted(self._known_keys, keys, "right") - 1] == keys
+        new = np.sort(keys[~seen])
+        if len(new):
+            values = self.backend.map(lambda part: self._measure(new[part]), blocks(len(new), 512))
+            places = np.searchsorted(self._known_keys, new)
+            self._known_keys = np.insert(self._known_keys, places, new)
+            self._known_values = np.insert(self._known_values, places, np.concatenate([*values]))
+        return self._known_values[np.searchsorted(self._known_keys, keys)]
+
+    def _measure(self, keys: np.ndarray) -> np.ndarray:
+        rows, columns = np.divmod(keys, self.shape[1])
+        squares = np.empty(len(keys))
+        for part in blocks(len(keys), max(16, min(2**16 // self.width, self.budget.block_rows))):
+            difference = self.target[columns[part]]
+            difference -= self._read(rows[part])
+            if not 1e-100 < self._shrink < 1e100:
+                difference *= self._shrink  # or the squares would leave float64's range
+            squares[part] = np.einsum("ij,ij->i", difference, difference)
+        if 1e-100 < self._shrink < 1e100:
+            squares *= self._shrink**2
+        return squares if self.cosine else np.sqrt(squares)
+
+    def _read(self, rows: Any) -> np.ndarray:
+        block = self.source[rows]
+        if self.cosine:
+            return unit_length(block, "source", rows.start if isinstance(rows, slice) else 0)
+        return _widen(block) if block.dtype == np.float16 else block
+
+    def _power_of_two_scale(self) -> float:
+        """A factor that brings differences near 1 and, being a power of two, rounds nothing."""
+        probe = self.source[:: max(1, len(self.source) // 16)].astype(float)
+        reach = np.abs(self.target - self._centre).max()
+        if not self.cosine:
+            reach = max(
+                reach, np.abs(probe - self._centre).max(where=np.isfinite(probe), initial=0)
+            )
+        limit = 120 if self._dtype == np.float32 or self.cosine else 1000
+        return float(2.0 ** -np.clip(np.frexp(reach)[1], -limit, limit))
+
+    def _fill(self, part: slice) -> None:
+        """Fill a block of the table, redoing in float64 the rows that float32 blurs."""
+        backend = self.backend
+        block = self._read(part)
+        rows = np.arange(part.start, part.stop)
+        with np.errstate(over="ignore", invalid="ignore"):
+            for precision in backend.precisions:
+                centred = np.subtract(
+                    block, self._centre, dtype=np.result_type(self._dtype, precision)
+                )
+                centred *= self._shrink
+                costs, error, blurred = self._expand(backend.put(centred, precision), precision)
+                self.table[backend.put(rows)], self.error[rows] = costs, error
+                if not blurred.any():
+                    return
+                rows, block = rows[blurred], block[blurred]
+        check_finite(self.source[part], "source", part.start)
+        if len(huge := rows[~(self.error[rows] < 1e12)]):
+            raise ValueError(f"source row {huge[0]} is over 1e15 times larger than the other rows")
+
+    def _expand(self, centred: Any, precision: type) -> tuple[Any, np.ndarray, np.ndarray]:
+        """Costs by the expanded square, each row's error bound, and the rows where it is poor."""
+        backend, xp = self.backend, self.backend.xp
+        target, target_squares = self._factors[precision]
+        own_squares = xp.einsum("ij,ij->i", centred, centred)
+        squares = centred @ target
+        squares += target_squares
+        squares += own_squares[:, None]
+        xp.clip(squares, 0, None, out=squares)
+        least = backend.get(xp.amin(squares, 1)).astype(float)
+        # Higham's bound on a sum of `width` products, whatever the order of summation.
+        number = np.finfo(precision)
+        growth = (self.width + 8) * float(number.eps) / 2
+        reach = np.sqrt(backend.get(own_squares).astype(float)) + self._radius
+        error = growth / max(1 - 2 * growth, 1e-9) * reach**2 + self.width * float(number.tiny)
+        blurred = ~(error < 0.01 * least)
+        if not self.cosine:
+            xp.sqrt(squares, out=squares)
+            error /= np.sqrt(np.maximum(least, error))
+        return xp.asarray(squares, dtype=xp.float32), error, blurred
+
+
+def unit_length(block: np.ndarray, name: str, first_row: int = 0) -> np.ndarray:
+    """Rows scaled to length 1, in float64. The cosine cost is half their squared distance."""
+    rows = block.astype(float)
+    largest = np.abs(rows).max(axis=1, keepdims=True)
+    check_finite(largest, name, first_row)
+    if not largest.all():
+        row = first_row + largest.argmin()
+        raise ValueError(f"{name} row {row} is all zeros, so it has no cosine distance")
+    rows /= largest
+    rows /= np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
+    return rows
+
+
+def _widen(block: np.ndarray) -> np.ndarray:
+    """float16 to float32 by moving bits, several times faster than NumPy's own cast."""
+    bits = block.view(np.int16).astype(np.int32)
+    bits <<= 13
+    bits &= np.int32(-0x70000001)
+    wide = bits.view(np.float32)
+    wide *= np.float32(2.0**112)
+    is_finite = wide.min() >= -65504 and wide.max() <= 65504
+    return wide if is_finite else block.astype(np.float32)
