@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+
+import wass
+from wass.transfer import adversarial
+from wass.transfer.selectors import named_selectors
+
+QUICK = {"source_budget": 200, "folds": 1, "pretrain_epochs": 4, "random_state": 0}
+BLIND = {"all", "rnd", "pada", "oss", "wass", "nn-vote"}
+
+
+def weigh(name, data, seed=0, target_labels=None):
+    codes = np.unique(data["y_source"], return_inverse=True)[1]
+    y = data["y"] if target_labels is None else target_labels
+    rng = np.random.default_rng(seed)
+    weights = named_selectors("cpu")[name](data["X_source"], codes, data["X"], y, rng)
+    return weights / weights.sum()
+
+
+@pytest.mark.parametrize("name", named_selectors())
+def test_every_selector_keeps_the_contract(task, name, device):
+    data, test = task
+    before = {key: value.copy() for key, value in data.items()}
+    model = wass.WassClassifier("paper", name, device=device, **QUICK).fit(**data)
+    assert model.source_classes_.tolist() == list("abcdefgh")
+    assert model.weights_.min() >= 0 and model.weights_.sum() == pytest.approx(1)
+    assert model.score(*test) > 0.9
+    assert all(np.array_equal(data[key], before[key]) for key in data)
+    np.testing.assert_allclose(
+        weigh(name, data), model.weights_, atol=0.05 * (device != "cpu") + 1e-12
+    )
+    relabelled = weigh(name, data, target_labels=np.arange(40) // 20)
+    assert np.array_equal(relabelled, weigh(name, data)) == (name in BLIND)
+    if name not in ("all", "rnd"):
+        assert set(np.argsort(-model.weights_)[:2]) == {1, 5}
+
+
+def test_all_is_uniform_and_rnd_is_redrawn(task):
+    assert weigh("all", task[0]).tolist() == [1 / 8] * 8
+    draws = [tuple(weigh("rnd", task[0], seed)) for seed in range(4)]
+    assert len(set(draws)) > 1 and all(sorted(draw) == [0] * 4 + [0.25] * 4 for draw in draws)
+
+
+def test_oss_features_pull_against_the_classifier(task, monkeypatch):
+    """Unopposed, the classifier holds p(unknown) at 0.5; the reversed gradient drives it away."""
+    data, _ = task
+    codes = np.unique(data["y_source"], return_inverse=True)[1]
+    strangers = np.random.default_rng(1).normal(1.5, 1, size=(200, 48))
+
+    def distance_from_half():
+        problem = data["X_source"], codes, strangers, np.random.default_rng(0)
+        unknown = adversarial.target_probabilities(*problem, "cpu", open_set=True)[:, -1]
+        return np.abs(unknown - 0.5).mean()
+
+    opposed = distance_from_half()
+    monkeypatch.setattr(adversarial.ReverseGradient, "apply", lambda values: values)
+    unopposed = distance_from_half()
+    assert unopposed < 0.05 and opposed > 2 * unopposed
+
+
+@pytest.mark.parametrize("weights", [[1, 2], [-1] + [1] * 7, [0] * 8, [np.nan] * 8])
+def test_bad_weights_from_a_function_are_refused(task, weights):
+    with pytest.raises(ValueError, match="the selector's weights must be"):
+        wass.WassClassifier(selector=lambda *_: weights).fit(**task[0])
+
+
+def test_sampler_follows_the_weights_and_repeats_rows_evenly():
+    labels = ["b"] * 3 + ["a"] * 50 + ["c"] * 10
+    sampler = wass.ClassSampler(labels, [0.6, 0.4, 0], 30, seed=1)
+    first, second = list(sampler), list(sampler)
+    counts = np.bincount(first, minlength=63)
+    assert counts[:3].tolist() == [4, 4, 4]
+    assert (counts[3:53].sum(), counts[3:53].max(), counts[53:].sum()) == (18, 1, 0)
+    assert len(sampler) == 30 and first != second
+    assert first == list(wass.ClassSampler(labels, [0.6, 0.4, 0], 30, seed=1))

@@ -1,0 +1,63 @@
+"""A fitted model as an archive of arrays, with its backbone inside."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wass.data.archive import write_archive
+from wass.embedding.spec import BackboneSpec
+from wass.transfer.classifier import WassClassifier
+from wass.transfer.predictors import PREDICTORS
+
+_ARRAYS = ("classes_", "source_classes_", "weights_")
+_VALUES = ("n_features_in_", "source_used_", "training_")
+
+
+def save_model(model: WassClassifier, path: str | Path) -> None:
+    state = model._backbone_state
+    if model.backbone_ is not None and state is None:
+        from wass.embedding.backbone import Backbone
+
+        state = Backbone.restore(model.backbone_, None, "cpu").state()
+    parameters = {
+        name: int(value) if isinstance(value, Integral) else value
+        for name, value in model.get_params().items()
+    }
+    # A device belongs to a machine, and a function or a generator could only be pickled.
+    parameters["device"] = None
+    if callable(model.selector):
+        parameters["selector"] = f"function {getattr(model.selector, '__name__', '')}".strip()
+    if not isinstance(parameters["random_state"], int):
+        parameters["random_state"] = None
+    header = {
+        "parameters": parameters,
+        "predictor": next(n for n, kind in PREDICTORS.items() if type(model.predictor_) is kind),
+        "backbone": model.backbone_ and asdict(model.backbone_),
+        "columns": model._columns,
+        "feature_names_in_": list(getattr(model, "feature_names_in_", [])),
+        **{name: getattr(model, name) for name in _VALUES},
+    }
+    arrays = {name: getattr(model, name) for name in _ARRAYS}
+    arrays |= {f"predictor.{name}": array for name, array in model.predictor_._asdict().items()}
+    arrays |= {f"backbone.{name}": array for name, array in (state or {}).items()}
+    write_archive(path, "model", header, arrays)
+
+
+def model_from_archive(header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Any:
+    def group(prefix: str) -> dict[str, np.ndarray]:
+        return {n.removeprefix(prefix): a for n, a in arrays.items() if n.startswith(prefix)}
+
+    model = WassClassifier(**header["parameters"])
+    for name in (*_ARRAYS, *_VALUES):
+        setattr(model, name, arrays[name] if name in _ARRAYS else header[name])
+    model.predictor_ = PREDICTORS[header["predictor"]](**group("predictor."))
+    model.backbone_ = header["backbone"] and BackboneSpec(**header["backbone"])
+    model._backbone_state = group("backbone.") or None
+    model._columns = header["columns"] and tuple(header["columns"])
+    if header["feature_names_in_"]:
+        model.feature_names_in_ = np.array(header["feature_names_in_"], dtype=object)
+    return model

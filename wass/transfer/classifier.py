@@ -1,0 +1,212 @@
+"""`wass.WassClassifier`."""
+
+import warnings
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from wass.inputs import as_finite_matrix, check_widths, encode_labels, shared_backbone
+from wass.transfer import auto
+from wass.transfer.draws import check_weights
+from wass.transfer.predictors import LensPredictor, NetworkPredictor, Predictor
+from wass.transfer.selectors import Selector, named_selectors
+
+RECIPES = ("auto", "paper", "target-only", "untrained")
+_COUNTS = ("source_budget", "width", "folds", "pretrain_epochs", "finetune_epochs")
+
+
+class WassClassifier(ClassifierMixin, BaseEstimator):
+    """A classifier for a small target task that draws on a large labelled source.
+
+    Args:
+        recipe: ``"auto"`` keeps the backbone's features, adds what the source teaches, and drops
+            the source if that does worse on left-out shots. ``"paper"`` pre-trains a network on
+            the weighted source and fine-tunes its last layer. Two controls ignore the source:
+            ``"target-only"`` is a ridge probe, and ``"untrained"`` the paper's network without
+            pre-training.
+        selector: ``"wass"``, ``"all"``, ``"rnd"``, ``"mn"``, ``"pada"``, ``"oss"``,
+            ``"nn-vote"``, ``"uot-select"``, or a function
+            ``f(source, labels, target, target_labels, rng)`` that returns one weight for each
+            source class, by sorted label.
+        source_budget: Paper's recipe: the number of source rows drawn for pre-training.
+        width: Paper's recipe: the width of the layer that fine-tuning sees.
+        folds: Paper's recipe: how many of the five folds to train and average.
+        pretrain_epochs: Paper's recipe: the cap on epochs of pre-training.
+        finetune_epochs: Paper's recipe: the cap on epochs of fine-tuning.
+        random_state: The seed of every draw and initialisation.
+        device: A torch device. By default, CUDA if there is a GPU.
+
+    Attributes:
+        classes_: The sorted target labels.
+        source_classes_: The sorted source labels; empty for the controls.
+        weights_: The weight of each source class.
+        source_used_: Whether the fitted model depends on the source.
+        training_: For the paper's recipe, each fold's epochs and whether it stopped early.
+        backbone_: The backbone of the features, if they came from :func:`wass.embed`.
+    """
+
+    def __init__(
+        self,
+        recipe: str = "auto",
+        selector: str | Selector = "wass",
+        *,
+        source_budget: int = 1000,
+        width: int = 256,
+        folds: int = 5,
+        pretrain_epochs: int = 20,
+        finetune_epochs: int = 100,
+        random_state: Any = None,
+        device: Any = None,
+    ) -> None:
+        self.recipe = recipe
+        self.selector = selector
+        self.source_budget = source_budget
+        self.width = width
+        self.folds = folds
+        self.pretrain_epochs = pretrain_epochs
+        self.finetune_epochs = finetune_epochs
+        self.random_state = random_state
+        self.device = device
+
+    def fit(self, X: Any, y: Any, X_source: Any = None, y_source: Any = None) -> "WassClassifier":
+        """Fit to the labelled target ``X, y``, with the source ``X_source, y_source``."""
+        self._check_parameters()
+        target = as_finite_matrix(X, "X")
+        classes, codes = encode_labels(y, len(target), "y")
+        if len(classes) < 2:
+            raise ValueError(f"y has one class, {classes[0]}; a classifier needs at least two")
+        if classes.dtype.kind == "f" and (classes != classes.round()).any():
+            raise ValueError("y must hold class labels, but its values are continuous")
+        backbone = shared_backbone(X=X, X_source=X_source)
+        seed = self.random_state
+        if not isinstance(seed, Integral):
+            seed = check_random_state(seed).randint(2**31)
+
+        source, source_codes, source_classes, weights = target, codes, classes[:0], np.zeros(0)
+        if self.recipe in ("auto", "paper"):
+            if X_source is None:
+                raise ValueError(
+                    f"recipe={self.recipe!r} needs X_source and y_source; "
+                    "recipe='target-only' does without"
+                )
+            source = as_finite_matrix(X_source, "X_source")
+            check_widths(X_source=source, X=target)
+            source_classes, source_codes = encode_labels(y_source, len(source), "y_source")
+        position = {label: index for index, label in enumerate(source_classes.tolist())}
+        namesakes = np.array([position.get(label, -1) for label in classes.tolist()])
+        data = source, source_codes, target, codes
+        if len(source_classes):
+            weights = self._weigh(*data, source_classes, classes, namesakes, int(seed))
+
+        predictor: Predictor
+        training: dict[str, list[Any]] = {}
+        if self.recipe == "target-only":
+            predictor = auto.fit_target_only(target, codes)
+        elif self.recipe == "auto":
+            predictor = auto.fit_auto(*data[:2], weights, *data[2:], namesakes, int(seed))
+        else:
+            predictor, training = self._fit_network(*data, weights, int(seed))
+
+        validate_data(self, X if hasattr(X, "iloc") else target, skip_check_array=True)
+        self.classes_, self.source_classes_, self.weights_ = classes, source_classes, weights
+        self.predictor_, self.training_, self.backbone_ = predictor, training, backbone
+        self.source_used_ = isinstance(predictor, LensPredictor) or "pretrain_epochs" in training
+        self._columns = getattr(X, "columns", None) if not hasattr(X, "iloc") else None
+        self._backbone_state: dict[str, np.ndarray] | None = None
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The probability of each of ``classes_``, for each row."""
+        check_is_fitted(self)
+        shared_backbone(X=X, model=self)
+        rows = as_finite_matrix(X, "X")
+        validate_data(self, X if hasattr(X, "iloc") else rows, reset=False, skip_check_array=True)
+        parts = np.split(rows, range(4096, len(rows), 4096))
+        return np.concatenate([self.predictor_.probabilities(part) for part in parts])
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The likeliest class of each row."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def save(self, path: str | Path) -> None:
+        """Write one file for :func:`wass.load`, with the backbone's weights if it is known."""
+        from wass.model_files import save_model
+
+        check_is_fitted(self)
+        save_model(self, path)
+
+    def _check_parameters(self) -> None:
+        if self.recipe not in RECIPES:
+            raise ValueError(f"recipe must be one of {', '.join(RECIPES)}; got {self.recipe!r}")
+        names = named_selectors()
+        if not callable(self.selector) and str(self.selector).lower() not in names:
+            raise ValueError(
+                f"selector must be a function or one of {', '.join(names)}; got {self.selector!r}"
+            )
+        for name in _COUNTS:
+            if not isinstance(value := getattr(self, name), Integral) or int(value) < 1:
+                raise ValueError(f"{name} must be a positive integer, got {value!r}")
+        if self.folds > 5:
+            raise ValueError(f"folds must be from 1 to 5, got {self.folds}")
+
+    def _weigh(
+        self,
+        source: np.ndarray,
+        source_codes: np.ndarray,
+        target: np.ndarray,
+        codes: np.ndarray,
+        source_classes: np.ndarray,
+        classes: np.ndarray,
+        namesakes: np.ndarray,
+        seed: int,
+    ) -> np.ndarray:
+        rng = np.random.default_rng(seed)
+        if callable(self.selector):
+            labels, target_labels = source_classes[source_codes], classes[codes]
+            weights = self.selector(source, labels, target, target_labels, rng)
+        elif (self.recipe, self.selector.lower()) == ("auto", "wass"):
+            weights = auto.broad_weights(source, source_codes, target, namesakes, seed, self.device)
+        else:
+            selector = named_selectors(self.device)[self.selector.lower()]
+            weights = selector(source, source_codes, target, codes, rng)
+        return check_weights(weights, len(source_classes), "the selector's weights")
+
+    def _fit_network(
+        self,
+        source: np.ndarray,
+        source_codes: np.ndarray,
+        target: np.ndarray,
+        codes: np.ndarray,
+        weights: np.ndarray,
+        seed: int,
+    ) -> tuple[NetworkPredictor, dict[str, list[Any]]]:
+        from wass.devices import pick_device
+        from wass.transfer import paper
+
+        device = pick_device(self.device)
+        body = paper.untrained_body([target.shape[1], 512, self.width], self.folds, seed)
+        stages = {}
+        if self.recipe == "paper":
+            limits = self.source_budget, self.pretrain_epochs
+            pretrained = paper.pretrain(body, source, source_codes, weights, *limits, seed, device)
+            if pretrained is None:
+                warnings.warn(
+                    "all the weight fell on one source class, so pre-training has nothing to "
+                    "learn and the network stays untrained",
+                    stacklevel=3,
+                )
+            else:
+                body, stages["pretrain"] = pretrained.layers, pretrained
+        stages["finetune"] = paper.finetune(body, target, codes, self.finetune_epochs, seed, device)
+        training = {
+            f"{stage}_{field}": getattr(trained, field).tolist()
+            for stage, trained in stages.items()
+            for field in ("epochs", "stopped_early")
+        }
+        return NetworkPredictor(*body, *stages["finetune"].layers), training

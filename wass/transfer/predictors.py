@@ -1,0 +1,58 @@
+"""Fitted models as plain arrays. Their field names are the model file's format: keep them."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from wass.transfer.lens import Lens
+from wass.transfer.network import hidden_features
+from wass.transfer.probe import normalise
+
+
+class ProbePredictor(NamedTuple):
+    weight: np.ndarray
+    bias: np.ndarray
+    sharpness: np.ndarray
+
+    def probabilities(self, features: np.ndarray) -> np.ndarray:
+        return softmax(self.sharpness * (normalise(features) @ self.weight + self.bias), axis=1)
+
+
+class LensPredictor(NamedTuple):
+    centre: np.ndarray
+    directions: np.ndarray
+    shares: np.ndarray
+    prototypes: np.ndarray
+    loans: np.ndarray
+    weight: np.ndarray
+    bias: np.ndarray
+    sharpness: np.ndarray
+
+    def probabilities(self, features: np.ndarray) -> np.ndarray:
+        view, posteriors = Lens(*self[:4]).view(normalise(features).astype(float))
+        scores = view @ self.weight + self.bias + posteriors @ self.loans
+        return softmax(self.sharpness * scores, axis=1)
+
+
+class NetworkPredictor(NamedTuple):
+    """The paper's network, once for each fold; the folds' probabilities are averaged."""
+
+    weight1: np.ndarray
+    bias1: np.ndarray
+    weight2: np.ndarray
+    bias2: np.ndarray
+    weight3: np.ndarray
+    bias3: np.ndarray
+
+    @property
+    def body(self) -> list[np.ndarray]:
+        return list(self[:4])
+
+    def probabilities(self, features: np.ndarray) -> np.ndarray:
+        logits = hidden_features(self.body, features) @ self.weight3 + self.bias3
+        return softmax(logits.astype(float), axis=2).mean(axis=0)
+
+
+Predictor = ProbePredictor | LensPredictor | NetworkPredictor
+PREDICTORS = {"probe": ProbePredictor, "lens": LensPredictor, "network": NetworkPredictor}

@@ -1,0 +1,37 @@
+"""The draw by class weight, for a user's own PyTorch training."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from torch.utils.data import Sampler
+
+from wass.inputs import encode_labels
+from wass.transfer.draws import check_weights, draw
+
+
+class ClassSampler(Sampler[int]):
+    """A PyTorch sampler that draws source rows by class weight, afresh in each epoch.
+
+    Its first epoch is the manifest that ``wass select --manifest`` writes with the same seed.
+
+    Args:
+        labels: The class of each item of the data set.
+        weights: One weight for each class, by sorted label, as in ``Selection.weights``.
+        size: The number of items in an epoch.
+        seed: Fixes the sequence of epochs.
+    """
+
+    def __init__(self, labels: Any, weights: Any, size: int, *, seed: int = 0) -> None:
+        if size < 1:
+            raise ValueError(f"size must be at least 1, got {size}")
+        classes, self._codes = encode_labels(labels, None, "labels")
+        self._weights = check_weights(weights, len(classes), "weights")
+        self._size = size
+        self._rng = np.random.default_rng(seed)
+
+    def __iter__(self) -> Iterator[int]:
+        yield from draw(self._codes, self._weights, self._size, self._rng).tolist()
+
+    def __len__(self) -> int:
+        return self._size
