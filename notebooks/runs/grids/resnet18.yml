@@ -1,0 +1,10 @@
+# The backbone's part in "Why the numbers differ".
+notebook: ../split.py
+backbone: {model: resnet18.a1_in1k}
+parameters:
+  protocol: {seeds: 2, methods: [ALL, WaSS, target-only]}
+datasets:
+  fashion-mnist: [0 1 2, 3 4 5, 6 7 8, 9 0 1]
+  cifar10: [0 1 2, 3 4 5, 6 7 8, 9 0 1]
+profiles:
+  paper: {parameters: {protocol: {seeds: 10, folds: 5}}}

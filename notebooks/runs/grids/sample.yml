@@ -1,0 +1,7 @@
+# The book's first experiment, on the bundled sample. `make book` runs it.
+notebook: ../split.py
+profile: demo
+parameters:
+  protocol: {seeds: 2}
+datasets:
+  fashion-sample: [0 1 2, 6 7 8]

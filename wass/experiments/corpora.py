@@ -1,0 +1,139 @@
+"""The embedding stage: from a grid's name for a data set to a feature file that workers share."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wass.data.datasets import NAMES, ImageSet, check_name, load_dataset, one_domain, superclasses
+from wass.data.folders import read_folder
+from wass.data.images import digest
+from wass.data.splits import Corpus
+from wass.data.tables import TableOptions
+from wass.embedding.features import Features, read_features
+from wass.embedding.spec import DEFAULT_MODEL
+from wass.experiments.plugins import is_plugin, load_plugin
+from wass.inputs import as_finite_matrix, encode_labels
+from wass.paths import cache_dir
+
+# Images kept of each class in each domain. The `paper` profile and other data sets keep all.
+CPU_SUBSAMPLE = {"fashion-mnist": 500, "cifar10": 500, "cifar100": 200, "pacs": 200}
+CPU_SUBSAMPLE |= {"office-home": 200, "visda": 200}
+
+
+@dataclass(frozen=True)
+class DataRequest:
+    """A named data set, a `module:function`, or the absolute path of a folder or feature file."""
+
+    name: str
+    per_class: int | None = None
+    model: str = DEFAULT_MODEL
+    size: int | None = None
+
+
+@dataclass(frozen=True)
+class PlannedCorpus:
+    """A data set that has been read and identified, but not yet embedded."""
+
+    outline: Corpus
+    identity: str
+    backbone: str
+    compute: Callable[[], np.ndarray]
+
+    def path(self, work: Path) -> Path:
+        return work / "features" / f"{self.identity}.npz"
+
+    def write(self, work: Path) -> Path:
+        if not self.path(work).exists():
+            replace(self.outline, features=self.compute()).save(self.path(work))
+        return self.path(work)
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        return np.bincount(self.outline.numbers, minlength=len(self.outline.names))
+
+
+def locate(name: str, folder: Path) -> str:
+    """Check a grid's name for a data set; a path is taken relative to the grid's `folder`."""
+    if name in NAMES:
+        return name
+    if (path := folder / Path(name).expanduser()).exists():
+        return str(path.resolve())
+    if is_plugin(name):
+        load_plugin(name)
+        return name
+    return check_name(name)
+
+
+def plan_corpus(request: DataRequest, download: bool = False) -> PlannedCorpus:
+    loaded = _load(request.name, download)
+    if isinstance(loaded, ImageSet):
+        return _plan_images(loaded.subsample(request.per_class), request)
+    features = as_finite_matrix(loaded.features, request.name)
+    classes, numbers = encode_labels(loaded.labels, len(features), f"the labels of {request.name}")
+    outline = Corpus(features, numbers, classes.astype(str), np.array([""]), np.array([], str))
+    identity = _identity(outline, features.tobytes())
+    return PlannedCorpus(outline, identity, str(loaded.backbone or "given"), lambda: features)
+
+
+def open_corpus(dataset: str, features: str | None = None) -> Corpus:
+    """For a run's notebook: the file that `wass run` prepared, or else the data set itself."""
+    if features is None:
+        request = DataRequest(locate(dataset, Path.cwd()), CPU_SUBSAMPLE.get(dataset))
+        return Corpus.load(plan_corpus(request).write(cache_dir()))
+    return Corpus.load(features)
+
+
+def _load(name: str, download: bool) -> ImageSet | Features:
+    if name in NAMES:
+        return load_dataset(name, download)
+    if is_plugin(name):
+        items, labels = load_plugin(name)()
+        if np.ndim(items) == 2:
+            return Features(items, labels)
+        pictures = [Path(item) if isinstance(item, str) else item for item in items]
+    elif Path(name).is_file():
+        return read_features(Path(name), TableOptions())
+    else:
+        pictures, labels = read_folder(name)
+    classes, codes = encode_labels(labels, len(pictures), f"the labels of {name}")
+    return one_domain(pictures, codes, classes.astype(str).tolist())
+
+
+def _plan_images(images: ImageSet, request: DataRequest) -> PlannedCorpus:
+    from wass.embedding.extract import extract
+
+    backbone = _backbone(request.model, request.size)
+    domains = list(dict.fromkeys(images.domains.tolist()))
+    positions = np.array([domains.index(domain) for domain in images.domains])
+    outline = Corpus(
+        features=np.empty((len(positions), 0)),
+        numbers=positions * len(images.classes) + images.labels,
+        classes=np.array(images.classes),
+        domains=np.array(domains),
+        groups=np.array(superclasses(request.name), str),
+    )
+    content = backbone.spec.fingerprint.encode() + b"".join(map(digest, images.pictures))
+    return PlannedCorpus(
+        outline,
+        _identity(outline, content),
+        str(backbone.spec),
+        lambda: extract(images.pictures, backbone)[0],
+    )
+
+
+@cache
+def _backbone(model: str, size: int | None) -> Any:
+    from wass.embedding.backbone import Backbone
+
+    return Backbone.pretrained(model, size)
+
+
+def _identity(outline: Corpus, content: bytes) -> str:
+    description = (outline.numbers, outline.names, outline.groups)
+    text = repr([part.tolist() for part in description])
+    return hashlib.sha256(text.encode() + content).hexdigest()[:24]

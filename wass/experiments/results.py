@@ -1,0 +1,68 @@
+"""Result tables on disk: tidy CSV files, and a JSON file that says what made them."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from wass.data.spreadsheets import as_text, from_text
+from wass.paths import replacing
+
+FORMAT_VERSION = 1
+_TEXT = ("dataset", "domain", "target_classes", "source_classes", "weights", "name", "variant")
+
+
+def write_table(table: Any, output: str | Path, name: str = "rows") -> pd.DataFrame:
+    """For a run's notebook: write `output/name.csv`, and return the table."""
+    frame = pd.DataFrame(table)
+    with replacing(Path(output) / f"{name}.csv") as scratch:
+        frame.map(as_text).to_csv(scratch, index=False, float_format="%.6g", lineterminator="\n")
+    return frame
+
+
+def gather(experiment: str, folders: list[Path], out: Path, about: Mapping[str, Any]) -> None:
+    """Join the tables of finished runs into `out/<experiment>.csv` and its companions."""
+    from filelock import FileLock
+
+    origins = [json.loads((folder / "origin.json").read_bytes()) for folder in folders]
+    record = {"version": FORMAT_VERSION, **about, "runs": len(folders), "sha256": {}}
+    for field in ("commit", "hardware", "versions"):
+        record[field] = list({str(origin[field]): origin[field] for origin in origins}.values())
+    tables = {}
+    for name in sorted({path.name for folder in folders for path in folder.glob("*.csv")}):
+        parts = [
+            pd.read_csv(folder / name, dtype=str, keep_default_na=False)
+            for folder in folders
+            if (folder / name).exists()
+        ]
+        table = pd.concat(parts).drop_duplicates() if name == "classes.csv" else pd.concat(parts)
+        file = f"{experiment}.csv" if name == "rows.csv" else f"{experiment}_{name}"
+        tables[file] = table.to_csv(index=False, lineterminator="\n").encode()
+        record["sha256"][file] = hashlib.sha256(tables[file]).hexdigest()
+    tables[f"{experiment}.json"] = (json.dumps(record, indent=1) + "\n").encode()
+    out.mkdir(parents=True, exist_ok=True)
+    with FileLock(out / ".lock"):
+        for file, content in tables.items():
+            with replacing(out / file) as scratch:
+                scratch.write_bytes(content)
+
+
+def read_record(folder: Path, experiment: str) -> dict[str, Any]:
+    record = json.loads((folder / f"{experiment}.json").read_bytes())
+    if record["version"] > FORMAT_VERSION:
+        raise ValueError(f"{folder / experiment}.json is from a newer wass; upgrade to read it")
+    return record
+
+
+def read_table(folder: Path, experiment: str, part: str | None = None) -> pd.DataFrame:
+    """A result table, refused if it is not the one that its record describes."""
+    record = read_record(folder, experiment)
+    path = folder / (f"{experiment}_{part}.csv" if part else f"{experiment}.csv")
+    if hashlib.sha256(path.read_bytes()).hexdigest() != record["sha256"][path.name]:
+        raise ValueError(f"{path} was changed after it was made; run `{record['command']}` again")
+    return pd.read_csv(
+        path, converters=dict.fromkeys(_TEXT, from_text), keep_default_na=False, na_values=[""]
+    )

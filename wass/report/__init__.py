@@ -1,0 +1,1 @@
+"""What the commands tell a practitioner: the selection, its uncertainty, and whether it helped."""

@@ -1,0 +1,97 @@
+"""A selection between two sets of features, and the views of it that the commands show."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from tqdm import trange
+
+from wass.embedding.features import Features
+from wass.selection.solve import Selection, select
+from wass.transfer.draws import draw
+
+
+@dataclass(frozen=True)
+class Matching:
+    """`options` are keywords of `wass.select`."""
+
+    source: Features
+    target: Features
+    options: dict[str, Any]
+
+    @cached_property
+    def selection(self) -> Selection:
+        return select(self.source, self.source.labels, self.target, **self.options)
+
+    @cached_property
+    def codes(self) -> np.ndarray:
+        return np.searchsorted(self.selection.classes, np.asarray(self.source.labels))
+
+    @cached_property
+    def ranking(self) -> np.ndarray:
+        return np.lexsort((self.selection.scores, -self.selection.weights))
+
+    @cached_property
+    def uniform_distance(self) -> float:
+        """A cap of one over the number of classes leaves only the uniform weights."""
+        return self._again(self.target, max_weight=1 / len(self.selection.classes)).distance
+
+    def summary(self) -> dict[str, Any]:
+        selection = self.selection
+        columns = selection.classes, selection.weights, selection.scores, np.bincount(self.codes)
+        ranked = zip(*(column[self.ranking].tolist() for column in columns), strict=True)
+        return {
+            "classes": [
+                dict(zip(("label", "weight", "score", "rows"), r, strict=True)) for r in ranked
+            ],
+            "distance": selection.distance,
+            "uniform_distance": self.uniform_distance,
+            "lower_bound": selection.lower_bound,
+            "gap": selection.gap,
+            "converged": selection.converged,
+            "skipped": [*self.source.skipped, *self.target.skipped],
+        }
+
+    def manifest(self, size: int, seed: int) -> tuple[list[str], list[tuple[Any, Any]]]:
+        """A header, and source files (or a table's row numbers) drawn by weight."""
+        rows = draw(self.codes, self.selection.weights, size, np.random.default_rng(seed))
+        paths, labels = self.source.paths, self.selection.classes[self.codes[rows]]
+        kind, names = ("row", rows) if paths is None else ("path", paths[rows])
+        return [kind, "label"], list(zip(names, labels, strict=True))
+
+    def bootstrap(self, resamples: int, seed: int) -> np.ndarray:
+        """The weights for each resample of the target's rows. The source is taken as given."""
+        rng, rows = np.random.default_rng(seed), len(self.target)
+        return np.array(
+            [
+                self._again(self.target.features[rng.integers(rows, size=rows)]).weights
+                for _ in trange(resamples, desc="Bootstrap", unit="resample", leave=False, delay=1)
+            ]
+        )
+
+    def flows(self) -> tuple[np.ndarray, np.ndarray]:
+        """The target's classes, and the share of each that each source class supplies."""
+        labels = (
+            np.full(len(self.target), "all") if self.target.labels is None else self.target.labels
+        )
+        names, columns = np.unique(labels, return_inverse=True)
+        plan = self.selection.plan.tocoo()
+        table = np.zeros((len(self.selection.classes), len(names)))
+        np.add.at(table, (self.codes[plan.row], columns[plan.col]), plan.data)
+        return names, table / table.sum(axis=0)
+
+    def pairs(self, count: int) -> Iterator[tuple[int, int]]:
+        """Evenly spaced target rows, each with the nearest source row that the plan gives it."""
+        plan = self.selection.plan.tocsc()
+        for column in np.unique(np.linspace(0, len(self.target) - 1, count).round().astype(int)):
+            rows = plan.indices[plan.indptr[column] : plan.indptr[column + 1]]
+            gaps = self.source.features[rows].astype(float) - self.target.features[column]
+            yield int(rows[np.linalg.norm(gaps, axis=1).argmin()]), int(column)
+
+    def _again(self, target: Any, **changes: Any) -> Selection:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "class sizes range")  # said once already
+            return select(self.source, self.codes, target, **self.options | changes)

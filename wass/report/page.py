@@ -1,0 +1,82 @@
+"""The HTML report: one file, with no scripts and nothing to fetch."""
+
+import base64
+import io
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from wass.data.images import BadImageError, open_rgb
+from wass.embedding.features import Features
+from wass.paths import replacing
+from wass.report.evidence import Evidence
+from wass.report.matching import Matching
+
+_PAIRS = 12
+_RUNNERS_UP = 5
+
+
+def write_report(
+    path: Path,
+    source: Path,
+    target: Path,
+    matching: Matching,
+    resamples: int,
+    seed: int,
+    evidence: Evidence | None = None,
+) -> None:
+    summary = matching.summary()
+    samples = matching.bootstrap(resamples, seed)[:, matching.ranking]
+    lows, highs = np.quantile(samples, [0.025, 0.975], axis=0)
+    target_classes, flows = matching.flows()
+    chosen = np.count_nonzero(matching.selection.weights)
+    classes = [
+        entry
+        | {"low": lows[rank], "high": highs[rank], "often": np.mean(samples[:, rank] > 0)}
+        | {"flows": flows[matching.ranking[rank]]}
+        for rank, entry in enumerate(summary["classes"])
+        if rank < chosen + _RUNNERS_UP or highs[rank] > 0
+    ]
+    pairs = [
+        (_figure(matching.target, column), _figure(matching.source, row))
+        for row, column in matching.pairs(_PAIRS)
+    ]
+    loader = PackageLoader("wass.report", ".")
+    template = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
+    page = template.get_template("page.html").render(
+        source=source,
+        target=target,
+        matching=matching,
+        summary=summary,
+        classes=classes,
+        widest=max(max(entry["high"], entry["weight"]) for entry in classes),
+        chosen=chosen,
+        resamples=resamples,
+        target_classes=target_classes,
+        pairs=[pair for pair in pairs if all(pair)],
+        evidence=evidence,
+    )
+    with replacing(path) as scratch:
+        scratch.write_text(page, encoding="utf-8", errors="backslashreplace")
+
+
+def _figure(data: Features, row: int) -> dict[str, Any] | None:
+    """A thumbnail and its caption; None for a table without files, or files that have moved."""
+    if data.paths is None:
+        return None
+    path = Path(str(data.paths[row]))
+    try:
+        image = open_rgb(path)
+    except BadImageError:
+        return None
+    image.thumbnail((160, 160))
+    encoded = io.BytesIO()
+    image.save(encoded, "JPEG", quality=85)
+    label = path.name if data.labels is None else data.labels[row]
+    return {
+        "jpeg": base64.b64encode(encoded.getvalue()).decode(),
+        "label": label,
+        "file": path.name,
+    }
