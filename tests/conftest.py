@@ -63,3 +63,26 @@ def write_folder(sample):
         return root
 
     return write
+
+
+@pytest.fixture
+def embedded(monkeypatch):
+    """The sizes of the batches that reach a backbone."""
+    from wass.embedding.backbone import Backbone
+
+    sizes, call = [], Backbone.__call__
+    monkeypatch.setattr(Backbone, "__call__", lambda b, x: sizes.append(len(x)) or call(b, x))
+    return sizes
+
+
+@pytest.fixture
+def command(capsys):
+    """Run `wass` in this process, and return its exit status, output and messages."""
+    from wass.cli import main
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return stop.value.code, *capsys.readouterr()
+
+    return run

@@ -9,7 +9,7 @@ import torch
 
 import wass
 from tests.selection.checks import assert_optimal, audit
-from wass.selection.distances import _widen
+from wass.selection.distances import widen
 
 
 @pytest.fixture
@@ -106,11 +106,11 @@ def test_any_kind_of_array(problem, convert):
     np.testing.assert_allclose(selection.weights, clean.weights, atol=1e-12)
 
 
-def test_widening_gives_every_float16_its_value():
+def testwidening_gives_every_float16_its_value():
     halves = np.arange(2**16, dtype=np.uint16).view(np.float16)
     finite = halves[np.isfinite(halves)]
-    np.testing.assert_array_equal(_widen(finite), finite.astype(np.float32))
-    np.testing.assert_array_equal(_widen(halves), halves.astype(np.float32))
+    np.testing.assert_array_equal(widen(finite), finite.astype(np.float32))
+    np.testing.assert_array_equal(widen(halves), halves.astype(np.float32))
 
 
 @pytest.mark.parametrize("solver", ["exact", "sinkhorn"])

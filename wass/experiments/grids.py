@@ -23,8 +23,18 @@ from wass.experiments.trials import Protocol
 PROFILES = ("demo", "cpu", "paper")
 _KEYS = ("notebook", "profile", "backbone", "parameters", "each", "datasets", "profiles")
 _SUPPLIED = ("dataset", "target_classes", "features", "output")
-# Code that only shows results, or only schedules runs, cannot change a result.
-_NOT_METHOD = ("figures", "cli", "report", "grids.py", "runner.py", "results.py", "statistics.py")
+# Code that no experiment computes with. (`make bench` always reruns.)
+_NOT_METHOD = (
+    "benchmarks",
+    "theory.py",
+    "figures",
+    "cli",
+    "report",
+    "grids.py",
+    "runner.py",
+    "results.py",
+    "statistics.py",
+)
 
 
 @dataclass(frozen=True)

@@ -146,7 +146,7 @@ class Costs:
         block = self.source[rows]
         if self.cosine:
             return unit_length(block, "source", rows.start if isinstance(rows, slice) else 0)
-        return _widen(block) if block.dtype == np.float16 else block
+        return widen(block) if block.dtype == np.float16 else block
 
     def _power_of_two_scale(self) -> float:
         """A factor that brings differences near 1 and, being a power of two, rounds nothing."""
@@ -214,7 +214,7 @@ def unit_length(block: np.ndarray, name: str, first_row: int = 0) -> np.ndarray:
     return rows
 
 
-def _widen(block: np.ndarray) -> np.ndarray:
+def widen(block: np.ndarray) -> np.ndarray:
     """float16 to float32 by moving bits, several times faster than NumPy's own cast."""
     bits = block.view(np.int16).astype(np.int32)
     bits <<= 13

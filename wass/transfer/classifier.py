@@ -116,7 +116,8 @@ class WassClassifier(ClassifierMixin, BaseEstimator):
         self.classes_, self.source_classes_, self.weights_ = classes, source_classes, weights
         self.predictor_, self.training_, self.backbone_ = predictor, training, backbone
         self.source_used_ = isinstance(predictor, LensPredictor) or "pretrain_epochs" in training
-        self._columns = getattr(X, "columns", None) if not hasattr(X, "iloc") else None
+        columns = getattr(X, "columns", None)
+        self._columns = None if columns is None else tuple(map(str, columns))
         self._backbone_state: dict[str, np.ndarray] | None = None
         return self
 

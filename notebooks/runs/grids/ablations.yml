@@ -2,15 +2,15 @@
 # is paired with that table's first seeds; those that only change WaSS's weights run WaSS alone.
 notebook: ../split.py
 parameters:
-  protocol: {seeds: 2, methods: [ALL, WaSS]}
+  protocol: {seeds: 1, methods: [ALL, WaSS]}
   variants:
-    width 64: {width: 64, seeds: 3}
+    width 64: {width: 64, seeds: 2}
     1 shot: {shots: 1, methods: [ALL, WaSS, target-only]}
     5 shots: {shots: 5, methods: [ALL, WaSS, target-only]}
     20 shots: {shots: 20, methods: [ALL, WaSS, target-only]}
     250 source images: {source_budget: 250}
-    3000 source images: {source_budget: 3000}
-    pre-training up to 80 epochs: {pretrain_epochs: 80}
+    2500 source images: {source_budget: 2500}
+    pre-training up to 60 epochs: {pretrain_epochs: 60}
     selection on 3 a class: {selection_shots: 3, methods: [WaSS]}
     selection on 20 a class: {selection_shots: 20, methods: [WaSS]}
     Sinkhorn weights: {solver: sinkhorn, methods: [WaSS]}

@@ -1,0 +1,40 @@
+PYTHON ?= python3
+PROFILE ?= cpu
+RESULTS ?=
+# Further flags for `wass run`, such as --scheduler ADDRESS.
+FLAGS ?=
+
+# With VENV= the active environment is used as it is, as conda users will want.
+VENV ?= .venv
+READY := $(if $(VENV),$(VENV)/.installed)
+BIN := $(if $(VENV),PATH="$(abspath $(VENV))/bin:$$PATH")
+
+SAMPLE := notebooks/runs/grids/sample.yml
+GRIDS := $(if $(filter demo,$(PROFILE)),$(SAMPLE),$(filter-out $(SAMPLE),$(wildcard notebooks/runs/grids/*.yml)))
+OUT := $(if $(RESULTS),--out "$(RESULTS)")
+
+.PHONY: book test wheel reproduce bench
+
+book: $(READY)
+	$(BIN) python -m wass run $(SAMPLE)
+	$(BIN) WASS_RESULTS="$(RESULTS)" python scripts/build_book.py
+
+test: $(READY)
+	$(BIN) python -m ruff check .
+	$(BIN) python -m ruff format --check .
+	$(BIN) python -m mypy
+	$(BIN) python -m pytest -q
+
+wheel: $(READY)
+	$(BIN) sh scripts/check_wheel.sh
+
+reproduce: $(READY)
+	$(BIN) python -m wass run $(GRIDS) --profile $(PROFILE) $(OUT) $(FLAGS)
+
+bench: $(READY)
+	$(BIN) python -m wass run notebooks/benchmarks/grids/*.yml --workers 1 --rerun $(OUT) $(FLAGS)
+
+$(VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/python -m pip install --quiet --editable ".[dev]"
+	touch $@

@@ -1,0 +1,22 @@
+title: WaSS
+author: the wass contributors
+copyright: "2026"
+only_build_toc_files: true # or the package's modules would be read as notebooks
+exclude_patterns: [.venv, _build]
+execute: {execute_notebooks: cache, timeout: 900}
+bibtex_bibfiles: [book/references.bib]
+sphinx:
+  extra_extensions: [sphinx-mathjax-offline, sphinx_proof, sphinx.ext.autodoc, sphinx.ext.napoleon]
+  config:
+    nb_custom_formats:
+      .py: [jupytext.reads, {fmt: "py:percent"}]
+    nb_execution_show_tb: true
+    nb_merge_streams: true
+    html_theme_options: {navbar_persistent: [], home_page_in_toc: true}
+    html_context: {default_mode: light}
+    html_static_path: [book/_static]
+    html_css_files: [wass.css]
+    bibtex_reference_style: author_year
+    autodoc_typehints: none
+    autodoc_member_order: bysource
+    napoleon_use_ivar: true

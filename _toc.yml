@@ -1,0 +1,35 @@
+format: jb-book
+root: notebooks/welcome
+parts:
+  - caption: The method
+    chapters:
+      - file: notebooks/theory/primer
+      - file: notebooks/method/selection
+      - file: notebooks/theory/bounds
+      - file: notebooks/method/first_experiment
+  - caption: The replication
+    chapters:
+      - file: notebooks/replication/verdict
+      - file: book/protocol
+      - file: notebooks/replication/table1
+      - file: notebooks/replication/table2
+      - file: book/figures
+        sections:
+          - glob: notebooks/replication/figure*
+      - file: notebooks/replication/why_different
+  - caption: Beyond the paper
+    chapters:
+      - file: notebooks/beyond/when_it_helps
+      - file: book/solver
+      - file: notebooks/benchmarks/speed
+  - caption: Guides
+    chapters:
+      - file: book/tutorial
+      - file: book/python
+      - file: book/batches
+      - file: book/extending
+  - caption: Reference
+    chapters:
+      - file: book/commands
+      - file: book/api
+      - file: book/bibliography

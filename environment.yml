@@ -1,0 +1,11 @@
+# conda env create -f environment.yml && conda activate wass && make book VENV=
+name: wass
+channels: [conda-forge]
+dependencies:
+  - python>=3.11
+  - make
+  - pip
+  - pytorch>=2.4
+  - torchvision>=0.19
+  - pip:
+      - --editable .[dev]

@@ -1,0 +1,4 @@
+notebook: ../measure.py
+parameters: {part: imagenet}
+datasets:
+  cifar100: [72 4 95]

@@ -1,0 +1,4 @@
+notebook: ../measure.py
+parameters: {part: networks}
+datasets:
+  cifar10: [0 1 2]

@@ -1,0 +1,149 @@
+# ---
+# jupyter:
+#   kernelspec: {display_name: Python 3, language: python, name: python3}
+# ---
+
+# %% [markdown]
+# # Choosing the source classes
+#
+# We have a source of $k$ labelled classes, and a small target that may share none of them. WaSS
+# {cite:p}`goyal2024` gives each source class a weight $w_c$, and looks for the mixture that is
+# nearest to the target:
+#
+# $$
+# \min_{w \ge 0,\ \sum_c w_c = 1} W_1\Big(\sum_c w_c\, S_c,\ T\Big).
+# $$
+#
+# The target's labels play no part. The entropic form of this objective is older: it is JCPOT's
+# estimator of class proportions {cite:p}`redko2019`.
+#
+# ## A toy
+#
+# Five source classes lie in the plane, and the target is two clumps.
+
+# %% tags=["hide-input"]
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from scipy.spatial.distance import cdist
+
+import wass
+from wass.data.datasets import SAMPLE, load_dataset
+from wass.data.splits import make_split
+from wass.experiments.corpora import open_corpus
+from wass.figures.pages import quote, show, show_table
+from wass.figures.plots import draw_mixture, draw_plan, thumbnails, toy_problem
+
+# %%
+source, labels, target = toy_problem()
+selection = wass.select(source, labels, target)
+
+# %% tags=["remove-input"]
+figure, axis = plt.subplots(figsize=(5.5, 3.8))
+draw_plan(axis, source, target, selection.plan)
+draw_mixture(axis, source, labels, target, selection.weights)
+show(
+    figure, "The classes beside the target (crosses) share the weight. A far one gets none at all."
+)
+
+# %% [markdown]
+# ## The program
+#
+# Let $D_{ij}$ be the Euclidean distance from source point $i$ to target point $j$. Point $i$
+# belongs to class $c(i)$, which has $n_{c(i)}$ points, and there are $m$ target points. Each point
+# supplies an equal part of its class's weight, so weights and plan come from one linear program:
+#
+# $$
+# \min_{P \ge 0,\ w \ge 0} \sum_{ij} P_{ij} D_{ij}
+# \quad\text{such that}\quad
+# \sum_i P_{ij} = \frac1m, \quad \sum_j P_{ij} = \frac{w_{c(i)}}{n_{c(i)}} .
+# $$
+#
+# On the toy we can write out every variable and hand it to SciPy.
+
+# %%
+from scipy import sparse
+from scipy.optimize import linprog
+
+D, (n, m) = cdist(source, target), (len(source), len(target))
+member = labels[:, None] == selection.classes
+rows, columns = sparse.kron(sparse.eye(n), np.ones(m)), sparse.kron(np.ones(n), sparse.eye(m))
+equations = sparse.bmat([[rows, -member.astype(float) / member.sum(axis=0)], [columns, None]])
+dense = linprog([*D.ravel(), *np.zeros(5)], A_eq=equations, b_eq=[*np.zeros(n), *np.full(m, 1 / m)])
+print(f"SciPy {dense.fun:.12f}\nwass  {selection.distance:.12f}")
+
+# %% [markdown]
+# That program has a variable for every pair of points, and is hopeless at real sizes.
+# `wass.select` reaches the same optimum [by another road](../../book/solver.md). How can you know,
+# when there is no second solver to ask?
+#
+# ## The dual, and a certificate
+#
+# Let each target point offer a reward $g_j$ for every unit of mass that reaches it. A source point
+# then has a best net cost $\min_j (D_{ij} - g_j)$, and a class has a *score*, the mean over its
+# points:
+#
+# $$
+# s_c = \frac{1}{n_c} \sum_{i \in c} \min_j \,(D_{ij} - g_j).
+# $$
+#
+# ```{prf:proposition} Certificate
+# :nonumber:
+# For any $g$, every feasible plan costs at least $\operatorname{mean}(g) + \min_c s_c$.
+# ```
+#
+# ```{prf:proof}
+# Every column sums to $1/m$, so a plan costs
+# $\operatorname{mean}(g) + \sum_{ij} P_{ij}(D_{ij} - g_j)$. Replacing each bracket by its row's
+# minimum leaves $\operatorname{mean}(g) + \sum_c w_c s_c$, and an average is at least its least
+# term.
+# ```
+#
+# By the duality of linear programs, some $g$ makes this bound equal to the optimum. Every selection
+# carries its $g$, so three lines check it without trusting the solver.
+
+# %%
+best = (D - selection.potential).min(axis=1)
+scores = np.array([best[labels == label].mean() for label in selection.classes])
+bound = selection.potential.mean() + scores.min()
+print(f"no plan is below {bound:.12f}\nthis plan costs  {selection.plan.multiply(D).sum():.12f}")
+
+# %% [markdown]
+# The proof also shows why WaSS picks a *subset*. The two sides meet only if all the weight lies on
+# classes that tie for the least score. The others get exactly zero, and their excess,
+# `selection.scores`, says how narrowly they missed. With a cap `max_weight`, the least score is
+# replaced by the cheapest way to fill the weights up to the cap.
+#
+# ## Real images
+#
+# Now the points are the ResNet-50 features of the bundled sample of Fashion-MNIST
+# {cite:p}`xiao2017`. The target is 100 images each of T-shirts, trousers and pullovers, and the
+# source is the other seven classes.
+
+# %%
+corpus = open_corpus(SAMPLE)
+split = make_split(corpus, "0 1 2", seed=0)
+features = corpus.features
+selection = wass.select(features[split.source], split.source_labels(), features[split.shots])
+
+# %% tags=["remove-input"]
+pictures = np.stack(load_dataset(SAMPLE).subsample(None).pictures)
+table = pd.DataFrame({"weight": selection.weights, "score": selection.scores}, selection.classes)
+table = table.sort_values(["weight", "score"], ascending=[False, True])
+chosen = table["weight"][table["weight"] > 0]
+strips = {"the target": pictures[split.shots[::25]]}
+for name, weight in chosen.items():
+    strips[f"{name}, {weight:.0%}"] = pictures[split.source[split.source_labels() == name][:12]]
+show(thumbnails(strips), "The target, and below it the source classes that were chosen.")
+show_table(table.T, "Unchosen classes are ranked by score; the shoes come last.", digits=2)
+quote(chosen=", ".join(chosen.index), gap=selection.gap)
+assert set(chosen.index[:2]) == {"Dress", "Shirt"} and set(chosen.index[2:]) <= {"Coat"}
+
+# %% [markdown]
+# The choice is {glue:text}`chosen`, certified to a relative gap of {glue:text}`gap:.0e`. Dresses
+# stand in for trousers, being the only other long, narrow garment, and shirts for the tops.
+#
+# Two cautions. A class with very few images is a poor sample of itself and tends to get too little
+# weight, so `select` warns when sizes differ twentyfold. And the objective is flat near its
+# optimum: weights can move a good deal for a tiny change in distance, which is why
+# [the report](../../book/tutorial.md) puts intervals on them.

@@ -1,0 +1,38 @@
+# ---
+# jupyter:
+#   kernelspec: {display_name: Python 3, language: python, name: python3}
+# ---
+
+# %% [markdown]
+# # Figure 1: forty random splits
+#
+# Four splits could be a lucky draw, so the paper repeats the comparison on forty random triples of
+# target classes. It finds WaSS ahead, with ALL and PADA winning some splits of CIFAR-10.
+
+# %% tags=["hide-input"]
+
+from wass.experiments.statistics import SPLIT, by_unit
+from wass.experiments.trials import PUBLISHED
+from wass.figures.pages import quote, show, show_table
+from wass.figures.plots import means_by_dataset
+from wass.figures.sources import (
+    results,
+    show_origin,
+)
+
+rows = results("random_splits")
+table = by_unit(rows, SPLIT)
+caption = "A dot is a split; a diamond is the mean, with its 95% interval."
+show(means_by_dataset(table, "test accuracy (%)"), caption)
+winners = table[list(PUBLISHED)].idxmax(axis=1).groupby("dataset", sort=False).value_counts()
+wins = winners.unstack().reindex(columns=PUBLISHED).fillna(0).astype(int)
+show_table(wins, "The number of splits in which each of the six selectors is best.")
+quote(seeds=rows["seed"].nunique(), wins=wins["WaSS"].sum(), splits=len(table))
+
+# %% [markdown]
+# Each split has {glue:text}`seeds` seed here, since the split is the unit of every test. WaSS is
+# best in {glue:text}`wins` of the {glue:text}`splits`. Figures [9](figure09.py) and
+# [10](figure10.py) test every pair of selectors on these runs.
+
+# %% tags=["remove-input"]
+show_origin("random_splits")

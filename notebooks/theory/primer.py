@@ -1,0 +1,141 @@
+# ---
+# jupyter:
+#   kernelspec: {display_name: Python 3, language: python, name: python3}
+# ---
+
+# %% [markdown]
+# # A primer on optimal transport
+#
+# WaSS needs a way to say how far one cloud of points is from another. Optimal transport answers
+# with a bill: the least work that turns the first cloud into the second, where work is mass times
+# the distance moved.
+
+# %% tags=["hide-input"]
+import matplotlib.pyplot as plt
+import numpy as np
+import ot
+
+from wass.figures.pages import quote, show
+from wass.figures.plots import draw_plan
+from wass.figures.style import BLUE, ORANGE
+
+rng = np.random.default_rng(1)
+
+
+def draw(axis, source, target, plan, title):
+    draw_plan(axis, source, target, plan)
+    axis.scatter(*source.T, color=BLUE)
+    axis.scatter(*target.T, color=ORANGE, marker="s")
+    axis.set(title=title, xticks=[], yticks=[])
+    axis.spines[:].set_visible(False)
+
+
+# %% [markdown]
+# ## Monge and Kantorovich
+#
+# Monge asked for a *map* that sends each source point to one target point. Between two clouds of
+# equal size that is an assignment. But no map takes eight equal masses to three equal masses,
+# because a point cannot be divided.
+#
+# Kantorovich let it be divided. His unknown is a *plan* $P$, in which $P_{ij}$ is the mass that
+# goes from $x_i$ to $y_j$. For source masses $a$, target masses $b$ and distances
+# $D_{ij} = \lVert x_i - y_j \rVert_2$, the best plan solves a linear program:
+#
+# $$
+# W_1(a, b) = \min_{P \ge 0} \sum_{ij} P_{ij} D_{ij}
+# \quad\text{such that}\quad \sum_j P_{ij} = a_i, \quad \sum_i P_{ij} = b_j .
+# $$
+#
+# The library POT {cite:p}`flamary2021` solves it in one call.
+
+# %%
+source, target = rng.normal(size=(8, 2)), rng.normal(size=(8, 2)) + [4, 0]
+distances = ot.dist(source, target, metric="euclidean")
+assignment = ot.emd(ot.unif(8), ot.unif(8), distances)
+divided = ot.emd(ot.unif(8), ot.unif(3), distances[:, :3].copy())
+
+# %% tags=["remove-input"]
+figure, axes = plt.subplots(1, 2, figsize=(7.5, 2.6))
+draw(axes[0], source, target, assignment, "Eight to eight: a map")
+draw(axes[1], source, target[:3], divided, "Eight to three: a plan")
+show(figure, "On the right two of the round points split their mass; fainter lines carry less.")
+
+# %% [markdown]
+# ## The Wasserstein distance
+#
+# The least cost $W_1$ is the *Wasserstein distance*. Unlike measures of overlap, it keeps growing
+# once two distributions no longer touch, so it can tell a near miss from a distant one. That
+# matters here: a source of dresses never overlaps a target of trousers, yet it is nearer to them
+# than a source of sandals.
+
+# %%
+grid, shifts = np.linspace(-3, 11, 500), np.linspace(0, 8, 40)
+bumps = [np.exp(-2 * (grid - shift) ** 2) for shift in shifts]
+bumps = [bump / bump.sum() for bump in bumps]
+wasserstein = [ot.wasserstein_1d(grid, grid, bumps[0], bump) for bump in bumps]
+total_variation = [np.abs(bumps[0] - bump).sum() / 2 for bump in bumps]
+
+# %% tags=["remove-input"]
+figure, axis = plt.subplots(figsize=(5, 2.5))
+axis.plot(shifts, wasserstein, label="Wasserstein")
+axis.plot(shifts, total_variation, "--", label="total variation")
+axis.set(xlabel="shift between two equal bumps", ylabel="distance")
+axis.legend()
+show(figure, "Total variation saturates when the bumps part. W₁ equals the shift.")
+
+# %% [markdown]
+# $W_1$ also has a dual form: it is the largest gap $\mathbb{E}_a f - \mathbb{E}_b f$ over functions
+# $f$ with slope at most 1. So no smooth function, a classifier's loss included, can differ much on
+# average between two distributions that are close in $W_1$.
+#
+# ## Entropic transport
+#
+# Adding $\varepsilon \sum P_{ij} \log P_{ij}$ to the cost blurs the plan and makes it cheap to find
+# {cite:p}`cuturi2013`. The answer is the matrix $e^{-D/\varepsilon}$ with its rows and columns
+# rescaled, and Sinkhorn's algorithm finds the scalings by fixing rows and columns in turn.
+
+# %%
+plans = {
+    epsilon: ot.sinkhorn(ot.unif(8), ot.unif(8), distances, epsilon, numItermax=10**5, stopThr=1e-5)
+    for epsilon in (1, 0.1, 0.02)
+}
+
+# %% tags=["remove-input"]
+figure, axes = plt.subplots(1, 3, figsize=(7.5, 2.2))
+for axis, (epsilon, plan) in zip(axes, plans.items(), strict=True):
+    draw(axis, source, target, plan, f"ε = {epsilon}: cost {(plan * distances).sum():.3f}")
+show(figure, "As ε falls the plan sharpens, and its cost comes down towards the exact one.")
+quote(exact=(assignment * distances).sum())
+
+# %% [markdown]
+# The exact cost is {glue:text}`exact:.3f`. Our solver uses the blurred problem as a quick way to
+# get close, and then finishes exactly.
+#
+# ## Kinds of shift
+#
+# A *domain* is a joint distribution of features $z$ and labels $y$. Source and target can differ in
+# several ways.
+#
+# | Shift | What changes | What stays |
+# |---|---|---|
+# | Covariate | where the points lie, $p(z)$ | the labelling rule, $p(y \mid z)$ |
+# | Label | the class shares, $p(y)$ | each class's look, $p(z \mid y)$ |
+# | Conditional | each class's look | the class shares |
+# | Open set | some target classes are new | the shared classes |
+# | Disjoint | every target class is new | only the feature space |
+#
+# The last two are label shift taken to its extreme, with shares that fall to zero. They are the
+# subject of this book.
+#
+# ## The classic adaptation bound
+#
+# For a classifier $h$ with slope at most $\rho$, {cite:t}`shen2018` bound the target error by the
+# source error, the distance between the two clouds, and the least error $\lambda^*$ that any one
+# classifier makes on both domains together:
+#
+# $$
+# \varepsilon_T(h) \le \varepsilon_S(h) + 2\rho\, W_1(S_Z, T_Z) + \lambda^* .
+# $$
+#
+# Most adaptation methods shrink the middle term by changing the features. WaSS leaves the features
+# alone and shrinks it by [choosing the source](../method/selection.py).

@@ -1,0 +1,28 @@
+#!/bin/sh
+# Install the package away from the checkout, from a wheel or from the given pip requirement, and
+# use it on real image folders. Its dependencies come from the active environment.
+set -eu
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+[ $# -gt 0 ] || { python -m build --wheel --outdir "$scratch" . >/dev/null; set -- "$scratch"/*.whl; }
+python -m pip install --quiet --no-deps --target "$scratch/site" "$1"
+cd "$scratch"
+export PYTHONPATH="$scratch/site" PATH="$scratch/site/bin:$PATH" WASS_CACHE="$scratch/cache"
+python - <<'PYTHON'
+from pathlib import Path
+from PIL import Image
+import wass
+from wass.data.datasets import SAMPLE, load_dataset
+
+assert Path(wass.__file__).resolve().is_relative_to(Path.cwd().resolve()), wass.__file__
+images = load_dataset(SAMPLE).subsample(8)
+for row, (picture, label) in enumerate(zip(images.pictures, images.labels)):
+    side = "source" if label > 2 else "target" if row % 2 else "new"
+    folder = Path(side, images.classes[label])
+    folder.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(picture).save(folder / f"{row}.png")
+PYTHON
+wass select source target --size 96
+wass fit source target --size 96 --report report.html --resamples 5
+wass predict model.npz new --out predictions.csv
+test "$(grep -c 'Trouser/.*,Trouser,' predictions.csv)" -ge 3

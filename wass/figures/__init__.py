@@ -1,0 +1,1 @@
+"""How the book looks, and how its pages read results."""
