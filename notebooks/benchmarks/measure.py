@@ -43,12 +43,12 @@ def on_every_device(series, *problem, rivals=()):
 
 
 # %% [markdown]
-# Each rival runs up to the size at which it takes about a minute.
+# Each rival runs only up to the size at which it becomes slow.
 
 
 # %%
 def rivals():
-    limits = {"dense HiGHS": 2800, "POT log Sinkhorn": 2800, "JCPOT": 4200, "ot.emd2": 42_000}
+    limits = {"dense HiGHS": 2800, "POT log Sinkhorn": 2800, "JCPOT": 2800, "ot.emd2": 42_000}
     for rows in (350, 1050, 2800, 4200, 42_000):
         names = [name for name, limit in limits.items() if rows <= limit]
         yield from on_every_device(

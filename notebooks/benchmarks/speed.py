@@ -86,8 +86,10 @@ show_table(
 
 # %% [markdown]
 # Ours are certified gaps. JCPOT's is its true gap: the exact distance at its weights, against the
-# optimum. That of POT's Sinkhorn is against `ot.emd2`. Both rivals use an ε of 0.02 standard
-# deviations of the costs. The error in the weights is the total variation from the exact ones, and
+# optimum. It gets the better of two values of ε, 0.1 and 0.02 standard deviations of the costs, and
+# 200 iterations. POT's Sinkhorn uses the second, and its gap is from `ot.emd2`.
+#
+# The error in the weights is the total variation from the exact ones, and
 # is far larger than the gap because the objective is flat near its optimum. Our times are the best
 # of three after a first call, and the rivals run once.
 #

@@ -112,7 +112,7 @@ for setting in rows["setting"].unique():
     )
     show_table(
         part,
-        f"{setting.capitalize()}, by shots. † Some classes are too small, and give half their images.",
+        f"{setting.capitalize()}, by shots. † Some classes can give only half their images.",
     )
 
 # %% [markdown]

@@ -30,9 +30,10 @@ show_table(wins, "The number of splits in which each of the six selectors is bes
 quote(seeds=rows["seed"].nunique(), wins=wins["WaSS"].sum(), splits=len(table))
 
 # %% [markdown]
-# Each split has {glue:text}`seeds` seed here, since the split is the unit of every test. WaSS is
-# best in {glue:text}`wins` of the {glue:text}`splits`. Figures [9](figure09.py) and
-# [10](figure10.py) test every pair of selectors on these runs.
+# Each split has {glue:text}`seeds` seed here, since the split is the unit of every test, and the
+# `cpu` profile halves the source budget to 500 images. WaSS is best in {glue:text}`wins` of the
+# {glue:text}`splits`. Figures [9](figure09.py) and [10](figure10.py) test every pair of selectors
+# on these runs.
 
 # %% tags=["remove-input"]
 show_origin("random_splits")

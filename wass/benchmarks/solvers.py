@@ -58,7 +58,7 @@ def _rival(
     _, codes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     source, target = source.astype(float), target.astype(float)
     uniform = np.full(len(sizes), 1 / len(sizes))
-    epsilon = 0.02 * ot.dist(source[:: len(source) // 200 + 1], target, metric="euclidean").std()
+    spread = ot.dist(source[:: len(source) // 200 + 1], target, metric="euclidean").std()
 
     def costs() -> np.ndarray:
         return ot.dist(source, target, metric="euclidean")
@@ -68,24 +68,29 @@ def _rival(
 
     def log_sinkhorn() -> float:
         marginals = (uniform / sizes)[codes], ot.unif(len(target))
-        return ot.sinkhorn2(*marginals, costs(), epsilon, "sinkhorn_log", 1000, 1e-4)
+        return ot.sinkhorn2(*marginals, costs(), 0.02 * spread, "sinkhorn_log", 1000, 1e-4)
 
-    def jcpot() -> np.ndarray:
-        # It refuses a single source, so it gets the same one twice.
+    def jcpot(epsilon: float) -> np.ndarray:
+        # It refuses a single source, so it gets the same one twice. Its stopping rule mistakes a
+        # tiny kernel for convergence, so it is switched off.
         twice = [source, source], [codes, codes]
-        return ot.bregman.jcpot_barycenter(*twice, target, epsilon, "euclidean", numItermax=300)
+        shares = ot.bregman.jcpot_barycenter(*twice, target, epsilon, "euclidean", 200, 0)
+        return shares / shares.sum()
 
     if name == "ot.emd2":
         return measured(partial(distance, uniform))[1]
     if name == "POT log Sinkhorn":
         value, cost = measured(log_sinkhorn)
         return cost | {"gap": abs(value - distance(uniform)) / value}
+
+    def judged(weights: np.ndarray, value: float, cost: Row) -> Row:
+        error = np.abs(weights - exact.weights).sum() / 2
+        return cost | {"gap": abs(value - exact.distance) / value, "weight_error": error}
+
     if name == "dense HiGHS":
         (value, weights), cost = measured(lambda: dense_program(costs(), labels))
-    else:
-        with warnings.catch_warnings(action="ignore"):
-            weights, cost = measured(jcpot)
-        weights = weights / weights.sum()
-        value = distance(weights) if np.isfinite(weights).all() else np.nan
-    error = np.abs(weights - exact.weights).sum() / 2
-    return cost | {"gap": abs(value - exact.distance) / value, "weight_error": error}
+        return judged(weights, value, cost)
+    with warnings.catch_warnings(action="ignore"):
+        tries = [measured(partial(jcpot, share * spread)) for share in (0.1, 0.02)]
+    rows = [judged(w, distance(w), cost) for w, cost in tries if np.isfinite(w).all()]
+    return min(rows, key=lambda row: row["gap"])

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
+import dask
 from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster, as_completed
 from tqdm import tqdm
@@ -121,6 +122,9 @@ def _execute_all(runs: list[Run], batch: Batch) -> list[str]:
 @contextmanager
 def _client(batch: Batch, runs: int) -> Iterator[Client]:
     with ExitStack() as stack:
+        # Dask's own profiling would take a twentieth of each core, to watch a process that waits.
+        idle = {"worker.profile.enabled": False, "admin.tick.interval": "1s"}
+        stack.enter_context(dask.config.set({f"distributed.{k}": v for k, v in idle.items()}))
         cluster = batch.scheduler or stack.enter_context(
             LocalCluster(
                 n_workers=min(runs, batch.workers or len(visible_gpus()) or CPU_COUNT),

@@ -66,7 +66,9 @@ class Costs:
         self._known_keys, self._known_values = np.array([-1]), np.zeros(1)
         parts = blocks(len(source), budget.block_rows)
         done = backend.map(self._fill, parts)
-        for _ in tqdm(done, "Distances", len(parts), leave=False, unit="block", delay=3):
+        for _ in tqdm(
+            done, "Distances", len(parts), leave=False, unit="block", delay=3, mininterval=1
+        ):
             pass
 
     def reduced(self, rows: np.ndarray, potential: Any) -> tuple[Any, Any]:
@@ -132,7 +134,7 @@ class Costs:
     def _measure(self, keys: np.ndarray) -> np.ndarray:
         rows, columns = np.divmod(keys, self.shape[1])
         squares = np.empty(len(keys))
-        for part in blocks(len(keys), max(16, min(2**16 // self.width, self.budget.block_rows))):
+        for part in self._in_cache(len(keys)):
             difference = self.target[columns[part]]
             difference -= self._read(rows[part])
             if not 1e-100 < self._shrink < 1e100:
@@ -142,10 +144,10 @@ class Costs:
             squares *= self._shrink**2
         return squares if self.cosine else np.sqrt(squares)
 
-    def _read(self, rows: Any) -> np.ndarray:
+    def _read(self, rows: np.ndarray) -> np.ndarray:
         block = self.source[rows]
         if self.cosine:
-            return unit_length(block, "source", rows.start if isinstance(rows, slice) else 0)
+            return unit_length(block, "source", rows[0])
         return widen(block) if block.dtype == np.float16 else block
 
     def _power_of_two_scale(self) -> float:
@@ -162,22 +164,29 @@ class Costs:
     def _fill(self, part: slice) -> None:
         """Fill a block of the table, redoing in float64 the rows that float32 blurs."""
         backend = self.backend
-        block = self._read(part)
         rows = np.arange(part.start, part.stop)
         with np.errstate(over="ignore", invalid="ignore"):
             for precision in backend.precisions:
-                centred = np.subtract(
-                    block, self._centre, dtype=np.result_type(self._dtype, precision)
-                )
-                centred *= self._shrink
-                costs, error, blurred = self._expand(backend.put(centred, precision), precision)
+                centred = backend.put(self._centred(rows, precision), precision)
+                costs, error, blurred = self._expand(centred, precision)
                 self.table[backend.put(rows)], self.error[rows] = costs, error
                 if not blurred.any():
                     return
-                rows, block = rows[blurred], block[blurred]
+                rows = rows[blurred]
         check_finite(self.source[part], "source", part.start)
         if len(huge := rows[~(self.error[rows] < 1e12)]):
             raise ValueError(f"source row {huge[0]} is over 1e15 times larger than the other rows")
+
+    def _centred(self, rows: np.ndarray, precision: type) -> np.ndarray:
+        centred = np.empty((len(rows), self.width), np.result_type(self._dtype, precision))
+        for part in self._in_cache(len(rows)):
+            np.subtract(self._read(rows[part]), self._centre, centred[part], dtype=centred.dtype)
+            centred[part] *= self._shrink
+        return centred
+
+    def _in_cache(self, rows: int) -> list[slice]:
+        """Runs of rows short enough for several passes over them to stay in the CPU's cache."""
+        return blocks(rows, max(16, min(2**16 // self.width, self.budget.block_rows)))
 
     def _expand(self, centred: Any, precision: type) -> tuple[Any, np.ndarray, np.ndarray]:
         """Costs by the expanded square, each row's error bound, and the rows where it is poor."""
