@@ -95,7 +95,7 @@ quote(**{name: f"{span.min():.1f} to {span.max():.1f}" for name, span in spans.i
 #
 # Gains are over the target-only probe, on the same labelled and test images. Each triple has six
 # seeds at one disjoint shot, three at one open shot, two at five disjoint shots, and otherwise one.
-# The paper's recipe ran on the first four triples, with one seed.
+# The paper's recipe ran on the first three triples, with one seed.
 
 # %% tags=["hide-input"]
 table = pd.DataFrame({"target-only (%)": cells["alone", "mean"]})
@@ -120,7 +120,7 @@ for setting in rows["setting"].unique():
 #
 # All of that leans on a backbone that has seen ImageNet. Selection should matter more when the
 # features themselves come from the source. So we train a three-layer convolutional network from
-# scratch, for eight epochs on 2,000 CIFAR-100 images drawn by each selector, and probe its
+# scratch, for six epochs on 2,000 CIFAR-100 images drawn by each selector, and probe its
 # features. WaSS-12 gives equal weight to the twelve classes that WaSS ranks best.
 
 # %% tags=["hide-input"]

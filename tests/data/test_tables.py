@@ -84,6 +84,7 @@ def test_ambiguous_forms_name_the_option_that_settles_them(
         ("f0,label\n", {}, "no rows"),
         ("0.5,1.5\n2.5,3.5\n", {}, "add a first line of column names"),
         ("f0,label\n1,a\nnan,b\n", {}, "line 3, column 'f0'"),
+        ("f0,label\n1,a\n2,a\n.5,b\n3.5,Total\n", {}, "line 5 is the total"),
         ("f0,label\n1,a\n2,\n", {}, "line 3 has no label"),
         ("f0,f1,label\n1,2,a\n2,b\n", {}, "line 3 has 2 cells"),
         ("f0;label\n1.234;a\n", {"delimiter": ";", "decimal": ","}, "'1.234' is not"),

@@ -103,7 +103,8 @@ def _build(
             raise ValueError(
                 f"{path}, {place}, column {names[column]!r}: {row[column]!r} is not a finite "
                 "number. For decimal commas pass --decimal ','; if the column is no feature, "
-                "name it with --label-column or choose the features with --columns"
+                "name it with --label-column or choose the features with --columns; for lines "
+                "above the header, pass --skip-rows"
             ) from None
         if label is not None:
             labels.append(unicodedata.normalize("NFC", str(row[label]).strip()))
@@ -114,6 +115,12 @@ def _build(
     if not features:
         raise ValueError(f"{path} has no rows below its header")
     matrix, columns = np.array(features), [names[column] for column in chosen]
+    if (
+        len(matrix) > 3
+        and matrix[-1].any()
+        and np.allclose(matrix[-1], matrix[:-1].sum(0), 1e-6, 0)
+    ):
+        raise ValueError(f"{path}, {place} is the total of the rows above it; delete it")
     if options.columns is None:
         _refuse_counters(path, matrix, columns)
     labelled, located = (np.array(text) if text else None for text in (labels, paths))

@@ -68,11 +68,10 @@ def weigh_evidence(
 
 def _describe_use(model: Any) -> str:
     if model.source_used_:
-        heaviest = np.argsort(-model.weights_, kind="stable")[
-            : min(5, np.count_nonzero(model.weights_))
-        ]
-        names = ", ".join(f"{model.source_classes_[c]} ({model.weights_[c]:.0%})" for c in heaviest)
-        return f"The model draws most on: {names}."
+        weights = model.weights_.round(9)
+        heaviest = model.source_classes_[weights >= weights.max() / 2]
+        others = f" and {len(heaviest) - 10} others" * (len(heaviest) > 10)
+        return f"The model draws most on {', '.join(map(str, heaviest[:10]))}{others}."
     if model.recipe == "auto":
         return "The source did worse on left-out images, so the model uses the target alone."
     return "The model uses the target alone."
