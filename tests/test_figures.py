@@ -9,7 +9,7 @@ def test_class_names_stay_text_in_plots():
     shares = pd.Series({r"$\nonsense$": 0.5, "<b>é": 0.5})
     figure = plots.rings({"a": (shares, shares)})
     figure.canvas.draw()  # would raise if the name were read as mathematics
-    assert "$\\nonsense$\n50%" in [text.get_text() for text in figure.axes[0].texts]
+    assert "$\\nonsense$ 50%" in [text.get_text() for text in figure.axes[0].texts]
     plt.close(figure)
 
 

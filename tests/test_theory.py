@@ -38,10 +38,9 @@ def test_induced_error_is_the_rate_of_sampled_mistakes(rng):
     assert sampled == pytest.approx(theory.induced_error(probabilities, domain), abs=0.02)
 
 
-@given(rngs, st.booleans())
-def test_the_bounds_on_the_target_error_hold(rng, same):
-    source, target = theory.random_domains(rng, same)
-    networks = theory.random_networks(rng, 3)
+@given(rngs)
+def test_the_bounds_on_the_target_error_hold(rng):
+    source, target, networks = theory.random_task(rng)
     assert theory.adaptation_bound(source, target, networks, 0).holds
     assert theory.error_gap_bound(source, target, networks[0]).holds
     error, *terms = theory.fine_tuning_terms(source, target, *networks[:2]).values()
@@ -50,7 +49,7 @@ def test_the_bounds_on_the_target_error_hold(rng, same):
 
 @given(rngs)
 def test_the_lipschitz_bound_is_a_bound(rng):
-    (network,), points = theory.random_networks(rng, 1), rng.normal(size=(200, 2))
+    network, points = theory.random_task(rng)[2][0], rng.normal(size=(200, 2))
     steps = 1e-3 * rng.normal(size=(200, 2))
     slopes = np.abs(network(points + steps) - network(points)).sum(1) / np.hypot(*steps.T)
     assert slopes.max() <= network.lipschitz
@@ -58,7 +57,7 @@ def test_the_lipschitz_bound_is_a_bound(rng):
 
 @given(rngs)
 def test_transfer_distance_is_the_typical_change_of_logits(rng):
-    (_, target), (before, after) = theory.random_domains(rng, True), theory.random_networks(rng, 2)
+    _, target, (before, after, *_) = theory.random_task(rng)
     change = before.hidden(target.points) @ (before.last - after.last).T
     expected = np.sqrt(target.mass @ np.square(change).sum(axis=1))
     assert theory.transfer_distance(before, after, target) == pytest.approx(expected)

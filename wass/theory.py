@@ -166,11 +166,18 @@ def random_domains(rng: np.random.Generator, same_conditionals: bool) -> tuple[D
     return Domain(points, masses[0], first), Domain(points, masses[1], other)
 
 
-def random_networks(rng: np.random.Generator, count: int) -> list[Network]:
-    """Networks from the plane to three labels that differ only in their last layer."""
-    body = [(rng.normal(size=(2, 4)), rng.normal(size=4))]
-    scale = 10 ** rng.uniform(-1.5, 0.5)
-    return [Network(body, scale * rng.normal(size=(3, 5))) for _ in range(count)]
+def random_task(rng: np.random.Generator) -> tuple[Domain, Domain, list[Network]]:
+    """Two domains, and networks that differ in their last layer, the first of which labels both.
+
+    Errors, shifts and changes of layer range from tiny to large, so that no bound is always slack.
+    """
+    body, last = [(rng.normal(size=(2, 4)), rng.normal(size=4))], rng.normal(size=(3, 5))
+    sharpness, shift, change = 10 ** rng.uniform([-1, -4, -3], [0.7, 0, 0])
+    others = last + change * rng.normal(size=(3, 3, 5))
+    networks = [Network(body, sharpness * layer) for layer in (last, *others)]
+    first, second = random_domains(rng, same_conditionals=True)
+    source = first._replace(conditionals=np.eye(3)[networks[0](first.points).argmax(axis=1)])
+    return source, source._replace(mass=(1 - shift) * first.mass + shift * second.mass), networks
 
 
 def _error(network: Network, domain: Domain) -> float:

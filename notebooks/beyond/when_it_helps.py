@@ -72,7 +72,7 @@ for axis, dataset in zip(axes, datasets, strict=True):
     axis.axhline(0, color="black", lw=0.7)
     axis.set(title=dataset, xlabel="shots")
 axes[0].set_ylabel("gain over target-only (points)")
-axes[-1].legend()
+figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
 show(
     figure, "The source helps most when shots are fewest. Bars are 95% intervals over the triples."
 )

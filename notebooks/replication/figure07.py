@@ -27,7 +27,8 @@ quote(low=100 * min(same), high=100 * max(same))
 
 # %% [markdown]
 # Without seeing a target label, WaSS puts between {glue:text}`low:.0f`% and {glue:text}`high:.0f`%
-# of the weight on the same three animals in other domains.
+# of the weight on the same three animals in other domains. Sketches are favoured even for
+# photographs, probably because their features are compact.
 
 # %% tags=["remove-input"]
 show_origin("table1")

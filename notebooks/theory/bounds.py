@@ -122,8 +122,8 @@ show(figure, "The counted error closes on the formula (the line) within the 95% 
 
 # %%
 sides = {"Theorem 2.1": [], "Prop. 3.2": [], "Lemma 3.2": []}
-for trial in range(500):
-    domains, networks = theory.random_domains(rng, trial % 2), theory.random_networks(rng, 4)
+for _ in range(500):
+    *domains, networks = theory.random_task(rng)
     sides["Theorem 2.1"].append(theory.adaptation_bound(*domains, networks, chosen=0))
     sides["Prop. 3.2"].append(theory.error_gap_bound(*domains, networks[0]))
     error, *terms = theory.fine_tuning_terms(*domains, *networks[:2]).values()

@@ -49,7 +49,8 @@ def draw(axis, source, target, plan, title):
 # The library POT {cite:p}`flamary2021` solves it in one call.
 
 # %%
-source, target = rng.normal(size=(8, 2)), rng.normal(size=(8, 2)) + [4, 0]
+heights = np.array([0, 7, 3, 1, 5, 2, 6, 4]) / 2
+source, target = (np.column_stack([x + rng.normal(size=8) / 2, heights]) for x in (0, 4))
 distances = ot.dist(source, target, metric="euclidean")
 assignment = ot.emd(ot.unif(8), ot.unif(8), distances)
 divided = ot.emd(ot.unif(8), ot.unif(3), distances[:, :3].copy())
@@ -58,7 +59,7 @@ divided = ot.emd(ot.unif(8), ot.unif(3), distances[:, :3].copy())
 figure, axes = plt.subplots(1, 2, figsize=(7.5, 2.6))
 draw(axes[0], source, target, assignment, "Eight to eight: a map")
 draw(axes[1], source, target[:3], divided, "Eight to three: a plan")
-show(figure, "On the right two of the round points split their mass; fainter lines carry less.")
+show(figure, "On the right some of the round points split their mass; fainter lines carry less.")
 
 # %% [markdown]
 # ## The Wasserstein distance

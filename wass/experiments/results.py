@@ -63,6 +63,6 @@ def read_table(folder: Path, experiment: str, part: str | None = None) -> pd.Dat
     path = folder / (f"{experiment}_{part}.csv" if part else f"{experiment}.csv")
     if hashlib.sha256(path.read_bytes()).hexdigest() != record["sha256"][path.name]:
         raise ValueError(f"{path} was changed after it was made; run `{record['command']}` again")
-    return pd.read_csv(
-        path, converters=dict.fromkeys(_TEXT, from_text), keep_default_na=False, na_values=[""]
-    )
+    as_written = dict.fromkeys(_TEXT, from_text)
+    table = pd.read_csv(path, converters=as_written, keep_default_na=False, na_values=[""])
+    return table.fillna({column: "" for column in _TEXT if column in table})

@@ -39,11 +39,12 @@ def draw_mixture(
     for colour, label, weight in zip(PALETTE, np.unique(labels), weights, strict=False):
         points = source[labels == label]
         axis.scatter(*points.T, s=5 + 40 * weight, color=colour, alpha=1 if weight else 0.3, lw=0)
-        place = points[:, 0].mean(), points[:, 1].max() + 0.15
+        height = points[:, 1].max() + 0.15 if points[:, 1].mean() > 0 else points[:, 1].min() - 0.5
+        place = points[:, 0].mean(), height
         axis.annotate(f"{label}: {weight:.0%}", place, ha="center")
     axis.scatter(*target.T, marker="x", s=16, color="black", lw=0.9, label="target")
     axis.set(aspect="equal", xticks=[], yticks=[])
-    axis.margins(y=0.12)
+    axis.margins(y=0.14)
     axis.spines[:].set_visible(False)
 
 
@@ -54,18 +55,25 @@ def rings(panels: Mapping[str, tuple[pd.Series, pd.Series]], columns: int = 2) -
     for axis, (title, (inner, outer)) in zip(axes.flat, panels.items(), strict=False):
         names = sorted({*inner.index, *outer.index})
         colours = dict(zip(names, sns.color_palette(PALETTE, len(names)), strict=True))
-        for shares, radius in ((inner, 0.66), (outer, 1.0)):
+        for shares, radius, width in ((inner, 0.74, 0.66), (outer, 1.0, 0.22)):
             shares = shares[shares > 0].sort_index()
-            named = radius == 1 or len(shares) <= 3
+            if radius == 1:
+                labels = [f"{n} {s:.0%}" if s >= 0.04 else "" for n, s in shares.items()]
+            else:
+                labels = list(shares.index) if len(shares) <= 10 else [""] * len(shares)
             axis.pie(
                 shares,
                 radius=radius,
                 colors=[colours[name] for name in shares.index],
-                labels=[f"{n}\n{s:.0%}" if named and s >= 0.04 else "" for n, s in shares.items()],
-                labeldistance=1.08 if radius == 1 else 0.62,
+                labels=labels,
+                labeldistance=1.1 if radius == 1 else 0.62,
                 startangle=90,
                 counterclock=False,
-                wedgeprops={"width": 0.3 if radius == 1 else 0.5, "edgecolor": "white"},
+                wedgeprops={
+                    "width": width,
+                    "edgecolor": "white",
+                    "alpha": 0.3 + 0.7 * (radius == 1),
+                },
                 textprops={"fontsize": 7.5} | ({} if radius == 1 else {"ha": "center"}),
             )
         axis.set_title(title, pad=14)
