@@ -95,7 +95,7 @@ quote(**{name: f"{span.min():.1f} to {span.max():.1f}" for name, span in spans.i
 #
 # Gains are over the target-only probe, on the same labelled and test images. Each triple has six
 # seeds at one disjoint shot, three at one open shot, two at five disjoint shots, and otherwise one.
-# The paper's recipe ran on the first three triples, with one seed.
+# The paper's recipe ran on the first two triples, with one seed.
 
 # %% tags=["hide-input"]
 table = pd.DataFrame({"target-only (%)": cells["alone", "mean"]})

@@ -9,8 +9,8 @@ parameters:
     5 shots: {shots: 5, methods: [ALL, WaSS, target-only]}
     20 shots: {shots: 20, methods: [ALL, WaSS, target-only]}
     250 source images: {source_budget: 250}
-    2500 source images: {source_budget: 2500}
-    pre-training up to 60 epochs: {pretrain_epochs: 60}
+    2000 source images: {source_budget: 2000}
+    pre-training up to 40 epochs: {pretrain_epochs: 40}
     selection on 3 a class: {selection_shots: 3, methods: [WaSS]}
     selection on 20 a class: {selection_shots: 20, methods: [WaSS]}
     Sinkhorn weights: {solver: sinkhorn, methods: [WaSS]}
