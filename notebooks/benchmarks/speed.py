@@ -91,7 +91,7 @@ show_table(
 #
 # The error in the weights is the total variation from the exact ones, and
 # is far larger than the gap because the objective is flat near its optimum. Our times are the best
-# of three after a first call, and the rivals run once.
+# of three after a first call, and the rivals and the mapped sources run once.
 #
 # At these sizes `solver="sinkhorn"` saves little or nothing, because its plan has several arcs a
 # row and each must be priced in float64. Use the default.

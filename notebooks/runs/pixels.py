@@ -17,7 +17,7 @@ target_classes = "72 4 95"
 methods = ["ALL", "RND", "MN", "PADA", "OSS", "WaSS", "WaSS-12", "untrained"]
 seeds = 2
 source_budget = 2000
-epochs = 6
+epochs = 8
 features = None
 output = "wass-output"
 

@@ -24,7 +24,7 @@ def measured(call: Callable[[], Any], repeats: int = 1) -> tuple[Any, dict[str, 
 
     Resident memory misses what the allocator reuses, and Python's tracing misses compiled solvers,
     so the larger is reported. Tracing slows a call, so it is left to an extra, untimed repeat;
-    slow rivals, which run once, go without it.
+    slow calls, which run once, go without it.
     """
     process, done = psutil.Process(), threading.Event()
 

@@ -25,7 +25,7 @@ def compare(
 ) -> Iterator[Row]:
     """A row for each method. `weight_error` is the total variation from the exact weights."""
     size: Row = {"rows": len(source), "targets": len(target), "classes": len(np.unique(labels))}
-    repeats = 4 if len(source) < 100_000 else 2
+    repeats = 4 if len(source) < 100_000 else 1
     for solver in ("exact", "sinkhorn"):
         solve = partial(select, source, labels, target, solver=solver, device=device)
         selection, cost = measured(solve, repeats)

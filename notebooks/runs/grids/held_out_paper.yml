@@ -1,4 +1,4 @@
-# The paper's recipe on the first two held-out triples of held_out.yml, with its first seed.
+# The paper's recipe on the first six held-out triples of held_out.yml, with its first seed.
 notebook: ../split.py
 parameters:
   protocol: {methods: [WaSS], seeds: 1}
@@ -12,8 +12,8 @@ parameters:
     open 20: {setting: open, shots: 20}
     open 100: {setting: open, shots: 100}
 datasets:
-  fashion-mnist: {random: 2, seed: 2026, exclude: [0 1 2, 3 4 5, 6 7 8, 9 0 1]}
-  cifar10: {random: 2, seed: 2026, exclude: [0 1 2, 3 4 5, 6 7 8, 9 0 1]}
-  cifar100: {random: 2, seed: 2026, exclude: [72 4 95, 73 32 67, 92 70 82, 16 61 9]}
-  pacs: {random: 2, seed: 2026, exclude: [0 1 2, 3 4 5, 1 2 6, 0 3 5]}
-  office31: {random: 2, seed: 2026, exclude: [0 1 2]}
+  fashion-mnist: {random: 6, seed: 2026, exclude: [0 1 2, 3 4 5, 6 7 8, 9 0 1]}
+  cifar10: {random: 6, seed: 2026, exclude: [0 1 2, 3 4 5, 6 7 8, 9 0 1]}
+  cifar100: {random: 6, seed: 2026, exclude: [72 4 95, 73 32 67, 92 70 82, 16 61 9]}
+  pacs: {random: 6, seed: 2026, exclude: [0 1 2, 3 4 5, 1 2 6, 0 3 5]}
+  office31: {random: 6, seed: 2026, exclude: [0 1 2]}

@@ -1,6 +1,6 @@
 # "When does selection help?": features learned from pixels.
 notebook: ../pixels.py
 datasets:
-  cifar100: {random: 6, seed: 2026}
+  cifar100: {random: 12, seed: 2026}
 profiles:
   paper: {parameters: {seeds: 5, source_budget: 5000, epochs: 30}}
