@@ -79,7 +79,7 @@ def share(position: int, peers: int, cores: int, gpus: list[str]) -> dict[str, s
         ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), threads
     )
     # Threads that spin while they wait slow a run twentyfold once anything else needs a core.
-    variables["OMP_WAIT_POLICY"] = "PASSIVE"
+    variables["OMP_WAIT_POLICY"] = os.environ.get("OMP_WAIT_POLICY", "PASSIVE")
     return variables | ({"CUDA_VISIBLE_DEVICES": gpus[position % len(gpus)]} if gpus else {})
 
 
