@@ -19,7 +19,7 @@ parts:
       - file: notebooks/replication/why_different
   - caption: Beyond the paper
     chapters:
-      - file: notebooks/beyond/when_it_helps
+      - file: book/recipe
       - file: book/solver
       - file: notebooks/benchmarks/speed
   - caption: Guides

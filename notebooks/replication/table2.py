@@ -33,7 +33,8 @@ quote(best=(best == "WaSS").sum(), splits=len(best), fewest=rows["fewest_shots"]
 # %% [markdown]
 # WaSS has the highest mean of the six in {glue:text}`best` of {glue:text}`splits` splits.
 # Office-31's classes are small, with as few as {glue:text}`fewest` labelled images. An epoch is
-# then a single step, and the paper's schedule leaves the last layer far from trained.
+# then a single step, so the paper's schedule can leave the last layer unfinished. Once it converges
+# these splits are too easy to tell selectors apart.
 
 # %% tags=["hide-input"]
 columns = {"paper's schedule": "accuracy", "converged last layer": "accuracy_converged"}

@@ -182,7 +182,7 @@ show_claims(claims)
 #
 # The paper has no control that ignores the source. Ours, a linear probe on the backbone's features,
 # is ahead of WaSS's recipe in [Table 1](table1.py). That is why `wass fit` uses [another
-# recipe](../beyond/when_it_helps.py) by default.
+# recipe](../../book/recipe.md) by default.
 
 # %% tags=["remove-input"]
 show_origin("table1", "table2", "random_splits", "open_set", "ablations", "projection")

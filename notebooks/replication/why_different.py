@@ -81,7 +81,11 @@ converged = by_stage["converged"].mean()
 quote(untrained=converged["untrained"], pretrained=converged["WaSS"], alone=alone)
 
 # %% [markdown]
-# @@LAST
+# An unfinished last layer would explain the paper's lines near chance: after five epochs every
+# selector is there. Under the paper's schedule, pre-training mostly makes the last layer *learn
+# faster*. Once that layer converges, a network that was never pre-trained scores
+# {glue:text}`untrained:.1f`%, against {glue:text}`pretrained:.1f`% for WaSS's. Both trail the
+# {glue:text}`alone:.1f`% of a probe on the backbone itself.
 #
 # ## One change at a time
 #

@@ -9,7 +9,7 @@ from sklearn.utils.extmath import randomized_svd
 from wass.transfer.draws import draw
 from wass.transfer.probe import normalise, unit_rows
 
-# Chosen on the paper's splits; see the chapter "When does selection help?".
+# Chosen on the paper's splits, and on no others.
 _ROWS_PER_MEAN = 200
 _ROWS_FOR_VARIATION = 2000
 _DIRECTIONS = 128

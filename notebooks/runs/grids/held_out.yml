@@ -1,4 +1,4 @@
-# "When does selection help?". recipe="auto" was developed on the paper's splits, which are
+# The test of our recipe. recipe="auto" was developed on the paper's splits, which are
 # excluded here. Few shots vary most from draw to draw, so they get the most seeds.
 notebook: ../split.py
 parameters:

@@ -1,4 +1,4 @@
-# "When does selection help?": features learned from pixels.
+# Does selection help when the features must be learned from pixels?
 notebook: ../pixels.py
 datasets:
   cifar100: {random: 12, seed: 2026}
