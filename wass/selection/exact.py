@@ -22,8 +22,7 @@ from wass.selection.problem import Problem, capped_shares
 
 _BOX = 3.0  # the first box, in units of the last ε
 _SPARE_ARCS_PER_TARGET = 8
-_DETOURS_PER_TARGET = 30
-_MAX_STEPS = 400
+_MAX_STEPS = 60
 _BYTES_PER_VARIABLE = 800  # HiGHS and SciPy's copies of the program
 _HIGHS = {
     "presolve": False,
@@ -39,7 +38,6 @@ class Step(NamedTuple):
     weights: np.ndarray
     arcs: Arcs
     slack: float
-    detours: int
 
 
 def solve_exact(problem: Problem, tol: float, max_iter: int) -> tuple[Plan, Bound]:
@@ -57,11 +55,7 @@ def solve_exact(problem: Problem, tol: float, max_iter: int) -> tuple[Plan, Boun
                 break
         # HiGHS's tolerances are relative to the box, so a small box gains the last digits.
         polished |= feasible
-        if feasible:
-            box *= 1e-3
-        elif step.detours < _DETOURS_PER_TARGET * len(problem.mass) or number % 8 == 0:
-            # Otherwise the box only moves: a few small programs cost less than one large one.
-            box *= 1.4 if number < 6 else 2
+        box *= 1e-3 if feasible else 1.4 if number < 6 else 2.5
     return plan, bound
 
 
@@ -110,7 +104,7 @@ def box_step(problem: Problem, potential: np.ndarray, box: float) -> Step:
     masses[best], masses[is_detour] = kept, flow
     # A basic variable that should be zero comes back as rounding noise.
     masses[masses < 1e-13 * np.maximum.reduceat(masses, starts)[run]] = 0
-    return Step(potential + box * move, weights, arcs._replace(values=masses), slack, len(origins))
+    return Step(potential + box * move, weights, arcs._replace(values=masses), slack)
 
 
 def _solve_box(
