@@ -7,8 +7,8 @@
 # # Why the numbers differ
 #
 # Our accuracies are mostly higher than the paper's, and our ranking is another. The paper leaves a
-# good deal open, so perhaps one of [our choices](../../book/protocol.md) is to blame. Here we
-# change them one at a time, and look for a setting in which WaSS leads.
+# good deal open, so perhaps one of [our choices](../../book/protocol.md) is to blame. Here we test
+# the likeliest, and then the idea behind the method.
 #
 # ## The last layer
 #
@@ -18,7 +18,6 @@
 
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
-import numpy as np
 import pandas as pd
 from scipy import stats
 
@@ -62,7 +61,6 @@ show(
 def lead(table):
     test = against(table[["WaSS", "ALL"]]).loc["ALL"]
     line = {"WaSS": table["WaSS"].mean(), "ALL": table["ALL"].mean()}
-    line["target-only"] = table["target-only"].mean() if "target-only" in table else np.nan
     return line | {
         "WaSS − ALL": plus_minus(test["gain"], test["half_width"], "+"),
         "WaSS wins": f"{test['wins']} of {test['units']}",
@@ -74,7 +72,7 @@ lines = {
     for name, table in by_stage.items()
 }
 show_table(
-    pd.DataFrame(lines).T.drop(columns="target-only"),
+    pd.DataFrame(lines).T,
     "By epochs of fine-tuning; 95% intervals over the splits.",
 )
 converged = by_stage["converged"].mean()
@@ -86,25 +84,6 @@ quote(untrained=converged["untrained"], pretrained=converged["WaSS"], alone=alon
 # faster*. Once that layer converges, a network that was never pre-trained scores
 # {glue:text}`untrained:.1f`%, against {glue:text}`pretrained:.1f`% for WaSS's. Both trail the
 # {glue:text}`alone:.1f`% of a probe on the backbone itself.
-#
-# ## One change at a time
-#
-# These use Table 1's eight splits of Fashion-MNIST and CIFAR-10, and its first seed or two. WaSS
-# must at least beat ALL for the published ranking to appear, so we run those two.
-
-# %% tags=["hide-input"]
-changed = pd.concat([results("ablations"), results("resnet18").assign(variant="ResNet-18")])
-standard = results("table1").merge(changed[[*SPLIT, "seed"]].query("seed == 0").drop_duplicates())
-baseline = by_unit(standard, SPLIT)
-lines = {"no change": lead(baseline)}
-for variant, rows in changed.groupby("variant", sort=False):
-    table = by_unit(rows, SPLIT)
-    # A change in WaSS's own weights leaves ALL as it was.
-    lines[variant] = lead(table if "ALL" in table else table.assign(ALL=baseline["ALL"]))
-show_table(pd.DataFrame(lines).T, "Mean accuracy; 95% intervals over the splits, uncorrected.")
-
-# %% [markdown]
-# @@CHANGES
 #
 # ## Does a smaller distance mean a better classifier?
 #
@@ -129,7 +108,18 @@ for line, (dataset, part) in zip(axes, rows.groupby("dataset", sort=False), stri
 show(figure, "ρ is Spearman's, over the random weightings. WaSS's idea predicts ρ < 0 on the left.")
 
 # %% [markdown]
-# @@END
+# A smaller distance goes only loosely with a higher accuracy, and breadth goes with it more
+# closely. WaSS's optimum is the nearest weighting but also a narrow one, and a network trained on
+# two or three classes keeps little beyond what tells them apart.
+#
+# ## Does the published ranking appear anywhere?
+#
+# Not on average, at any length of fine-tuning. WaSS does beat ALL on [CIFAR-100](table1.py), where
+# a budget of 1,000 images leaves ALL about ten a class. That lead goes once the last layer
+# converges.
+#
+# The grids `ablations.yml` and `resnet18.yml` vary the shots, the source budget, the sample that
+# selection sees, the solver, the normalisation and the backbone. They have not been run yet.
 
 # %% tags=["remove-input"]
-show_origin("table1", "table2", "ablations", "resnet18", "weightings")
+show_origin("table1", "table2", "weightings")
