@@ -137,4 +137,5 @@ class _Network:
 def adam_step(state: list[Any], rate: float) -> None:
     """torch's fused Adam without its Optimizer class, whose first use takes seconds to import."""
     defaults: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0.0}
-    adam(*state, **defaults | {"lr": rate, "fused": True, "amsgrad": False, "maximize": False})
+    defaults |= {"fused": True, "amsgrad": False, "maximize": False}
+    adam(*state, lr=rate, **defaults)
