@@ -21,7 +21,11 @@ def toy_problem() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     codes = np.repeat(np.arange(5), 30)
     clumps = np.repeat([[-2.0, 0.3], [1.6, 0.8]], [14, 26], axis=0)
     source = centres[codes] + 0.4 * rng.normal(size=(150, 2))
-    return source, np.array(list("ABCDE"))[codes], clumps + rng.normal(size=(40, 2)) * np.array([0.4, 0.6])
+    return (
+        source,
+        np.array(list("ABCDE"))[codes],
+        clumps + rng.normal(size=(40, 2)) * np.array([0.4, 0.6]),
+    )
 
 
 def draw_plan(axis: Any, source: np.ndarray, target: np.ndarray, plan: Any) -> None:
