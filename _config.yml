@@ -2,7 +2,7 @@ title: WaSS
 author: the wass contributors
 copyright: "2026"
 only_build_toc_files: true # or the package's modules would be read as notebooks
-exclude_patterns: [.venv, _build]
+exclude_patterns: [".*", _build]
 execute: {execute_notebooks: cache, timeout: 900}
 bibtex_bibfiles: [book/references.bib]
 sphinx:
@@ -20,3 +20,4 @@ sphinx:
     autodoc_typehints: none
     autodoc_member_order: bysource
     napoleon_use_ivar: true
+    napoleon_attr_annotations: false
