@@ -11,7 +11,7 @@ sphinx:
     nb_custom_formats:
       .py: [jupytext.reads, {fmt: "py:percent"}]
     nb_execution_show_tb: true
-    nb_merge_streams: true
+    nb_output_stderr: remove # progress bars
     html_theme_options: {navbar_persistent: [], home_page_in_toc: true}
     html_context: {default_mode: light}
     html_static_path: [book/_static]

@@ -36,8 +36,7 @@ quote(seeds=rows["seed"].nunique(), wass=errors["WaSS"].mean(), oss=errors["OSS"
 
 # %% [markdown]
 # Each split has {glue:text}`seeds` seeds. The total variation averages {glue:text}`wass:.2f` for
-# WaSS and {glue:text}`oss:.2f` for OSS. A selector that gives the new class its fair third of the
-# weight cannot get below a third.
+# WaSS and {glue:text}`oss:.2f` for OSS.
 
 # %% tags=["remove-input"]
 show_origin("open_set")
