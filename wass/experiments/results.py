@@ -65,4 +65,6 @@ def read_table(folder: Path, experiment: str, part: str | None = None) -> pd.Dat
         raise ValueError(f"{path} was changed after it was made; run `{record['command']}` again")
     as_written = dict.fromkeys(_TEXT, from_text)
     table = pd.read_csv(path, converters=as_written, keep_default_na=False, na_values=[""])
-    return table.fillna({column: "" for column in _TEXT if column in table})
+    text = table.columns.intersection(_TEXT)
+    table[text] = table[text].astype(object).fillna("").astype(str)
+    return table

@@ -20,7 +20,7 @@ def with_intervals(rows: pd.DataFrame, methods: Sequence[str]) -> pd.DataFrame:
 def beside_published(rows: pd.DataFrame, paper: pd.DataFrame) -> pd.DataFrame:
     """Two lines for each of the paper's splits: ours, and its own."""
     theirs = by_unit(paper, SPLIT)[list(PUBLISHED)].map("{:.1f}".format)
-    ours = with_intervals(rows, PUBLISHED).reindex(theirs.index).fillna("not run")
+    ours = with_intervals(rows, PUBLISHED).reindex(theirs.index).astype(object).fillna("not run")
     both = pd.concat({"ours": ours, "paper": theirs}).reorder_levels([1, 2, 0])
     order = [(*split, who) for split in _splits(paper) for who in ("ours", "paper")]
     return both.loc[order].rename_axis(columns=None)
