@@ -111,3 +111,14 @@ def test_dense_program_on_a_case_solved_by_hand():
     optimum, weights = dense_program(costs, np.array([0, 0, 1]))
     assert optimum == pytest.approx(0.75 * 1 + 0.25 * 3)
     np.testing.assert_allclose(weights, [0.75, 0.25])
+
+
+def test_classes_that_enter_in_many_rounds_are_all_found(monkeypatch):
+    # With large classes only a few fit into each round; ε must not fall until the last has settled.
+    monkeypatch.setattr("wass.selection.entropic._ENTERING_ROWS", 0)
+    rng = np.random.default_rng(0)
+    target, labels = rng.normal(size=(100, 32)), np.repeat(np.arange(100), 3)
+    source = target[labels] + rng.normal(size=(300, 32)) / 4
+    selection = wass.select(source, labels, target, solver="sinkhorn")
+    assert selection.converged
+    np.testing.assert_allclose(selection.weights, 0.01, atol=1e-3)

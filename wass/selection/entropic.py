@@ -12,7 +12,7 @@ from wass.selection.problem import Problem, capped_shares
 
 _FIRST, _LAST, _COOLING = 0.3, 1e-6, 3.0  # ε over the spread of the costs
 _ITERATIONS_PER_KERNEL = 300
-_KERNELS_PER_STAGE = 30
+_KERNELS_PER_STAGE = 300  # each entry of classes takes several, and cooling early loses the way
 _IMBALANCE = 0.01
 _ENTERING_ROWS = 20_000
 
@@ -55,7 +55,8 @@ def anneal(problem: Problem, imbalance: float, max_iter: int) -> Iterator[Stage]
             missed = ~classes & (scores < level)
             if not missed.any() or max_iter <= 0:
                 break
-            classes |= _best_of(problem, ~classes & (scores < level + epsilon), scores)
+            candidates = ~classes & (scores < level + epsilon)
+            classes |= _best_of(problem, candidates, scores, classes.sum())
         yield Stage(epsilon, potential, weights, scores)
         classes = (weights > 1e-3 / len(classes)) & (scores < problem.level(scores) + 8 * epsilon)
         classes |= problem.cheapest_weights(scores) > 0
@@ -101,10 +102,12 @@ def _smooth_plan(problem: Problem, stage: Stage) -> tuple[np.ndarray, Arcs, floa
     return weights, arcs._replace(values=flow), float(flow @ arcs.values)
 
 
-def _best_of(problem: Problem, candidates: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """The best-scoring candidates, as many as keep a kernel small."""
+def _best_of(
+    problem: Problem, candidates: np.ndarray, scores: np.ndarray, present: int = 0
+) -> np.ndarray:
+    """The best-scoring candidates: enough for a small kernel, or to double the `present` ones."""
     order = np.flatnonzero(candidates)[np.argsort(scores[candidates], kind="stable")]
-    count = max(8, int(np.searchsorted(np.cumsum(problem.sizes[order]), _ENTERING_ROWS)))
+    count = max(8, present, int(np.searchsorted(np.cumsum(problem.sizes[order]), _ENTERING_ROWS)))
     chosen = np.zeros_like(candidates)
     chosen[order[:count]] = True
     return chosen
