@@ -1,5 +1,6 @@
 """Checking the arrays that callers hand in. Nothing here copies a memory-mapped matrix."""
 
+from collections.abc import Iterable
 from numbers import Real
 from typing import Any
 
@@ -46,6 +47,11 @@ def check_widths(**matrices: np.ndarray) -> None:
         raise ValueError(
             f"{first} has {left.shape[1]} features in a row but {second} has {right.shape[1]}"
         )
+
+
+def check_choice(name: str, value: Any, choices: Iterable[str]) -> None:
+    if value not in list(choices):
+        raise ValueError(f"{name} must be one of {', '.join(choices)}; got {value!r}")
 
 
 def shared_backbone(**inputs: Any) -> Any:

@@ -31,6 +31,7 @@ from wass.experiments.corpora import open_corpus
 from wass.experiments.pixels import learn_features
 from wass.experiments.results import write_table
 from wass.experiments.trials import weight_columns
+from wass.selection.solve import ranking
 from wass.transfer.selectors import named_selectors
 
 corpus = open_corpus(dataset, features)
@@ -39,7 +40,7 @@ images = np.stack(load_dataset(dataset).subsample(np.bincount(corpus.numbers).ma
 
 def twelve_best(source, labels, target, target_labels, rng):
     selection = wass.select(source, labels, target)
-    return np.lexsort((selection.scores, -selection.weights)).argsort() < 12
+    return ranking(selection.weights, selection.scores).argsort() < 12
 
 
 selectors = named_selectors() | {"wass-12": twelve_best, "untrained": named_selectors()["all"]}

@@ -35,6 +35,10 @@ _DOMAINS = {
         "https://www.hemanthdv.org/officeHomeDataset.html",
         ("Art", "Clipart", "Product", "Real World"),
     ),
+    "office-caltech": (
+        "https://github.com/ZhangJUJU/OfficeCaltechDomainAdaptation",
+        ("caltech10", "amazon", "webcam", "dslr"),
+    ),
     "visda": ("https://ai.bu.edu/visda-2017/", ("train", "validation", "test")),
 }
 NAMES = (SAMPLE, *_TORCHVISION, *_DOMAINS)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from wass.data.archive import read_archive, write_archive
+from wass.inputs import check_choice
 
 SETTINGS = ("disjoint", "open", "open-renamed")
 SHARED = 2  # how many of the target's classes an open-set source also holds
@@ -82,8 +83,7 @@ def make_split(
     With several domains the source is every other domain. In the open settings each target class
     first loses half its images, and those of the first two classes join the source.
     """
-    if setting not in SETTINGS:
-        raise ValueError(f"setting must be one of {', '.join(SETTINGS)}; got {setting!r}")
+    check_choice("setting", setting, SETTINGS)
     per_domain = len(corpus.classes)
     domains, classes = np.divmod(parse_classes(target_classes, len(corpus.names)), per_domain)
     if len(set(domains)) > 1:

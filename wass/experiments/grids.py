@@ -67,12 +67,12 @@ class Grid:
             raise ValueError(f"{path}: {' '.join(str(error).split())}") from error
 
     def runs(self, plan: Callable[[DataRequest], PlannedCorpus]) -> list[Run]:
-        runs = []
+        runs, code = [], _method_code()
         for label, parameters, corpus in self._splits(plan):
             for values in product(*self._each.values()):
                 own = parameters | dict(zip(self._each, values, strict=True))
                 plugins = [plugin_digest(text) for text in _methods_named(own) if is_plugin(text)]
-                inputs = [own, self._notebook, corpus and corpus.identity, plugins, _method_code()]
+                inputs = [own, self._notebook, corpus and corpus.identity, plugins, code]
                 key = hashlib.sha256(json.dumps(inputs, default=str).encode()).hexdigest()[:12]
                 title = " ".join([label, *map(str, values)]).strip()
                 runs.append(Run(self.name, title, self._notebook, self.folder, own, corpus, key))

@@ -12,6 +12,7 @@ from wass.data.spreadsheets import as_text, from_text
 from wass.paths import replacing
 
 FORMAT_VERSION = 1
+ORIGIN = "origin.json"  # in each finished run's folder
 _TEXT = ("dataset", "domain", "target_classes", "source_classes", "weights", "name", "variant")
 
 
@@ -27,7 +28,7 @@ def gather(experiment: str, folders: list[Path], out: Path, about: Mapping[str, 
     """Join the tables of finished runs into `out/<experiment>.csv` and its companions."""
     from filelock import FileLock
 
-    origins = [json.loads((folder / "origin.json").read_bytes()) for folder in folders]
+    origins = [json.loads((folder / ORIGIN).read_bytes()) for folder in folders]
     record = {"version": FORMAT_VERSION, **about, "runs": len(folders), "sha256": {}}
     for field in ("commit", "hardware", "versions"):
         record[field] = list({str(origin[field]): origin[field] for origin in origins}.values())

@@ -9,6 +9,8 @@ import numpy as np
 
 from wass.data.splits import SETTINGS, Corpus, Split, make_split
 from wass.experiments.plugins import is_plugin, load_plugin
+from wass.inputs import check_choice
+from wass.transfer.probe import unit_rows
 
 PUBLISHED = ("ALL", "RND", "MN", "PADA", "OSS", "WaSS")
 RIVALS = ("NN-vote", "UOT-select")
@@ -49,8 +51,8 @@ class Protocol:
         for name, value in options.items():
             if name not in known:
                 raise ValueError(f"unknown option {name!r}; the options are {', '.join(known)}")
-            if name in choices and value not in choices[name]:
-                raise ValueError(f"{name} must be one of {', '.join(choices[name])}; got {value!r}")
+            if name in choices:
+                check_choice(name, value, choices[name])
         for method in options.get("methods", ()):
             if is_plugin(method):
                 load_plugin(method)
@@ -68,7 +70,7 @@ def run_trials(corpus: Corpus, target_classes: str, protocol: Protocol) -> Itera
         if protocol.unit_length == "everywhere":
             # At the source's mean length, so that the paper's learning rate still suits.
             length = np.linalg.norm(source, axis=1).mean()
-            source, shots, test = (length * _unit(part) for part in (source, shots, test))
+            source, shots, test = (length * unit_rows(part) for part in (source, shots, test))
         labels, truth = split.target_labels(split.shots), split.target_labels(split.test)
         source_labels = split.source_labels()
         for method in protocol.methods:
@@ -121,7 +123,7 @@ def _wass_variant(protocol: Protocol) -> Any:
         each = [np.flatnonzero(target_labels == label) for label in dict.fromkeys(target_labels)]
         target = target[np.concatenate([rows[: protocol.selection_shots] for rows in each])]
         if protocol.unit_length == "selection":
-            source, target = _unit(source), _unit(target)
+            source, target = unit_rows(source), unit_rows(target)
         return select(source, labels, target, solver=protocol.solver).weights
 
     return weigh
@@ -151,7 +153,3 @@ def _other_last_layers(
     logistic.fit(hidden_features(body, shots)[0], codes)
     guesses["accuracy_converged"] = logistic.predict(hidden)
     return {name: 100 * np.mean(model.classes_[guess] == truth) for name, guess in guesses.items()}
-
-
-def _unit(rows: np.ndarray) -> np.ndarray:
-    return rows / np.linalg.norm(rows, axis=1, keepdims=True)

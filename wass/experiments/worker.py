@@ -17,7 +17,8 @@ from dask.system import CPU_COUNT
 from distributed import get_client, get_worker
 from filelock import FileLock
 
-ORIGIN = "origin.json"
+from wass.experiments.results import ORIGIN
+
 _LIBRARIES = ("wass", "numpy", "scipy", "torch", "timm", "scikit-learn", "pot")
 
 

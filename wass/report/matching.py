@@ -10,7 +10,7 @@ import numpy as np
 from tqdm import trange
 
 from wass.embedding.features import Features
-from wass.selection.solve import Selection, select
+from wass.selection.solve import Selection, ranking, select
 from wass.transfer.draws import draw
 
 
@@ -32,7 +32,7 @@ class Matching:
 
     @cached_property
     def ranking(self) -> np.ndarray:
-        return np.lexsort((self.selection.scores, -self.selection.weights))
+        return ranking(self.selection.weights, self.selection.scores)
 
     @cached_property
     def uniform_distance(self) -> float:

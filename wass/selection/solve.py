@@ -130,6 +130,11 @@ def select(
     )
 
 
+def ranking(weights: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Class positions from best to worst: by weight, and by score where weights tie."""
+    return np.lexsort((scores, -weights))
+
+
 def _check_options(
     solver: str, metric: str, max_weight: Any, tol: Any, max_iter: Any, classes: int
 ) -> float:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from wass.selection.solve import select
+from wass.selection.solve import ranking, select
 from wass.transfer.lens import Lens, learn_lens, some_rows
 from wass.transfer.predictors import LensPredictor, ProbePredictor
 from wass.transfer.probe import Probe, fit_probe, losses, normalise
@@ -37,7 +37,7 @@ def broad_weights(
         device=device,
     )
     near = np.zeros(classes)
-    near[np.lexsort((selection.scores, -selection.weights))[:kept]] = 1
+    near[ranking(selection.weights, selection.scores)[:kept]] = 1
     near[namesakes[namesakes >= 0]] = 1
     return (selection.weights + near / near.sum()) / 2
 

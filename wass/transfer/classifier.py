@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from wass.inputs import as_finite_matrix, check_widths, encode_labels, shared_backbone
+from wass.inputs import as_finite_matrix, check_choice, check_widths, encode_labels, shared_backbone
 from wass.transfer import auto
 from wass.transfer.draws import check_weights
 from wass.transfer.predictors import LensPredictor, NetworkPredictor, Predictor
@@ -143,8 +143,7 @@ class WassClassifier(ClassifierMixin, BaseEstimator):
         save_model(self, path)
 
     def _check_parameters(self) -> None:
-        if self.recipe not in RECIPES:
-            raise ValueError(f"recipe must be one of {', '.join(RECIPES)}; got {self.recipe!r}")
+        check_choice("recipe", self.recipe, RECIPES)
         names = named_selectors()
         if not callable(self.selector) and str(self.selector).lower() not in names:
             raise ValueError(

@@ -5,15 +5,15 @@ parameters:
   protocol: {methods: [auto, target-only]}
   variants:
     disjoint 1: {setting: disjoint, shots: 1, seeds: 6}
-    disjoint 5: {setting: disjoint, shots: 5, seeds: 2}
-    disjoint 20: {setting: disjoint, shots: 20, seeds: 1}
-    disjoint 100: {setting: disjoint, shots: 100, seeds: 1}
-    open 1: {setting: open, shots: 1, seeds: 3}
-    open 5: {setting: open, shots: 5, seeds: 1}
-    open 20: {setting: open, shots: 20, seeds: 1}
-    open 100: {setting: open, shots: 100, seeds: 1}
-    open-renamed 1: {setting: open-renamed, shots: 1, seeds: 3}
-    open-renamed 5: {setting: open-renamed, shots: 5, seeds: 1}
+    disjoint 5: {setting: disjoint, shots: 5, seeds: 4}
+    disjoint 20: {setting: disjoint, shots: 20, seeds: 2}
+    disjoint 100: {setting: disjoint, shots: 100, seeds: 2}
+    open 1: {setting: open, shots: 1, seeds: 4}
+    open 5: {setting: open, shots: 5, seeds: 2}
+    open 20: {setting: open, shots: 20, seeds: 2}
+    open 100: {setting: open, shots: 100, seeds: 2}
+    open-renamed 1: {setting: open-renamed, shots: 1, seeds: 4}
+    open-renamed 5: {setting: open-renamed, shots: 5, seeds: 2}
 datasets:
   fashion-mnist: {random: 20, seed: 2026, exclude: [0 1 2, 3 4 5, 6 7 8, 9 0 1]}
   cifar10: {random: 20, seed: 2026, exclude: [0 1 2, 3 4 5, 6 7 8, 9 0 1]}
