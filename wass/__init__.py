@@ -26,10 +26,12 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("shift", "partial"):
+        return import_module(f"wass.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'wass' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return [*__all__, "partial", "shift", "__version__"]

@@ -207,7 +207,7 @@ def test_a_notebook_also_runs_through_plain_papermill(tmp_path):
 @pytest.mark.parametrize("profile", ["cpu", "paper"])
 def test_every_shipped_grid_is_valid(profile):
     paths = list((ROOT / "notebooks").rglob("*.yml"))
-    assert len(paths) > 10 and all(grids.Grid(path, profile).datasets for path in paths)
+    assert len(paths) > 10 and {grids.Grid(path, profile).profile for path in paths} == {profile}
 
 
 def test_workers_share_out_threads_and_gpus():

@@ -74,10 +74,10 @@ class ImageSet:
         return ImageSet(pictures, self.labels[rows], self.classes, self.domains[rows])
 
 
-def check_name(name: str) -> str:
-    if name not in NAMES:
-        close = difflib.get_close_matches(name, NAMES, n=1)
-        hint = f"did you mean {close[0]!r}?" if close else f"the names are {', '.join(NAMES)}"
+def check_name(name: str, names: Sequence[str] = NAMES) -> str:
+    if name not in names:
+        close = difflib.get_close_matches(name, names, n=1)
+        hint = f"did you mean {close[0]!r}?" if close else f"the names are {', '.join(names)}"
         raise ValueError(f"unknown data set {name!r}; {hint}")
     return name
 
@@ -127,7 +127,7 @@ def _from_torchvision(name: str, download: bool) -> ImageSet:
 
 
 def _from_train_and_test_folders(name: str) -> ImageSet:
-    parts = [_labelled(data_dir() / name / part) for part in ("train", "test")]
+    parts = [labelled_images(data_dir() / name / part) for part in ("train", "test")]
     folders, labels = np.unique([label for _, part in parts for label in part], return_inverse=True)
     classes: Sequence[str] = folders.tolist()
     # Decoded here so that each image hashes as it does when torchvision supplies it.
@@ -154,7 +154,7 @@ def _from_domain_folders(name: str) -> ImageSet:
         if name == "visda" and folder == "test":
             paths, labels = _visda_test(root / folder, sorted(set(names), key=str.casefold))
         else:
-            paths, labels = _labelled(root / folder)
+            paths, labels = labelled_images(root / folder)
         pictures += paths
         names += labels
         domains += [folder.removesuffix("/images")] * len(paths)
@@ -163,7 +163,7 @@ def _from_domain_folders(name: str) -> ImageSet:
     return ImageSet(pictures, np.array([index[n] for n in names]), classes, np.array(domains))
 
 
-def _labelled(folder: Path) -> tuple[list[Path], list[str]]:
+def labelled_images(folder: Path) -> tuple[list[Path], list[str]]:
     paths, labels = read_folder(folder)
     if labels is None:
         raise ValueError(f"{folder} must hold one folder of images for each class")

@@ -1,5 +1,6 @@
 """Cutting an embedded data set into a source, a few labelled target shots and a test set."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
@@ -31,12 +32,29 @@ class Corpus:
         """The name of each class number."""
         return np.array([f"{d}/{c}" if d else c for d in self.domains for c in self.classes])
 
+    def domain(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """One domain's features, and their positions among `classes`."""
+        check_choice("the domain", name, self.domains)
+        places, codes = np.divmod(self.numbers, len(self.classes))
+        inside = self.domains[places] == name
+        return self.features[inside], codes[inside]
+
     def save(self, path: Path) -> None:
         write_archive(path, "corpus", {}, vars(self))
 
     @classmethod
     def load(cls, path: str | Path) -> "Corpus":
         return cls(**read_archive(path)[1])
+
+
+def join_domains(
+    domains: Mapping[str, tuple[np.ndarray, np.ndarray]], classes: Sequence[str]
+) -> Corpus:
+    """A corpus from each domain's features and class positions."""
+    features, codes = zip(*domains.values(), strict=True)
+    numbers = np.concatenate([place * len(classes) + own for place, own in enumerate(codes)])
+    names = np.array(classes), np.array(list(domains)), np.array([], str)
+    return Corpus(np.concatenate(features), numbers, *names)
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from wass.data.datasets import NAMES, ImageSet, check_name, load_dataset, one_domain, superclasses
+from wass.data.descriptors import decaf, surf
+from wass.data.digits import digit_domains, mnist_pixels
 from wass.data.folders import read_folder
 from wass.data.images import digest
 from wass.data.splits import Corpus
@@ -22,7 +24,10 @@ from wass.paths import cache_dir
 
 # Images kept of each class in each domain. The `paper` profile and other data sets keep all.
 CPU_SUBSAMPLE = {"fashion-mnist": 500, "cifar10": 500, "cifar100": 200, "pacs": 200}
-CPU_SUBSAMPLE |= {"office-home": 200, "visda": 200}
+CPU_SUBSAMPLE |= {"office-home": 200, "visda": 200, "digits": 500, "mnist": 1000}
+# Data sets that are used as they come, with no backbone.
+_UNEMBEDDED = {"digits": digit_domains, "mnist": mnist_pixels}
+_UNEMBEDDED |= {"office-caltech-surf": surf, "office-caltech-decaf": decaf}
 
 
 @dataclass(frozen=True)
@@ -59,17 +64,21 @@ class PlannedCorpus:
 
 def locate(name: str, folder: Path) -> str:
     """Check a grid's name for a data set; a path is taken relative to the grid's `folder`."""
-    if name in NAMES:
+    if name in (names := (*NAMES, *_UNEMBEDDED)):
         return name
     if (path := folder / Path(name).expanduser()).exists():
         return str(path.resolve())
     if is_plugin(name):
         load_plugin(name)
         return name
-    return check_name(name)
+    return check_name(name, names)
 
 
 def plan_corpus(request: DataRequest, download: bool = False) -> PlannedCorpus:
+    if request.name in _UNEMBEDDED:
+        whole = _UNEMBEDDED[request.name](request.per_class, download)
+        identity = _identity(whole, whole.features.tobytes())
+        return PlannedCorpus(whole, identity, "none", lambda: whole.features)
     loaded = _load(request.name, download)
     if isinstance(loaded, ImageSet):
         return _plan_images(loaded.subsample(request.per_class), request)

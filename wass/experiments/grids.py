@@ -103,16 +103,20 @@ class Grid:
                 self._checked({name: value})
         backbone = check_keys(content.get("backbone", {}), ("model", "size"), "backbone key")
         datasets = content.get("datasets", {})
-        needed = _SUPPLIED if datasets else ("output",)
+        needed = ("dataset", "features", "output") if datasets else ("output",)
+        self._is_split = "target_classes" in declared
         if missing := [name for name in needed if name not in declared]:
             raise ValueError(f"the notebook's parameters cell must define {', '.join(missing)}")
         self.datasets = {}
         for name, entry in check_keys(datasets, None, "data set").items():
-            entry = {"splits": entry} if isinstance(entry, list) else entry
+            entry = {"splits": entry} if isinstance(entry, list) else entry or {}
             keys = ("splits", "random", "seed", "exclude", "per_class", "parameters")
             check_keys(entry, keys, "data set key")
-            if not entry.get("splits") and not entry.get("random"):
+            has_splits = bool(entry.get("splits") or entry.get("random"))
+            if self._is_split and not has_splits:
                 raise ValueError(f"{name} needs `splits` or `random`")
+            if has_splits and not self._is_split:
+                raise ValueError("the notebook's parameters cell must define target_classes")
             self._checked(entry.get("parameters", {}))
             kept = None if self.profile == "paper" else CPU_SUBSAMPLE.get(name)
             model, size = backbone.get("model", DEFAULT_MODEL), backbone.get("size")
@@ -135,6 +139,9 @@ class Grid:
             yield "", self._parameters, None
         for name, (request, entry) in self.datasets.items():
             corpus = plan(request)
+            own = _merge(self._parameters, entry.get("parameters", {})) | {"dataset": name}
+            if not self._is_split:
+                yield name, own, corpus
             outline, splits = corpus.outline, list(entry.get("splits", []))
             if count := entry.get("random"):
                 shape = len(outline.classes), len(outline.domains), outline.groups
@@ -144,8 +151,7 @@ class Grid:
             for split in splits:
                 text = " ".join(map(str, split)) if isinstance(split, list) else split
                 parse_classes(text, len(outline.names))
-                own = _merge(self._parameters, entry.get("parameters", {}))
-                yield f"{name} {text}", own | {"dataset": name, "target_classes": text}, corpus
+                yield f"{name} {text}", own | {"target_classes": text}, corpus
 
 
 def check_keys(mapping: Any, known: Iterable[str] | None, what: str) -> dict[str, Any]:

@@ -1,0 +1,127 @@
+import pickle
+
+import numpy as np
+import pytest
+import torch
+from sklearn.base import clone
+from torch import nn
+
+from wass.data.shifted import draw_shifted, shifted_toy
+from wass.experiments.adaptation import METHODS as NAMES
+from wass.experiments.adaptation import adapt, as_images, networks
+from wass.shift import ShiftClassifier, methods
+from wass.shift.classifier import METHODS
+
+BRIEF = {"epochs": 4, "warmup": 1, "critic_steps": 2, "batch_size": 30, "random_state": 0}
+
+
+@pytest.fixture(scope="module")
+def toy():
+    return shifted_toy(0.66, 60, 0)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_keeps_the_contract_on_real_images(method, sample, device):
+    images, rng = np.array(sample.pictures)[:, None] / 255, np.random.default_rng(0)
+    (source, codes), (target, truth) = (
+        draw_shifted((images[half::2], sample.labels[half::2]), [1, 7, 8], shares, 150, rng)
+        for half, shares in ((0, [1 / 3] * 3), (1, [0.5, 0.3, 0.2]))
+    )
+    names = np.array(["trouser", "sneaker", "bag"])
+    torch.manual_seed(0)
+    encoder = nn.Sequential(nn.Conv2d(1, 4, 7, 7), nn.BatchNorm2d(4), nn.Tanh())
+    before, state = encoder[0].weight.clone(), torch.get_rng_state()
+    options = BRIEF | {"epochs": 8, "warmup": 5, "learning_rate": 0.01}
+    model = ShiftClassifier(method, encoder=encoder, device=device, **options)
+    probabilities = model.fit(source, names[codes], 0.9 * target).predict_proba(0.9 * target)
+
+    assert encoder[0].weight.equal(before) and torch.get_rng_state().equal(state)
+    assert model.classes_.tolist() == sorted(names)
+    assert model.score(0.9 * target, names[truth]) > 0.85
+    np.testing.assert_allclose(probabilities.sum(axis=1), 1)
+    assert (model.proportions_ is not None) == (method in methods.ESTIMATORS)
+    copies = [pickle.loads(pickle.dumps(model))]
+    if device == "cpu":
+        copies.append(clone(model).fit(torch.tensor(source), names[codes], 0.9 * target))
+    for copy in copies:
+        np.testing.assert_array_equal(copy.predict_proba(0.9 * target), probabilities)
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if name != "Source"])
+def test_the_target_shapes_every_method_but_source(name, toy):
+    def outputs(name, offset):
+        model = ShiftClassifier(**NAMES[name], **BRIEF).fit(*toy[0], toy[1][0] + offset)
+        return model.predict_proba(toy[1][0])
+
+    assert np.array_equal(outputs("Source", 0), outputs("Source", 2))
+    assert not np.allclose(outputs(name, 0), outputs(name, 2))
+
+
+@pytest.mark.parametrize(("method", "batches"), [("wd", 1), ("mars-c", 3)])
+def test_the_schedule(method, batches, toy, monkeypatch):
+    events, seen = [], set()
+
+    def watch(owner, name):
+        original = getattr(owner, name)
+
+        def watched(self, first, *rest):
+            events.append(name[0])
+            if name != "refresh":
+                seen.add(tuple(first.codes.tolist()))
+            return original(self, first, *rest)
+
+        monkeypatch.setattr(owner, name, watched)
+
+    watch(methods.Wasserstein, "critic_loss")
+    watch(methods.Wasserstein, "loss")
+    watch(methods.Reweighted, "refresh")
+    options = BRIEF | {"epochs": 6, "warmup": 2, "refresh": 4, "batch_size": 50}
+    ShiftClassifier(method, **options).fit(*toy[0], toy[1][0])
+    assert "".join(events) == ("cclcclccl" if method == "wd" else "rcclrcclccl")
+    assert len(seen) == 3 * batches
+
+
+def test_mars_beats_marginal_alignment_under_strong_label_shift():
+    options = {"epochs": 30, "strength": 0.4, "critic_steps": 3, "learning_rate": 3e-3}
+    accuracy = {}
+    for name in ("DANN", "WD_beta0", "MARSc", "MARSg"):
+        rows = [
+            adapt(name, *shifted_toy(0.78, 600, seed), "small toy", options, seed)[1]
+            for seed in range(3)
+        ]
+        accuracy[name] = np.mean([row["accuracy"] for row in rows])
+        assert max(row.get("proportion_error", 0) for row in rows) <= 0.02
+    assert (
+        min(accuracy["MARSc"], accuracy["MARSg"]) > max(accuracy["DANN"], accuracy["WD_beta0"]) + 5
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "width"),
+    [("toy", (2,), 200), ("features", (9,), 100), ("digits", 32, 128), ("small digits", 16, 32)],
+)
+def test_the_protocols_networks_fit_together(name, shape, width):
+    rng = np.random.default_rng(0)
+    rows = rng.integers(256, size=(8, 3072))
+    inputs = as_images(rows, shape) if "digits" in name else rng.random((8, *shape))
+    model = ShiftClassifier("wd", **networks(name, 9), **BRIEF).fit(inputs, [0, 1] * 4, inputs)
+    assert model.transform(inputs).shape == (8, width)
+
+
+@pytest.mark.parametrize(
+    ("options", "target", "message"),
+    [
+        ({"method": "MARS"}, np.eye(2), "one of source.*'MARS'"),
+        ({}, None, "needs the unlabelled rows"),
+        ({}, np.eye(3), r"X_target has the shape \(3,\).*\(2,\)"),
+        ({}, np.full((3, 2), np.inf), "X_target has NaN or infinity in row 0"),
+        ({}, np.ones((9, 2)), "never split into 3 groups"),
+        ({"epochs": 2}, np.eye(2), "none to adapt after warmup=1"),
+        ({"beta": -1}, np.eye(2), "beta must be a number of at least 0"),
+        ({"encoder": nn.Linear(5, 5)}, np.eye(2), "the encoder cannot take rows"),
+        ({"optimiser": "sgd", "learning_rate": 1e20, "method": "dann"}, np.eye(2), "diverged"),
+    ],
+)
+def test_bad_input_names_its_cause(options, target, message, toy):
+    with pytest.raises(ValueError, match=message):
+        ShiftClassifier(**BRIEF | options).fit(*toy[0], target)

@@ -1,0 +1,5 @@
+"""Positive-unlabelled learning by partial optimal transport."""
+
+from wass.partial.predict import predict_positive
+
+__all__ = ["predict_positive"]

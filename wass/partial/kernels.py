@@ -1,0 +1,54 @@
+"""The PU and PUSB baselines' score: a kernel model under an unbiased risk (Kato et al. 2019)."""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.spatial.distance import cdist
+from scipy.special import expit
+
+WIDTHS = (0.01, 0.05, 0.1, 0.5, 1, 2, 5, 10, 20)
+PENALTIES = (5, 1, 0.5, 0.1, 0.05, 0.01, 0.005, 0.001)
+_CENTRES, _FOLDS = 300, 5
+
+
+def kernel_scores(
+    positives: np.ndarray, unlabelled: np.ndarray, prior: float, rng: np.random.Generator
+) -> np.ndarray:
+    """The unlabelled rows' logits, with the width and the penalty that cross-validate best."""
+    if min(len(positives), len(unlabelled)) < _FOLDS:
+        raise ValueError(f"pu and pusb need {_FOLDS} positive and {_FOLDS} unlabelled rows")
+    centres = rng.permutation(np.vstack([positives, unlabelled]))[:_CENTRES]
+    squares = [cdist(rng.permutation(positives), centres, "sqeuclidean")]
+    squares.append(cdist(unlabelled, centres, "sqeuclidean"))
+    folds = [np.arange(len(part)) % _FOLDS for part in squares]
+
+    held_out = np.zeros((len(WIDTHS), len(PENALTIES)))
+    for row, width in enumerate(WIDTHS):
+        known, unknown = (_design(part, width) for part in squares)
+        for fold in range(_FOLDS):
+            seen = prior * known[folds[0] != fold].mean(axis=0), unknown[folds[1] != fold]
+            unseen = prior * known[folds[0] == fold].mean(axis=0), unknown[folds[1] == fold]
+            theta = np.zeros(known.shape[1])
+            for column, penalty in enumerate(PENALTIES):
+                theta = fit(theta, *seen, penalty)
+                held_out[row, column] += risk(theta, *unseen, 0)[0]
+    best = np.unravel_index(held_out.argmin(), held_out.shape)
+    known, unknown = (_design(part, WIDTHS[best[0]]) for part in squares)
+    return unknown @ fit(0 * theta, prior * known.mean(axis=0), unknown, PENALTIES[best[1]])
+
+
+def risk(
+    theta: np.ndarray, pull: np.ndarray, unknown: np.ndarray, penalty: float
+) -> tuple[float, np.ndarray]:
+    """The risk and its gradient. `pull` is the prior times the positives' mean kernel values."""
+    logits = unknown @ theta
+    value = np.logaddexp(0, logits).mean() - pull @ theta + penalty * theta @ theta
+    return value, expit(logits) @ unknown / len(unknown) - pull + 2 * penalty * theta
+
+
+def fit(start: np.ndarray, pull: np.ndarray, unknown: np.ndarray, penalty: float) -> np.ndarray:
+    return minimize(risk, start, (pull, unknown, penalty), "L-BFGS-B", jac=True).x
+
+
+def _design(squares: np.ndarray, width: float) -> np.ndarray:
+    exponents = (squares / (2 * width**2)).clip(max=50)  # denormals are slow
+    return np.column_stack([np.exp(-exponents), np.ones(len(squares))])

@@ -1,0 +1,50 @@
+"""Partial Wasserstein plans from the positives to `count` rows' worth of the unlabelled set."""
+
+import numpy as np
+import ot
+
+SIMPLEX_STEPS = 10_000_000
+_GROUP_PENALTY, _GROUP_STEPS = 1e6, 20
+_FLOOR = 1e-4  # with less, the penalty's slope would drown the costs in rounding
+
+
+def masses(shape: tuple[int, ...], count: int) -> tuple[np.ndarray, np.ndarray, float]:
+    """The positives' masses, the unlabelled rows', and how much moves: all of the first."""
+    share = count / shape[1]
+    supply, room = np.full(shape[0], share / shape[0]), ot.unif(shape[1])
+    return supply, room, min(share, supply.sum(), room.sum())
+
+
+def partial_plan(costs: np.ndarray, count: int) -> np.ndarray:
+    supply, room, moved = masses(costs.shape, count)
+    return ot.partial.partial_wasserstein(supply, room, costs, moved, numItermax=SIMPLEX_STEPS)
+
+
+def grouped_plan(costs: np.ndarray, count: int) -> np.ndarray:
+    """A plan in which each column is filled wholly by the positives or wholly by the dummy.
+
+    Conditional gradient on the penalty Σ √c + √(1 - c), where c is a column's filled share.
+    """
+    costs = costs / (costs.max() or 1)
+    supply, room, moved = masses(costs.shape, count)
+    plan = partial_plan(costs, count)
+    for _ in range(_GROUP_STEPS):
+        filled = (plan.sum(axis=0) / room).clip(0, 1)
+        real, dummy = (_GROUP_PENALTY / (2 * np.sqrt(c + _FLOOR)) for c in (filled, 1 - filled))
+        extended = np.vstack([costs + real, dummy])
+        plan = ot.emd(np.append(supply, 1 - moved), room, extended, SIMPLEX_STEPS)[:-1]
+        if np.allclose(plan.sum(axis=0) / room, filled, rtol=0, atol=1e-9):
+            break
+    # Equally filled columns can be a saddle of the penalty, where the steps stall.
+    chosen, whole = fullest(plan, count), np.zeros_like(plan)
+    whole[:, chosen] = ot.emd(supply, room[chosen], costs[:, chosen].copy(), SIMPLEX_STEPS)
+    return whole
+
+
+def fullest(plan: np.ndarray, count: int) -> np.ndarray:
+    """A mask of the `count` columns that receive most; of equal ones, the first."""
+    return highest((plan.sum(axis=0) * plan.shape[1]).round(7), count)
+
+
+def highest(scores: np.ndarray, count: int) -> np.ndarray:
+    return np.argsort(-scores, kind="stable").argsort() < count

@@ -1,0 +1,195 @@
+"""`ShiftClassifier`: every adaptation method behind one estimator."""
+
+from copy import deepcopy
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import torch
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+from torch import Tensor, nn
+
+from wass.devices import Device, pick_device
+from wass.inputs import as_finite_matrix, check_choice, shared_backbone
+from wass.shift.methods import ESTIMATORS, Dann, Jan, Method, Reweighted, Wasserstein
+from wass.shift.otda import fit_otda
+from wass.shift.proportions import encode_classes
+from wass.shift.training import DIVERGED, OPTIMISERS, Network, Schedule, train
+
+METHODS = ("source", "dann", "jan", "wd", *ESTIMATORS, "otda")
+WIDTH = 100
+
+
+class ShiftClassifier(ClassifierMixin, BaseEstimator):
+    """A network trained on a labelled source, and adapted to an unlabelled target.
+
+    Args:
+        method: ``"source"`` ignores the target. ``"dann"``, ``"jan"`` and ``"wd"`` align the two
+            domains as they are. ``"iw-wd"``, ``"mars-g"``, ``"mars-c"`` and ``"wass"`` first
+            reweight the source to the target's estimated proportions. ``"otda"`` trains on the
+            source, transports its embeddings to the target's, and takes the nearest neighbour.
+        encoder: Any torch module from a batch of inputs to embeddings; it is copied, not changed.
+            By default two layers of 100 units on the flattened input.
+        head: The classifier's hidden layers, likewise. By default one of 100 units.
+        critic: The adversary's hidden layers, likewise.
+        strength: λ, the weight of the alignment in the loss.
+        beta: For ``"wd"``: how far the alignment is relaxed.
+        weighted_loss: Whether estimated proportions also weight the classification loss.
+        epochs: Passes over the source.
+        warmup: The last epoch, counting from 0, that sees the source alone.
+        refresh: Proportions are estimated at epoch ``warmup``, then at every multiple of this.
+        critic_steps: The critic's steps for each step of the network.
+        batch_size: Rows of each domain in a step.
+        optimiser: ``"adam"`` or ``"sgd"``.
+        learning_rate: For the network and its adversary.
+        device: By default CUDA if there is a GPU.
+        random_state: Seeds the new layers and the batches.
+
+    Attributes:
+        classes_: The sorted labels.
+        proportions_: The target's shares that training used, or None if the method has none.
+    """
+
+    def __init__(
+        self,
+        method: str = "mars-c",
+        *,
+        encoder: nn.Module | None = None,
+        head: nn.Module | None = None,
+        critic: nn.Module | None = None,
+        strength: float = 0.1,
+        beta: float = 0.0,
+        weighted_loss: bool = True,
+        epochs: int = 50,
+        warmup: int = 10,
+        refresh: int = 10,
+        critic_steps: int = 5,
+        batch_size: int = 120,
+        optimiser: str = "adam",
+        learning_rate: float = 1e-3,
+        device: Device = None,
+        random_state: int | None = None,
+    ) -> None:
+        self.method = method
+        self.encoder, self.head, self.critic = encoder, head, critic
+        self.strength, self.beta, self.weighted_loss = strength, beta, weighted_loss
+        self.epochs, self.warmup, self.refresh = epochs, warmup, refresh
+        self.critic_steps, self.batch_size = critic_steps, batch_size
+        self.optimiser, self.learning_rate = optimiser, learning_rate
+        self.device, self.random_state = device, random_state
+
+    def fit(self, X: Any, y: Any, X_target: Any = None) -> "ShiftClassifier":
+        """Train on the source ``X`` and ``y``. Inputs may have any shape that the encoder takes."""
+        self._check_options()
+        if X_target is None and self.method != "source":
+            raise ValueError(f"method={self.method!r} needs the unlabelled rows, as X_target")
+        shared_backbone(X=X, X_target=X_target)
+        source = _as_inputs(X, "X")
+        target = source if X_target is None else _as_inputs(X_target, "X_target", source.shape[1:])
+        classes, codes = encode_classes(y, len(source), "y")
+        device, rng = pick_device(self.device), np.random.default_rng(self.random_state)
+        schedule = Schedule(*(getattr(self, name) for name in Schedule._fields))
+        with torch.random.fork_rng([device] if device.type == "cuda" else []):
+            torch.manual_seed(rng.integers(2**31))
+            network, method = (part.to(device) for part in self._build(source[:2], codes))
+            data = (part.to(device) for part in (source, torch.tensor(codes), target))
+            train(network, method, *data, schedule, rng)  # type: ignore[call-arg, arg-type]
+        if not all(weights.isfinite().all() for weights in network.parameters()):
+            raise ValueError(DIVERGED)
+        if self.method in ESTIMATORS and not method.answers:
+            raise ValueError(f"X_target never split into {len(classes)} groups, one for each class")
+        self.classes_, self.network_, self.input_shape_ = classes, network, source.shape[1:]
+        self.proportions_ = method.shares.double().cpu().numpy() if method.estimates else None
+        self.neighbours_ = None
+        if self.method == "otda":
+            self.neighbours_ = fit_otda(self.transform(source), codes, self.transform(target), rng)
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The encoder's embeddings."""
+        return self._read(X)[0]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """A column for each of ``classes_``. With ``"otda"`` they are all 0 or 1."""
+        embeddings, probabilities = self._read(X)
+        if self.neighbours_ is None:
+            return probabilities
+        return self.neighbours_.predict_proba(embeddings)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The likeliest label of each row."""
+        codes = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[codes]
+
+    def _read(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        check_is_fitted(self)
+        return self.network_.read(_as_inputs(X, "X", self.input_shape_))
+
+    def _build(self, example: Tensor, codes: np.ndarray) -> tuple[Any, Any]:
+        encoder = deepcopy(self.encoder)
+        if encoder is None:
+            encoder = nn.Sequential(
+                nn.Flatten(), _layer(example[0].numel()), nn.Linear(WIDTH, WIDTH)
+            )
+        encoder = nn.Sequential(encoder.cpu(), nn.Flatten())
+        embedded = _try(encoder, example, "encoder")
+        network = Network(encoder, _ending(self.head, embedded, codes.max() + 1, "head"))
+        if self.method == "dann":
+            return network, Dann(_ending(self.critic, embedded, 2, "critic"), self.strength)
+        if self.method in ("source", "otda", "jan"):
+            return network, Jan(self.strength) if self.method == "jan" else Method()
+        critic = _ending(self.critic, embedded, 1, "critic")
+        if self.method == "wd":
+            return network, Wasserstein(critic, self.strength, self.beta)
+        estimator = ESTIMATORS[self.method]
+        return network, Reweighted(critic, self.strength, estimator, codes, self.weighted_loss)
+
+    def _check_options(self) -> None:
+        check_choice("method", self.method, METHODS)
+        check_choice("optimiser", self.optimiser, OPTIMISERS)
+        counts = {"epochs": 1, "warmup": 0, "refresh": 1, "critic_steps": 1, "batch_size": 2}
+        for name, least in (counts | {"strength": 0, "beta": 0, "learning_rate": 0}).items():
+            value, kind = getattr(self, name), Integral if name in counts else Real
+            if not (isinstance(value, kind) and least <= float(value) < np.inf):
+                what = "an integer" if name in counts else "a number"
+                raise ValueError(f"{name} must be {what} of at least {least}, got {value!r}")
+        if self.method not in ("source", "otda") and self.epochs <= self.warmup + 1:
+            raise ValueError(
+                f"epochs={self.epochs} leaves none to adapt after warmup={self.warmup}"
+            )
+
+
+def _as_inputs(values: Any, name: str, shape: tuple[int, ...] | None = None) -> Tensor:
+    """Finite float32 inputs, a row of any shape for each sample."""
+    own = tuple(getattr(values, "shape", None) or np.shape(values))
+    flat = values
+    if len(own) > 2:
+        flat = values.flatten(1) if isinstance(values, Tensor) else np.reshape(values, (own[0], -1))
+    inputs = torch.tensor(np.ascontiguousarray(as_finite_matrix(flat, name), np.float32))
+    if shape is not None and own[1:] != tuple(shape):
+        raise ValueError(
+            f"a row of {name} has the shape {own[1:]}, but the source's {tuple(shape)}"
+        )
+    return inputs.reshape(own)
+
+
+def _layer(inputs: int) -> nn.Module:
+    return nn.Sequential(nn.Linear(inputs, WIDTH), nn.ReLU())
+
+
+def _ending(hidden: nn.Module | None, example: Tensor, outputs: int, name: str) -> nn.Module:
+    hidden = _layer(example.shape[1]) if hidden is None else deepcopy(hidden).cpu()
+    return nn.Sequential(hidden, nn.Linear(_try(hidden, example, name).shape[1], outputs))
+
+
+@torch.no_grad()
+def _try(module: nn.Module, example: Tensor, name: str) -> Tensor:
+    """The module's output, which tells its width."""
+    try:
+        output = module.eval()(example)
+    except RuntimeError as error:
+        shape = tuple(example.shape[1:])
+        raise ValueError(f"the {name} cannot take rows of the shape {shape}: {error}") from error
+    module.train()
+    return output

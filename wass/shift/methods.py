@@ -1,0 +1,179 @@
+"""What tells the adaptation methods apart. `training.py` has the loop that they share."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from wass.selection.solve import select
+from wass.shift.proportions import EmptyGroupError, by_confusion, by_mixture, by_ward
+
+PENALTY = 10.0
+_TARGETS_FOR_WASS = 1000
+
+
+class Batch(NamedTuple):
+    """The embeddings of some source and target rows, and the source's classes."""
+
+    source: Tensor
+    codes: Tensor
+    target: Tensor
+
+
+class View(NamedTuple):
+    """Both whole domains as the network sees them now: embeddings, then class probabilities."""
+
+    source: np.ndarray
+    codes: np.ndarray
+    target: np.ndarray
+    on_source: np.ndarray
+    on_target: np.ndarray
+
+
+class Method(nn.Module):
+    """Plain training on the source. A subclass's parameters are its adversary's."""
+
+    adapts = False
+    has_critic = False  # an adversary that takes steps of its own
+    reuses_batch = False
+    estimates = False
+
+    def loss(self, batch: Batch, logits: Tensor, target_logits: Tensor) -> Tensor:
+        return cross_entropy(logits, batch.codes)
+
+
+class Dann(Method):
+    """A domain classifier, whose gradient reaches the encoder reversed."""
+
+    adapts = True
+
+    def __init__(self, discriminator: nn.Module, strength: float) -> None:
+        super().__init__()
+        self.discriminator, self.strength = discriminator, strength
+
+    def loss(self, batch: Batch, logits: Tensor, target_logits: Tensor) -> Tensor:
+        total = cross_entropy(logits, batch.codes)
+        for domain, rows in enumerate((batch.source, batch.target)):
+            reversed_rows = rows.detach() - self.strength * (rows - rows.detach())
+            total = total - self.discriminator(reversed_rows).log_softmax(1)[:, domain].mean()
+        return total
+
+
+class Jan(Method):
+    """The maximum mean discrepancy of embeddings and predictions jointly."""
+
+    adapts = True
+
+    def __init__(self, strength: float) -> None:
+        super().__init__()
+        self.strength = strength
+
+    def loss(self, batch: Batch, logits: Tensor, target_logits: Tensor) -> Tensor:
+        kernel = _gaussian(torch.cat([batch.source, batch.target]))
+        kernel = kernel * _gaussian(torch.cat([logits, target_logits]).softmax(1))
+        sizes = len(batch.source), len(batch.target)
+        signs = torch.cat(
+            [kernel.new_full([n], s / n) for n, s in zip(sizes, (1, -1), strict=True)]
+        )
+        return cross_entropy(logits, batch.codes) + self.strength * signs @ kernel @ signs
+
+
+class Wasserstein(Method):
+    """WD_β: a critic's estimate of the distance, with the target counted 1 + β times."""
+
+    adapts = has_critic = reuses_batch = True
+
+    def __init__(self, critic: nn.Module, strength: float, beta: float = 0.0) -> None:
+        super().__init__()
+        self.critic, self.strength, self.beta = critic, strength, beta
+
+    def source_weights(self, codes: Tensor) -> Tensor:
+        return torch.full(codes.shape, 1 / len(codes), device=codes.device)
+
+    def class_loss(self, logits: Tensor, codes: Tensor) -> Tensor:
+        return cross_entropy(logits, codes)
+
+    def loss(self, batch: Batch, logits: Tensor, target_logits: Tensor) -> Tensor:
+        values = self.critic(torch.cat([batch.source, batch.target]))
+        return self.class_loss(logits, batch.codes) + self.strength * self._gap(values, batch)
+
+    def critic_loss(self, batch: Batch) -> Tensor:
+        along = torch.rand(len(batch.source), 1, device=batch.source.device)
+        points = torch.cat([batch.source, batch.target, batch.source.lerp(batch.target, along)])
+        values = self.critic(points.requires_grad_())
+        (slopes,) = torch.autograd.grad(values.sum(), points, create_graph=True)
+        return PENALTY * (slopes.norm(dim=1) - 1).square().mean() - self._gap(values, batch)
+
+    def _gap(self, values: Tensor, batch: Batch) -> Tensor:
+        on_source, on_target, *_ = values[:, 0].split(len(batch.source))
+        return self.source_weights(batch.codes) @ on_source - (1 + self.beta) * on_target.mean()
+
+
+class Estimator(NamedTuple):
+    """A noisy estimator is `averaged` over all its answers so far."""
+
+    estimate: Callable[[View, np.random.Generator], np.ndarray]
+    averaged: bool
+
+
+def _by_wass(view: View, rng: np.random.Generator) -> np.ndarray:
+    sample = rng.permutation(view.target)[:_TARGETS_FOR_WASS]
+    return select(view.source, view.codes, sample, tol=1e-4, device="cpu").weights
+
+
+ESTIMATORS = {
+    "iw-wd": Estimator(lambda v, rng: by_confusion(v.on_source, v.codes, v.on_target), True),
+    "mars-g": Estimator(lambda v, rng: by_mixture(v.source, v.codes, v.target, rng), True),
+    "mars-c": Estimator(lambda v, rng: by_ward(v.source, v.codes, v.target), False),
+    "wass": Estimator(_by_wass, True),
+}
+
+
+class Reweighted(Wasserstein):
+    """The distance from the source at the target's estimated proportions."""
+
+    reuses_batch, estimates = False, True
+    shares: Tensor
+    source_shares: Tensor
+
+    def __init__(
+        self,
+        critic: nn.Module,
+        strength: float,
+        estimator: Estimator,
+        codes: np.ndarray,
+        weighted_loss: bool,
+    ) -> None:
+        super().__init__(critic, strength)
+        self.estimator, self.weighted_loss, self.answers = estimator, weighted_loss, 0
+        sizes = torch.tensor(np.bincount(codes))
+        self.register_buffer("source_shares", sizes / sizes.sum())
+        self.register_buffer("shares", torch.ones(len(sizes)) / len(sizes))
+
+    def refresh(self, view: View, rng: np.random.Generator) -> None:
+        try:
+            latest = self.shares.new_tensor(self.estimator.estimate(view, rng))
+        except EmptyGroupError:
+            return  # the last estimate stands
+        self.answers += 1
+        self.shares.lerp_(latest, 1 / self.answers if self.estimator.averaged else 1.0)
+
+    def source_weights(self, codes: Tensor) -> Tensor:
+        weights = self.shares[codes] / torch.bincount(codes)[codes]
+        return weights / weights.sum().clamp(min=1e-12)
+
+    def class_loss(self, logits: Tensor, codes: Tensor) -> Tensor:
+        if not self.weighted_loss:
+            return cross_entropy(logits, codes)
+        weights = (self.shares / self.source_shares)[codes]
+        return weights @ cross_entropy(logits, codes, reduction="none") / weights.sum().clamp(1e-12)
+
+
+def _gaussian(rows: Tensor) -> Tensor:
+    """A Gaussian kernel whose bandwidth is the median distance."""
+    lengths = rows.square().sum(1)
+    squares = (lengths[:, None] + lengths - 2 * rows @ rows.T).clamp(min=0)
+    return torch.exp(-squares / (2 * squares.detach().median().clamp(min=1e-12)))

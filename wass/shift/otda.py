@@ -1,0 +1,31 @@
+"""Courty et al.'s adaptation: move the source onto the target, and classify there."""
+
+import warnings
+
+import numpy as np
+import ot
+from sklearn.neighbors import KNeighborsClassifier
+
+ENTROPY = 0.1
+GROUP_LASSO = 0.1
+_MOST_ROWS = 1000  # POT's group lasso holds rows × rows × classes numbers
+
+
+def fit_otda(
+    source: np.ndarray, codes: np.ndarray, target: np.ndarray, rng: np.random.Generator
+) -> KNeighborsClassifier:
+    order = rng.permutation(len(source))
+    one_of_each = order[np.unique(codes[order], return_index=True)[1]]
+    rows = np.union1d(order[:_MOST_ROWS], one_of_each)
+    moved = transported(source[rows], codes[rows], rng.permutation(target)[:_MOST_ROWS])
+    return KNeighborsClassifier(1).fit(moved, codes[rows])
+
+
+def transported(source: np.ndarray, codes: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """Each source row's mean destination under the plan with a group lasso on the classes."""
+    source = source.astype(float)
+    transport = ot.da.SinkhornL1l2Transport(ENTROPY, GROUP_LASSO, norm="max")
+    with warnings.catch_warnings():
+        # The inner iteration is capped by design; the outer one corrects it.
+        warnings.filterwarnings("ignore", "Sinkhorn did not converge")
+        return transport.fit(source, codes, target.astype(float)).transform(source)

@@ -1,0 +1,147 @@
+"""Estimators of an unlabelled target's class proportions."""
+
+from typing import Any
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment, nnls
+from scipy.spatial.distance import cdist
+from sklearn.cluster import AgglomerativeClustering
+from sklearn.linear_model import LogisticRegression
+from sklearn.mixture import GaussianMixture
+from sklearn.model_selection import cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from wass.inputs import as_finite_matrix, check_choice, check_widths, encode_labels, shared_backbone
+from wass.selection.solve import select
+
+METHODS = ("mars-c", "mars-g", "bbse", "em", "wass")
+MIXTURE_ROWS = 2000
+
+
+class EmptyGroupError(ValueError):
+    """The target did not split into as many groups as there are classes."""
+
+
+def estimate_proportions(
+    source: Any, labels: Any, target: Any, method: str = "mars-c", *, random_state: int | None = 0
+) -> np.ndarray:
+    """Estimate the share of each source class in an unlabelled target.
+
+    Args:
+        source: Features of shape (n, d): NumPy, torch or pandas.
+        labels: The n class labels, of any hashable type.
+        target: Features of shape (m, d), which must hold no other classes.
+        method: ``"mars-c"`` and ``"mars-g"`` cluster the target, by Ward's linkage or a Gaussian
+            mixture, and match the groups to the classes; every class must then occur in it.
+            ``"bbse"`` inverts the confusion matrix of a logistic regression, and ``"em"``
+            maximises the likelihood under one; both assume that only the proportions change.
+            ``"wass"`` gives the weights of :func:`wass.select`.
+        random_state: Seeds the Gaussian mixture and its sample of at most 2,000 rows.
+
+    Returns:
+        The shares, in the order of the sorted labels.
+
+    Example:
+        >>> source, labels = [[0.0], [1.0], [10.0], [11.0]], ["a", "a", "b", "b"]
+        >>> estimate_proportions(source, labels, [[2.0], [12.0], [12.5], [13.0]]).tolist()
+        [0.25, 0.75]
+    """
+    check_choice("method", method, METHODS)
+    shared_backbone(source=source, target=target)
+    source, target = as_finite_matrix(source, "source"), as_finite_matrix(target, "target")
+    check_widths(source=source, target=target)
+    classes, codes = encode_classes(labels, len(source), "labels")
+    if method == "wass":
+        return select(source, codes, target).weights
+    source, target = source.astype(float), target.astype(float)
+    if method == "mars-c":
+        return by_ward(source, codes, target)
+    if method == "mars-g":
+        return by_mixture(source, codes, target, np.random.default_rng(random_state))
+
+    model = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
+    on_target, sizes = model.fit(source, codes).predict_proba(target), np.bincount(codes)
+    if method == "em":
+        return by_likelihood(on_target, sizes / sizes.sum())
+    if sizes.min() < 2:
+        raise ValueError(f"bbse needs two rows of each class; {classes[sizes.argmin()]} has one")
+    # On its own training rows a classifier confuses too little.
+    held_out = cross_val_predict(
+        model, source, codes, cv=min(5, sizes.min()), method="predict_proba"
+    )
+    return by_confusion(held_out, codes, on_target)
+
+
+def encode_classes(labels: Any, rows: int, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """`encode_labels`, for at least two classes of which none is empty."""
+    classes, codes = encode_labels(labels, rows, name)
+    declared = getattr(getattr(labels, "dtype", None), "categories", ())
+    if empty := [label for label in declared if label not in classes]:
+        raise ValueError(f"the class {empty[0]} is a category of {name}, but has no rows")
+    if len(classes) < 2:
+        raise ValueError(f"{name} must hold at least two classes, got only {classes[0]}")
+    return classes, codes
+
+
+def by_ward(source: np.ndarray, codes: np.ndarray, target: np.ndarray) -> np.ndarray:
+    groups = AgglomerativeClustering(_group_count(codes, target)).fit_predict(target)
+    return match_groups(source, codes, target, groups)
+
+
+def by_mixture(
+    source: np.ndarray, codes: np.ndarray, target: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    sample = rng.permutation(target)[:MIXTURE_ROWS].astype(float)
+    count = _group_count(codes, sample)
+    mixture = GaussianMixture(count, n_init=10, random_state=rng.integers(2**31))
+    # At unit scale, since the mixture's regulariser is absolute.
+    groups = mixture.fit_predict(sample / np.sqrt(sample.var(axis=0).mean()))
+    return match_groups(source, codes, sample, groups)
+
+
+def match_groups(
+    source: np.ndarray, codes: np.ndarray, target: np.ndarray, groups: np.ndarray
+) -> np.ndarray:
+    """Each class gets the share of the group that transport between the means pairs it with."""
+    sizes = np.bincount(groups, minlength=codes.max() + 1)
+    if not sizes.all():
+        raise EmptyGroupError(
+            f"the target fills only {np.count_nonzero(sizes)} of {len(sizes)} groups"
+        )
+    costs = cdist(_means(source, codes), _means(target, groups), "sqeuclidean")
+    # With uniform marginals, optimal transport is an assignment.
+    return sizes[linear_sum_assignment(costs)[1]] / len(target)
+
+
+def by_confusion(on_source: np.ndarray, codes: np.ndarray, on_target: np.ndarray) -> np.ndarray:
+    """The mix of each class's mean prediction that is nearest to the target's mean prediction."""
+    confusion = _means(on_source, codes).T
+    heavy = 1e4  # the weight that holds the shares' sum at 1
+    matrix = np.vstack([confusion, np.full(len(confusion), heavy)])
+    shares = nnls(matrix, np.append(on_target.mean(axis=0), heavy))[0]
+    return shares / shares.sum()
+
+
+def by_likelihood(on_target: np.ndarray, source_shares: np.ndarray) -> np.ndarray:
+    """Saerens, Latinne and Decaestecker's EM, from a source classifier's posteriors."""
+    likelihoods, shares = on_target / source_shares, source_shares
+    for _ in range(10_000):
+        previous, shares = shares, shares * (likelihoods.T @ (1 / (likelihoods @ shares)))
+        shares /= shares.sum()
+        if np.abs(shares - previous).max() < 1e-9:
+            break
+    return shares
+
+
+def _group_count(codes: np.ndarray, target: np.ndarray) -> int:
+    count, distinct = codes.max() + 1, len(np.unique(target, axis=0))
+    if distinct < count:
+        raise EmptyGroupError(
+            f"the target has {distinct} distinct rows, too few for {count} classes"
+        )
+    return count
+
+
+def _means(rows: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    return np.array([rows[codes == code].mean(axis=0) for code in range(codes.max() + 1)])

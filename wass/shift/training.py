@@ -1,0 +1,110 @@
+"""The one loop that trains every adaptation method."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from wass.shift.methods import Batch, View
+
+DIVERGED = "the network has diverged; scale the inputs, or lower learning_rate"
+OPTIMISERS: dict[str, Callable[[Iterable[Tensor], float], torch.optim.Optimizer]] = {
+    "adam": lambda parameters, rate: torch.optim.Adam(parameters, rate, (0.5, 0.999), fused=True),
+    "sgd": torch.optim.SGD,
+}
+
+
+class Schedule(NamedTuple):
+    epochs: int
+    warmup: int
+    refresh: int
+    critic_steps: int
+    batch_size: int
+    optimiser: str
+    learning_rate: float
+
+
+class Network(nn.Module):
+    def __init__(self, encoder: nn.Module, head: nn.Module) -> None:
+        super().__init__()
+        self.encoder, self.head = encoder, head
+
+    @torch.no_grad()
+    def read(self, inputs: Tensor) -> tuple[np.ndarray, np.ndarray]:
+        """Embeddings and class probabilities, in evaluation mode."""
+        device = next(self.eval().parameters()).device
+        embeddings = torch.cat([self.encoder(part.to(device)) for part in inputs.split(512)])
+        if not embeddings.isfinite().all():
+            raise ValueError(DIVERGED)
+        return embeddings.cpu().numpy(), self.head(embeddings).double().softmax(1).cpu().numpy()
+
+
+def train(
+    network: Network,
+    method: Any,
+    source: Tensor,
+    codes: Tensor,
+    target: Tensor,
+    schedule: Schedule,
+    rng: np.random.Generator,
+) -> None:
+    """Epochs 0 to `warmup` see the source alone. After them `method` gives the loss."""
+    size = min(schedule.batch_size, len(source))
+    sources, targets = _batches(len(source), size, rng), _batches(len(target), size, rng)
+    fresh_sources = _batches(len(source), size, rng)
+    make = OPTIMISERS[schedule.optimiser]
+    together = [*network.parameters(), *(() if method.has_critic else method.parameters())]
+    optimiser = make(together, schedule.learning_rate)
+    if method.has_critic:
+        critic_optimiser = make(method.parameters(), schedule.learning_rate)
+
+    def embed(rows: np.ndarray, others: np.ndarray) -> Batch:
+        # One pass for both domains: batch norm on each alone would itself align the marginals.
+        ours, theirs = network.encoder(torch.cat([source[rows], target[others]])).split(size)
+        return Batch(ours, codes[rows], theirs)
+
+    def train_critic(rows: np.ndarray, others: np.ndarray) -> None:
+        network.eval()
+        frozen = torch.no_grad()(embed)
+        reused = frozen(rows, others) if method.reuses_batch else None
+        for _ in range(schedule.critic_steps):
+            batch = reused or frozen(next(fresh_sources), next(targets))
+            _step(critic_optimiser, method.critic_loss(batch))
+
+    for epoch in range(schedule.epochs):
+        due = epoch == schedule.warmup or epoch > schedule.warmup and epoch % schedule.refresh == 0
+        if due and method.estimates:
+            (ours, on_source), (theirs, on_target) = network.read(source), network.read(target)
+            method.refresh(View(ours, codes.cpu().numpy(), theirs, on_source, on_target), rng)
+        for _ in range(len(source) // size):
+            rows = next(sources)
+            if epoch <= schedule.warmup or not method.adapts:
+                logits = network.train().head(network.encoder(source[rows]))
+                _step(optimiser, cross_entropy(logits, codes[rows]))
+                continue
+            others = next(targets)
+            if method.has_critic:
+                train_critic(rows, others)
+            network.train()
+            batch = embed(rows, others)
+            both = network.head(torch.cat([batch.source, batch.target])).split(size)
+            _step(optimiser, method.loss(batch, *both))
+
+
+def _batches(count: int, size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """Endless batches of one size, from one shuffle after another."""
+    waiting = np.empty(0, int)
+    while True:
+        while len(waiting) < size:
+            waiting = np.append(waiting, rng.permutation(count))
+        yield waiting[:size]
+        waiting = waiting[size:]
+
+
+def _step(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
+    optimiser.zero_grad()
+    loss.backward()
+    optimiser.step()
