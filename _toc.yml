@@ -15,12 +15,16 @@ parts:
       - file: notebooks/replication/table2
       - file: book/figures
         sections:
+          - file: notebooks/replication/figure01
           - file: notebooks/replication/figure02
           - file: notebooks/replication/figure03
           - file: notebooks/replication/figure04
+          - file: notebooks/replication/figure05
           - file: notebooks/replication/figure06
           - file: notebooks/replication/figure07
           - file: notebooks/replication/figure08
+          - file: notebooks/replication/figure09
+          - file: notebooks/replication/figure10
       - file: notebooks/replication/why_different
   - caption: Beyond the paper
     chapters:

@@ -27,13 +27,14 @@ show(means_by_dataset(table, "test accuracy (%)"), caption)
 winners = table[list(PUBLISHED)].idxmax(axis=1).groupby("dataset", sort=False).value_counts()
 wins = winners.unstack().reindex(columns=PUBLISHED).fillna(0).astype(int)
 show_table(wins, "The number of splits in which each of the six selectors is best.")
+quote(all=wins["ALL"].sum())
 quote(seeds=rows["seed"].nunique(), wins=wins["WaSS"].sum(), splits=len(table))
 
 # %% [markdown]
 # Each split has {glue:text}`seeds` seed here, since the split is the unit of every test, and the
 # `cpu` profile halves the source budget to 500 images. WaSS is best in {glue:text}`wins` of the
-# {glue:text}`splits`. Figures [9](figure09.py) and [10](figure10.py) test every pair of selectors
-# on these runs.
+# {glue:text}`splits`, and ALL in {glue:text}`all`. Figures [9](figure09.py) and [10](figure10.py)
+# test every pair of selectors on these runs.
 
 # %% tags=["remove-input"]
 show_origin("random_splits")

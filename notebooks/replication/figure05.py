@@ -38,7 +38,8 @@ quote(**{f"gain{w}": plus_minus(g["gain"], g["half_width"], "+") for w, g in gai
 
 # %% [markdown]
 # WaSS's gain over ALL is {glue:text}`gain64` points at width 64, and {glue:text}`gain256` at 256
-# (95% intervals over the splits).
+# (95% intervals over the splits, with two seeds). A narrower layer hurts both, and does not change
+# their order.
 
 # %% tags=["remove-input"]
 show_origin("table1", "ablations")

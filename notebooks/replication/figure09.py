@@ -28,7 +28,8 @@ lines = pd.concat([table.loc["WaSS"] for table in statistics.values()])
 quote(positive=(lines > 0).sum(), pairs=len(lines))
 
 # %% [markdown]
-# Here WaSS is ahead in {glue:text}`positive` of its {glue:text}`pairs` comparisons.
+# Here WaSS is ahead in {glue:text}`positive` of its {glue:text}`pairs` comparisons. The column to
+# note is the first: every selector trails ALL, which selects nothing.
 
 # %% tags=["remove-input"]
 show_origin("random_splits")

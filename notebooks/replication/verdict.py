@@ -15,10 +15,11 @@
 # open](why_different.py), we cannot say what the paper's own runs did.
 
 # %% tags=["hide-input"]
+import pandas as pd
 
 from wass.experiments.statistics import SPLIT, against, by_unit
 from wass.experiments.trials import PUBLISHED
-from wass.figures.comparisons import before_and_after, open_set_rings, shared_class_error
+from wass.figures.comparisons import before_and_after, open_set_rings, pairwise, shared_class_error
 from wass.figures.pages import p_text, plus_minus, show_claims
 from wass.figures.sources import folder_of, results, show_origin
 
@@ -60,10 +61,42 @@ for name, title in (("office_home", "Office-Home"), ("visda", "VisDA")):
         holds, evidence = won.all(), f"Best in {won.sum()} of {len(won)}"
     claims.append((f"It is best in every line of {title}", holds, evidence, "table2"))
 
-sampling, larger = "Its losses come from too small a target sample", "They fade on larger data sets"
-others, sure = "ALL and PADA win some random splits", "WaSS beats each selector with p < 0.0001"
-claims += [(claim, None, "Not run", "why_different") for claim in (sampling, larger)]
-claims += [(claim, None, "Not run", "../../book/figures") for claim in (others, sure)]
+few = results("ablations").query("variant == 'selection on 3 a class'")
+many = results("table1").merge(few[[*SPLIT, "seed", "method"]])
+both = pd.concat([few.assign(method="few"), many])
+more = against(by_unit(both, SPLIT)).loc["few"]
+claims += [
+    (
+        "Its losses come from selecting on too few target images",
+        more["gain"] > more["half_width"],
+        f"Selecting on 100 a class instead of 3: {gain(more)}",
+        "why_different",
+    ),
+    ("Its losses fade on larger data sets", None, "Needs the paper profile", "why_different"),
+]
+
+winners = by_unit(results("random_splits"), SPLIT)[list(PUBLISHED)].idxmax(axis=1)["CIFAR-10"]
+won = [(winners == method).sum() for method in ("ALL", "PADA")]
+surely = pd.concat(
+    [
+        (pairwise("p_holm")[name] < 1e-4).loc["WaSS"] & (t.loc["WaSS"] > 0)
+        for name, t in pairwise("t").items()
+    ]
+)
+claims += [
+    (
+        "ALL and PADA win some random splits of CIFAR-10",
+        min(won) > 0,
+        "They win {} and {} of {}".format(*won, len(winners)),
+        "figure01",
+    ),
+    (
+        "WaSS beats every other selector with p < 0.0001",
+        surely.all(),
+        f"In {surely.sum()} of {len(surely)} comparisons",
+        "figure10",
+    ),
+]
 
 open_set = results("open_set")
 accuracy, error = (
@@ -152,4 +185,4 @@ show_claims(claims)
 # recipe](../../book/recipe.md) by default.
 
 # %% tags=["remove-input"]
-show_origin("table1", "table2", "open_set", "projection")
+show_origin("table1", "table2", "random_splits", "open_set", "ablations", "projection")

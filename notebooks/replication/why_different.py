@@ -7,8 +7,8 @@
 # # Why the numbers differ
 #
 # Our accuracies are mostly higher than the paper's, and our ranking is another. The paper leaves a
-# good deal open, so perhaps one of [our choices](../../book/protocol.md) is to blame. Here we test
-# the likeliest, and then the idea behind the method.
+# good deal open, so perhaps one of [our choices](../../book/protocol.md) is to blame. Here we
+# change them one at a time, look for a setting in which WaSS leads, and test the idea behind it.
 #
 # ## The last layer
 #
@@ -85,6 +85,34 @@ quote(untrained=converged["untrained"], pretrained=converged["WaSS"], alone=alon
 # {glue:text}`untrained:.1f`%, against {glue:text}`pretrained:.1f`% for WaSS's. Both trail the
 # {glue:text}`alone:.1f`% of a probe on the backbone itself.
 #
+# ## One change at a time
+#
+# These use Table 1's eight splits of Fashion-MNIST and CIFAR-10, and its first seed or two. WaSS
+# must at least beat ALL for the published ranking to appear, so we run those two.
+
+# %% tags=["hide-input"]
+changed = pd.concat([results("ablations"), results("resnet18").assign(variant="ResNet-18")])
+standard = results("table1").merge(changed[[*SPLIT, "seed"]].query("seed == 0").drop_duplicates())
+baseline = by_unit(standard, SPLIT)
+lines = {"no change": lead(baseline) | {"target-only": baseline["target-only"].mean()}}
+for variant, rows in changed.groupby("variant", sort=False):
+    table = by_unit(rows, SPLIT)
+    # A change in WaSS's own weights leaves ALL as it was.
+    lines[variant] = lead(table if "ALL" in table else table.assign(ALL=baseline["ALL"]))
+    lines[variant]["target-only"] = table.mean().get("target-only")
+show_table(
+    pd.DataFrame(lines.values(), lines),
+    "Mean accuracy; 95% intervals over the splits, uncorrected.",
+)
+changes = pd.DataFrame(lines.values(), lines).drop("no change")
+quote(ahead=(changes["WaSS"] > changes["ALL"]).sum() or "none", changes=len(changes))
+
+# %% [markdown]
+# In {glue:text}`ahead` of these {glue:text}`changes` changes is WaSS ahead of ALL on average. The
+# intervals are wide, so the table cannot rank the changes, but the sign never turns. Selecting on
+# fewer images does cost WaSS a few points, as the paper suggests; it loses with all of them too.
+# Sinkhorn's weights do about as well as the exact ones, so our solver is not the cause.
+#
 # ## Does a smaller distance mean a better classifier?
 #
 # The method rests on that idea, so we test it directly. For one split of each data set we pre-train
@@ -114,12 +142,9 @@ show(figure, "ρ is Spearman's, over the random weightings. WaSS's idea predicts
 #
 # ## Does the published ranking appear anywhere?
 #
-# Not on average, at any length of fine-tuning. WaSS does beat ALL on [CIFAR-100](table1.py), where
-# a budget of 1,000 images leaves ALL about ten a class. That lead goes once the last layer
-# converges.
-#
-# The grids `ablations.yml` and `resnet18.yml` vary the shots, the source budget, the sample that
-# selection sees, the solver, the normalisation and the backbone. They have not been run yet.
+# Not on average, under any of these changes or at any length of fine-tuning. WaSS does beat ALL on
+# [CIFAR-100](table1.py), where a budget of 1,000 images leaves ALL about ten a class. That lead
+# goes once the last layer converges.
 
 # %% tags=["remove-input"]
-show_origin("table1", "table2", "weightings")
+show_origin("table1", "table2", "ablations", "resnet18", "weightings")
