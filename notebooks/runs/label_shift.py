@@ -51,7 +51,7 @@ for seed in range(seeds):
     rng, models = np.random.default_rng(seed), {}
     source, target = sample(0, rng), sample(1, rng)
     shift = proportion_error(np.bincount(source[1]) / len(source[1]), target[1])
-    for name in METHODS:
+    for name in (m for m in METHODS if m != "batch norm only" or "digits" in network):
         options = training | own_options.get(name, {})
         models[name], row = adapt(name, source, target, network, options, seed)
         rows.append({"dataset": dataset, "task": task, "setting": setting, "shift": shift} | row)

@@ -182,6 +182,17 @@ def test_a_run_is_stale_when_anything_that_it_depends_on_changes(grid, tmp_path,
     assert len(set(keys)) == 6
 
 
+def test_a_notebook_without_target_classes_gets_each_data_set_whole(grid):
+    Path("whole.py").write_text('# %% tags=["parameters"]\ndataset = features = output = None\n')
+    np.savez("data.npz", features=np.eye(8), labels=np.arange(8) % 4)
+    grid(notebook="whole.py", datasets={"data.npz": None})
+    (run,) = grids.Grid(Path("grid.yml")).runs(plan_corpus)
+    assert run.parameters == {"dataset": "data.npz"} and len(run.corpus.outline.numbers) == 8
+    grid(notebook="whole.py", datasets={"data.npz": ["0 1"]})
+    with pytest.raises(ValueError, match="must define target_classes"):
+        grids.Grid(Path("grid.yml"))
+
+
 def test_the_guides_examples_run_on_a_worker_and_repeat_exactly(grid, command, scheduler):
     examples = [ROOT / "examples" / name for name in ("digits.yml", "price_of_breadth.yml")]
     assert command("run", *examples, "--out", "a", "--work", "a", "--scheduler", scheduler)[0] == 0

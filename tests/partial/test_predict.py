@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from sklearn.decomposition import PCA
+from sklearn.preprocessing import scale
 
 from wass.experiments import positives as protocol
 from wass.partial import predict_positive
@@ -47,6 +49,22 @@ def test_ties_do_not_follow_the_order_of_the_rows():
     assert np.mean(masks, axis=0).reshape(4, 25).mean(axis=1) == pytest.approx(0.29, abs=0.08)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_the_group_constraint_settles_ties_by_where_the_stragglers_go(seed):
+    # The first three rows are half filled, and the last two's positives lie near two of them.
+    positives, unlabelled = np.c_[[0, 0, 10, 10, 20, 20, 13, 24]], np.c_[[0, 10, 20, 13, 24]]
+    mask = predict_positive(positives, unlabelled, 0.4, random_state=seed)
+    assert np.flatnonzero(mask).tolist() == [1, 2]
+
+
+def test_the_published_reduction_is_pca_with_images_as_the_variables():
+    features = np.random.default_rng(0).random((30, 12))
+    components = PCA(3, svd_solver="full").fit(scale(features).T).components_
+    ours = protocol.reduced(features, 3, standardise=True)
+    np.testing.assert_allclose(np.abs(np.corrcoef(ours.T, components).diagonal(3)), 1)
+    np.testing.assert_allclose([ours.min(axis=0), ours.max(axis=0)], [[0] * 3, [1] * 3], atol=1e-12)
+
+
 def test_labelled_images_are_never_among_the_unlabelled():
     domain = np.arange(40)[:, None], np.arange(40) < 15
     positives, unlabelled, truth = protocol.draw(
@@ -73,6 +91,11 @@ def test_only_the_oracle_depends_on_the_truth(trousers, monkeypatch):
         ({"positives": np.empty((0, 4))}, "positives has no rows"),
         ({"positives": np.eye(3)}, "positives has 3 features.*unlabelled has 4"),
         ({"method": "gw"}, "one of wasserstein.*'gw'"),
+        ({"method": "gromov", "positives": [[1.0]]}, "needs two or more"),
+        (
+            {"method": "pusb", "positives": 255 * np.eye(6), "unlabelled": 255 * np.eye(6)},
+            "361 apart",
+        ),
         ({"method": "pu"}, "need 5 positive"),
     ],
 )

@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from sklearn.base import clone
@@ -47,7 +48,9 @@ def test_every_method_keeps_the_contract_on_real_images(method, sample, device):
         np.testing.assert_array_equal(copy.predict_proba(0.9 * target), probabilities)
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES if name != "Source"])
+@pytest.mark.parametrize(
+    "name", [name for name in NAMES if name not in ("Source", "batch norm only")]
+)
 def test_the_target_shapes_every_method_but_source(name, toy):
     def outputs(name, offset):
         model = ShiftClassifier(**NAMES[name], **BRIEF).fit(*toy[0], toy[1][0] + offset)
@@ -79,6 +82,31 @@ def test_the_schedule(method, batches, toy, monkeypatch):
     ShiftClassifier(method, **options).fit(*toy[0], toy[1][0])
     assert "".join(events) == ("cclcclccl" if method == "wd" else "rcclrcclccl")
     assert len(seen) == 3 * batches
+
+
+def test_both_domains_share_a_pass_and_the_encoder_is_frozen_for_the_critic(toy):
+    passes, encoder = [], nn.Linear(2, 4)
+    encoder.register_forward_hook(
+        lambda m, _, out: passes.append((len(out), m.training, out.requires_grad))
+    )
+    options = BRIEF | {"epochs": 2, "warmup": 0, "batch_size": 50}
+    ShiftClassifier("wd", encoder=encoder, **options).fit(*toy[0], toy[1][0])
+    assert passes[1:] == [(50, True, True), (100, False, False), (100, True, True)]
+
+
+@pytest.mark.parametrize("method", ["dann", "wd", "mars-c"])
+def test_the_adversary_is_trained(method, toy):
+    seen, critic = [], nn.Linear(100, 3)
+    critic.register_forward_hook(lambda module, *_: seen.append(module.weight.detach().clone()))
+    ShiftClassifier(method, critic=critic, **BRIEF).fit(*toy[0], toy[1][0])
+    assert not seen[0].equal(seen[-1])
+
+
+def test_reordered_columns_are_refused(toy):
+    frame = pd.DataFrame(toy[0][0], columns=["a", "b"])
+    model = ShiftClassifier("source", **BRIEF).fit(frame, toy[0][1])
+    with pytest.raises(ValueError, match="same columns in different orders"):
+        model.predict(frame[["b", "a"]])
 
 
 def test_mars_beats_marginal_alignment_under_strong_label_shift():

@@ -63,6 +63,16 @@ def test_wd_counts_the_target_one_plus_beta_times_and_penalises_the_slope(step, 
     torch.testing.assert_close(method.critic_loss(detached), 10 * (3 - 1) ** 2 - gap)
 
 
+def test_the_slope_is_also_penalised_between_the_domains():
+    # |x| has slope 1 at both ends, so only points between them can be penalised.
+    def notched(points):
+        return points.abs().clamp(min=0.5)
+
+    torch.manual_seed(0)
+    batch = Batch(-torch.ones(3000, 1), torch.zeros(3000), torch.ones(3000, 1))
+    assert Wasserstein(notched, 1).critic_loss(batch).item() == pytest.approx(10 / 6, abs=0.1)
+
+
 @pytest.mark.parametrize("weighted_loss", [True, False])
 def test_reweighting_enters_the_distance_and_if_asked_the_loss(step, weighted_loss):
     batch, shares = step[0], [0.1, 0.2, 0.7]

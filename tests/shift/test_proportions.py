@@ -76,6 +76,17 @@ def test_overlapping_classes_are_corrected_for_where_counting_is_not(method):
     assert estimate_proportions(*source, target, method)[0] == pytest.approx(0.1, abs=0.03)
 
 
+def test_bbse_is_not_misled_by_an_overfitted_classifier_or_a_rare_class():
+    centres = np.vstack([np.zeros(80), np.full(80, 0.25)])
+    target = clumps(centres, [100, 900], 1, 99)[0]
+    shares = [
+        estimate_proportions(*clumps(centres, [60, 60], 1, s), target, "bbse")[0] for s in range(20)
+    ]
+    assert np.mean(shares) == pytest.approx(0.1, abs=0.04)
+    problem = *clumps([[0], [20]], [30, 2]), clumps([[0], [20]], [50, 50], 1, 1)[0]
+    assert estimate_proportions(*problem, "bbse")[0] == pytest.approx(0.5, abs=0.05)
+
+
 @given(seed=st.integers(0, 2**32))
 def test_the_confusion_and_likelihood_estimates_are_their_problems_optima(seed):
     rng = np.random.default_rng(seed)
@@ -105,6 +116,10 @@ def test_wass_alone_can_give_an_absent_class_nothing():
         ({"target": np.ones((4, 3))}, "source has 2 features.*target has 3"),
         ({"target": np.ones((4, 2))}, "1 distinct rows, too few for 2 classes"),
         ({"target": np.full((4, 2), np.nan)}, "target has NaN"),
+        (
+            {"source": pd.DataFrame(np.eye(4)), "target": pd.DataFrame(np.eye(4))[[1, 0, 2, 3]]},
+            "different orders",
+        ),
         ({"labels": list("aaaa")}, "at least two classes"),
         ({"labels": pd.Categorical(list("aabb"), list("abc"))}, "class c .* has no rows"),
         ({"labels": list("aaab"), "method": "bbse"}, "b has one"),

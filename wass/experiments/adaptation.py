@@ -20,6 +20,7 @@ METHODS: dict[str, dict[str, Any]] = {
     "IW-WD": {"method": "iw-wd"},
     "MARSg": {"method": "mars-g"},
     "MARSc": {"method": "mars-c"},
+    "batch norm only": {"method": "jan", "strength": 0},  # the target passes through, and no more
     "JAN": {"method": "jan"},
     "OTDA": {"method": "otda"},
     "WaSS-WD": {"method": "wass"},
@@ -33,7 +34,7 @@ def adapt(
     check_choice("a method", name, METHODS)
     torch.manual_seed(seed)
     modules = networks(network, source[0].shape[1])
-    model = ShiftClassifier(**METHODS[name] | modules | dict(options), random_state=seed)
+    model = ShiftClassifier(**modules | dict(options) | METHODS[name], random_state=seed)
     model.fit(*source, target[0])
     accuracy = 100 * balanced_accuracy_score(target[1], model.predict(target[0]))
     row = {"method": name, "seed": seed, "accuracy": accuracy}

@@ -19,6 +19,12 @@ def kernel_scores(
     centres = rng.permutation(np.vstack([positives, unlabelled]))[:_CENTRES]
     squares = [cdist(rng.permutation(positives), centres, "sqeuclidean")]
     squares.append(cdist(unlabelled, centres, "sqeuclidean"))
+    typical = np.sqrt(np.median(squares[1]))
+    if not WIDTHS[0] <= typical <= 5 * WIDTHS[-1]:
+        raise ValueError(
+            f"rows are typically {typical:.3g} apart, but the kernels' widths run from "
+            f"{WIDTHS[0]} to {WIDTHS[-1]}; scale the features, for instance to [0, 1]"
+        )
     folds = [np.arange(len(part)) % _FOLDS for part in squares]
 
     held_out = np.zeros((len(WIDTHS), len(PENALTIES)))

@@ -6,7 +6,13 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from wass.inputs import as_finite_matrix, check_choice, check_widths, shared_backbone
+from wass.inputs import (
+    as_finite_matrix,
+    check_choice,
+    check_widths,
+    shared_backbone,
+    shared_columns,
+)
 from wass.partial.gromov import descents, lowest
 from wass.partial.kernels import kernel_scores
 from wass.partial.wasserstein import fullest, grouped_plan, highest
@@ -30,8 +36,10 @@ def predict_positive(
             width, provided that distances in the two spaces are on the same scale.
         prior: The share of positives among the unlabelled rows, between 0 and 1.
         method: ``"wasserstein"`` and ``"gromov"`` transport the positives to part of the unlabelled
-            set; the second keeps the lowest objective of up to twelve starts. ``"pu"`` and
-            ``"pusb"`` fit Gaussian kernels of widths from 0.01 to 20, so scale features to suit.
+            set. The second matches their shape and not their place, so it cannot tell apart
+            clusters of one shape; it keeps the lowest objective of up to twelve starts. ``"pu"``
+            and ``"pusb"`` fit Gaussian kernels of widths from 0.01 to 20, and refuse features on
+            a scale that none of them suits.
         random_state: Seeds the starts, the kernels' centres and the breaking of ties.
 
     Returns:
@@ -44,10 +52,13 @@ def predict_positive(
     check_choice("method", method, METHODS)
     if method != "gromov":
         shared_backbone(positives=positives, unlabelled=unlabelled)
+        shared_columns(positives=positives, unlabelled=unlabelled)
     positives = as_finite_matrix(positives, "positives").astype(float)
     unlabelled = as_finite_matrix(unlabelled, "unlabelled").astype(float)
     if method != "gromov":
         check_widths(positives=positives, unlabelled=unlabelled)
+    elif len(positives) < 2:
+        raise ValueError("gromov compares distances among the positives, so it needs two or more")
     count = positive_count(prior, len(unlabelled))
 
     # Shuffled, so that ties do not follow the order of the rows, which may follow their labels.

@@ -8,7 +8,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from wass.inputs import as_finite_matrix, as_matrix, check_widths, encode_labels, shared_backbone
+from wass.inputs import (
+    as_finite_matrix,
+    as_matrix,
+    check_widths,
+    encode_labels,
+    shared_backbone,
+    shared_columns,
+)
 from wass.selection.backends import pick_backend
 from wass.selection.certificate import lower_bound, relative_gap
 from wass.selection.distances import Costs, unit_length
@@ -89,6 +96,7 @@ def select(
         ([0.5, 0.5, 0.0], True)
     """
     shared_backbone(source=source, target=target)
+    shared_columns(source=source, target=target)
     source, target = as_matrix(source, "source"), as_finite_matrix(target, "target")
     check_widths(source=source, target=target)
     classes, codes = encode_labels(labels, len(source), "labels")

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 
 from wass.devices import Device, pick_device
-from wass.inputs import as_finite_matrix, check_choice, shared_backbone
+from wass.inputs import as_finite_matrix, check_choice, shared_backbone, shared_columns
 from wass.shift.methods import ESTIMATORS, Dann, Jan, Method, Reweighted, Wasserstein
 from wass.shift.otda import fit_otda
 from wass.shift.proportions import encode_classes
@@ -27,8 +27,9 @@ class ShiftClassifier(ClassifierMixin, BaseEstimator):
     Args:
         method: ``"source"`` ignores the target. ``"dann"``, ``"jan"`` and ``"wd"`` align the two
             domains as they are. ``"iw-wd"``, ``"mars-g"``, ``"mars-c"`` and ``"wass"`` first
-            reweight the source to the target's estimated proportions. ``"otda"`` trains on the
-            source, transports its embeddings to the target's, and takes the nearest neighbour.
+            reweight the source to the target's estimated proportions; for MARS every class must
+            occur in the target. ``"otda"`` trains on the source, transports its embeddings to the
+            target's, and takes the nearest neighbour.
         encoder: Any torch module from a batch of inputs to embeddings; it is copied, not changed.
             By default two layers of 100 units on the flattened input.
         head: The classifier's hidden layers, likewise. By default one of 100 units.
@@ -36,7 +37,8 @@ class ShiftClassifier(ClassifierMixin, BaseEstimator):
         strength: λ, the weight of the alignment in the loss.
         beta: For ``"wd"``: how far the alignment is relaxed.
         weighted_loss: Whether estimated proportions also weight the classification loss.
-        epochs: Passes over the source.
+        epochs: Passes over the source. Under a thousand rows, lower ``batch_size`` or raise this
+            and ``warmup``, or there will be too few steps.
         warmup: The last epoch, counting from 0, that sees the source alone.
         refresh: Proportions are estimated at epoch ``warmup``, then at every multiple of this.
         critic_steps: The critic's steps for each step of the network.
@@ -84,7 +86,8 @@ class ShiftClassifier(ClassifierMixin, BaseEstimator):
         self._check_options()
         if X_target is None and self.method != "source":
             raise ValueError(f"method={self.method!r} needs the unlabelled rows, as X_target")
-        shared_backbone(X=X, X_target=X_target)
+        backbone = shared_backbone(X=X, X_target=X_target)
+        columns = shared_columns(X=X, X_target=X_target)
         source = _as_inputs(X, "X")
         target = source if X_target is None else _as_inputs(X_target, "X_target", source.shape[1:])
         classes, codes = encode_classes(y, len(source), "y")
@@ -99,6 +102,7 @@ class ShiftClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError(DIVERGED)
         if self.method in ESTIMATORS and not method.answers:
             raise ValueError(f"X_target never split into {len(classes)} groups, one for each class")
+        self.backbone_, self.columns_ = backbone, columns
         self.classes_, self.network_, self.input_shape_ = classes, network, source.shape[1:]
         self.proportions_ = method.shares.double().cpu().numpy() if method.estimates else None
         self.neighbours_ = None
@@ -124,6 +128,8 @@ class ShiftClassifier(ClassifierMixin, BaseEstimator):
 
     def _read(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         check_is_fitted(self)
+        shared_backbone(model=self, X=X)
+        shared_columns(model=self, X=X)
         return self.network_.read(_as_inputs(X, "X", self.input_shape_))
 
     def _build(self, example: Tensor, codes: np.ndarray) -> tuple[Any, Any]:

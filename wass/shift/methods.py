@@ -127,7 +127,7 @@ def _by_wass(view: View, rng: np.random.Generator) -> np.ndarray:
 ESTIMATORS = {
     "iw-wd": Estimator(lambda v, rng: by_confusion(v.on_source, v.codes, v.on_target), True),
     "mars-g": Estimator(lambda v, rng: by_mixture(v.source, v.codes, v.target, rng), True),
-    "mars-c": Estimator(lambda v, rng: by_ward(v.source, v.codes, v.target), False),
+    "mars-c": Estimator(lambda v, rng: by_ward(v.source, v.codes, v.target, rng), False),
     "wass": Estimator(_by_wass, True),
 }
 

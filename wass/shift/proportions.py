@@ -8,15 +8,23 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import AgglomerativeClustering
 from sklearn.linear_model import LogisticRegression
 from sklearn.mixture import GaussianMixture
-from sklearn.model_selection import cross_val_predict
+from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from wass.inputs import as_finite_matrix, check_choice, check_widths, encode_labels, shared_backbone
+from wass.inputs import (
+    as_finite_matrix,
+    check_choice,
+    check_widths,
+    encode_labels,
+    shared_backbone,
+    shared_columns,
+)
 from wass.selection.solve import select
 
 METHODS = ("mars-c", "mars-g", "bbse", "em", "wass")
 MIXTURE_ROWS = 2000
+WARD_ROWS = 20_000  # it holds the distance of every pair
 
 
 class EmptyGroupError(ValueError):
@@ -36,8 +44,10 @@ def estimate_proportions(
             mixture, and match the groups to the classes; every class must then occur in it.
             ``"bbse"`` inverts the confusion matrix of a logistic regression, and ``"em"``
             maximises the likelihood under one; both assume that only the proportions change.
-            ``"wass"`` gives the weights of :func:`wass.select`.
-        random_state: Seeds the Gaussian mixture and its sample of at most 2,000 rows.
+            ``"wass"`` gives the weights of :func:`wass.select`. It and the first two go by
+            Euclidean distance, so put columns of different units on one scale first.
+        random_state: Seeds the mixture, and the sample of a large target that is clustered: 2,000
+            rows for the mixture and 20,000 for Ward.
 
     Returns:
         The shares, in the order of the sorted labels.
@@ -49,28 +59,30 @@ def estimate_proportions(
     """
     check_choice("method", method, METHODS)
     shared_backbone(source=source, target=target)
+    shared_columns(source=source, target=target)
     source, target = as_finite_matrix(source, "source"), as_finite_matrix(target, "target")
     check_widths(source=source, target=target)
     classes, codes = encode_classes(labels, len(source), "labels")
     if method == "wass":
         return select(source, codes, target).weights
     source, target = source.astype(float), target.astype(float)
-    if method == "mars-c":
-        return by_ward(source, codes, target)
-    if method == "mars-g":
-        return by_mixture(source, codes, target, np.random.default_rng(random_state))
+    if method in ("mars-c", "mars-g"):
+        estimate = by_ward if method == "mars-c" else by_mixture
+        return estimate(source, codes, target, np.random.default_rng(random_state))
 
     model = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
-    on_target, sizes = model.fit(source, codes).predict_proba(target), np.bincount(codes)
+    sizes = np.bincount(codes)
     if method == "em":
-        return by_likelihood(on_target, sizes / sizes.sum())
+        return by_likelihood(model.fit(source, codes).predict_proba(target), sizes / sizes.sum())
     if sizes.min() < 2:
         raise ValueError(f"bbse needs two rows of each class; {classes[sizes.argmin()]} has one")
-    # On its own training rows a classifier confuses too little.
-    held_out = cross_val_predict(
-        model, source, codes, cv=min(5, sizes.min()), method="predict_proba"
-    )
-    return by_confusion(held_out, codes, on_target)
+    # On its own training rows a classifier confuses too little, so each fold's model is judged on
+    # the rows that it left out, and is also the one that sees the target.
+    held_out, on_target = np.empty((len(source), len(sizes))), []
+    for seen, unseen in StratifiedKFold(min(5, sizes.min())).split(source, codes):
+        held_out[unseen] = model.fit(source[seen], codes[seen]).predict_proba(source[unseen])
+        on_target.append(model.predict_proba(target))
+    return by_confusion(held_out, codes, np.vstack(on_target))
 
 
 def encode_classes(labels: Any, rows: int, name: str) -> tuple[np.ndarray, np.ndarray]:
@@ -84,7 +96,11 @@ def encode_classes(labels: Any, rows: int, name: str) -> tuple[np.ndarray, np.nd
     return classes, codes
 
 
-def by_ward(source: np.ndarray, codes: np.ndarray, target: np.ndarray) -> np.ndarray:
+def by_ward(
+    source: np.ndarray, codes: np.ndarray, target: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    if len(target) > WARD_ROWS:
+        target = rng.choice(target, WARD_ROWS, replace=False)
     groups = AgglomerativeClustering(_group_count(codes, target)).fit_predict(target)
     return match_groups(source, codes, target, groups)
 
