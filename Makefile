@@ -31,9 +31,8 @@ wheel: $(READY)
 reproduce: $(READY)
 	$(BIN) python -m wass run $(GRIDS) --profile $(PROFILE) $(OUT) $(FLAGS)
 
-# The machine is idle, so threads may spin as they do by default.
 bench: $(READY)
-	$(BIN) OMP_WAIT_POLICY=ACTIVE python -m wass run notebooks/benchmarks/grids/*.yml --workers 1 --rerun $(OUT) $(FLAGS)
+	$(BIN) python -m wass run notebooks/benchmarks/grids/*.yml --workers 1 --rerun $(OUT) $(FLAGS)
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

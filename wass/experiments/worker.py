@@ -80,7 +80,8 @@ def share(position: int, peers: int, cores: int, gpus: list[str]) -> dict[str, s
         ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), threads
     )
     # Threads that spin while they wait slow a run twentyfold once anything else needs a core.
-    variables["OMP_WAIT_POLICY"] = os.environ.get("OMP_WAIT_POLICY", "PASSIVE")
+    if peers > 1:
+        variables["OMP_WAIT_POLICY"] = os.environ.get("OMP_WAIT_POLICY", "PASSIVE")
     return variables | ({"CUDA_VISIBLE_DEVICES": gpus[position % len(gpus)]} if gpus else {})
 
 

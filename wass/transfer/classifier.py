@@ -10,7 +10,14 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from wass.inputs import as_finite_matrix, check_choice, check_widths, encode_labels, shared_backbone
+from wass.inputs import (
+    as_finite_matrix,
+    check_choice,
+    check_widths,
+    encode_labels,
+    shared_backbone,
+    shared_columns,
+)
 from wass.transfer import auto
 from wass.transfer.draws import check_weights
 from wass.transfer.predictors import LensPredictor, NetworkPredictor, Predictor
@@ -83,6 +90,7 @@ class WassClassifier(ClassifierMixin, BaseEstimator):
         if classes.dtype.kind == "f" and (classes != classes.round()).any():
             raise ValueError("y must hold class labels, but its values are continuous")
         backbone = shared_backbone(X=X, X_source=X_source)
+        shared_columns(X=X, X_source=X_source)
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31)

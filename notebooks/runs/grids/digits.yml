@@ -4,7 +4,7 @@ parameters:
   seeds: 3
   network: small digits
   training:
-    {strength: 0.01, epochs: 18, warmup: 5, refresh: 4, critic_steps: 2, batch_size: 100,
+    {strength: 0.01, epochs: 16, warmup: 5, refresh: 4, critic_steps: 2, batch_size: 100,
      learning_rate: 0.002}
   exceptions: {JAN: {strength: 1}}
   tasks:
