@@ -106,7 +106,7 @@ def test_any_kind_of_array(problem, convert):
     np.testing.assert_allclose(selection.weights, clean.weights, atol=1e-12)
 
 
-def testwidening_gives_every_float16_its_value():
+def test_widening_gives_every_float16_its_value():
     halves = np.arange(2**16, dtype=np.uint16).view(np.float16)
     finite = halves[np.isfinite(halves)]
     np.testing.assert_array_equal(widen(finite), finite.astype(np.float32))

@@ -28,6 +28,7 @@ def compare(
     repeats = 4 if len(source) < 100_000 else 1
     for solver in ("exact", "sinkhorn"):
         solve = partial(select, source, labels, target, solver=solver, device=device)
+        source[:, ::512].sum(dtype=float)  # brings a mapped file's pages in from the disk
         selection, cost = measured(solve, repeats)
         if solver == "exact":
             exact = selection

@@ -21,7 +21,7 @@ def digit_domains(per_class: int | None, download: bool) -> Corpus:
             np.asarray(open_rgb(picture).resize((SIDE, SIDE), Image.Resampling.BILINEAR))
             for picture in images.pictures
         ]
-        domains[name] = np.moveaxis(pixels, 3, 1).reshape(len(pixels), -1), images.labels
+        domains[name] = np.transpose(pixels, (0, 3, 1, 2)).reshape(len(pixels), -1), images.labels
     return join_domains(domains, DIGITS)
 
 

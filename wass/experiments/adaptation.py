@@ -33,7 +33,7 @@ def adapt(
     """The target's labels only score. A seed fixes the start, so that methods are paired."""
     check_choice("a method", name, METHODS)
     torch.manual_seed(seed)
-    modules = networks(network, source[0].shape[1])
+    modules: dict[str, Any] = networks(network, source[0].shape[1])
     model = ShiftClassifier(**modules | dict(options) | METHODS[name], random_state=seed)
     model.fit(*source, target[0])
     accuracy = 100 * balanced_accuracy_score(target[1], model.predict(target[0]))

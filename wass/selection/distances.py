@@ -134,7 +134,7 @@ class Costs:
     def _measure(self, keys: np.ndarray) -> np.ndarray:
         rows, columns = np.divmod(keys, self.shape[1])
         squares = np.empty(len(keys))
-        for part in self._in_cache(len(keys)):
+        for part in self._in_cache(len(keys), 8):
             difference = self.target[columns[part]]
             difference -= self._read(rows[part])
             if not 1e-100 < self._shrink < 1e100:
@@ -179,14 +179,22 @@ class Costs:
 
     def _centred(self, rows: np.ndarray, precision: type) -> np.ndarray:
         centred = np.empty((len(rows), self.width), np.result_type(self._dtype, precision))
-        for part in self._in_cache(len(rows)):
-            np.subtract(self._read(rows[part]), self._centre, centred[part], dtype=centred.dtype)
+        is_half = (
+            self.source.dtype == np.float16 and centred.dtype == np.float32 and not self.cosine
+        )
+        is_run = rows[-1] - rows[0] == len(rows) - 1
+        for part in self._in_cache(len(rows), centred.itemsize):
+            if is_half and is_run:  # a large mapped source, where every copy counts
+                block = widen(self.source[rows[0] :][part], centred[part])
+            else:
+                block = self._read(rows[part])
+            np.subtract(block, self._centre, centred[part], dtype=centred.dtype)
             centred[part] *= self._shrink
         return centred
 
-    def _in_cache(self, rows: int) -> list[slice]:
-        """Runs of rows short enough for several passes over them to stay in the CPU's cache."""
-        return blocks(rows, max(16, min(2**16 // self.width, self.budget.block_rows)))
+    def _in_cache(self, rows: int, itemsize: int) -> list[slice]:
+        """Runs of rows that stay in the CPU's cache. Shorter ones make threads wait for the GIL."""
+        return blocks(rows, max(16, min(2**20 // itemsize // self.width, self.budget.block_rows)))
 
     def _expand(self, centred: Any, precision: type) -> tuple[Any, np.ndarray, np.ndarray]:
         """Costs by the expanded square, each row's error bound, and the rows where it is poor."""
@@ -223,9 +231,10 @@ def unit_length(block: np.ndarray, name: str, first_row: int = 0) -> np.ndarray:
     return rows
 
 
-def widen(block: np.ndarray) -> np.ndarray:
+def widen(block: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
     """float16 to float32 by moving bits, several times faster than NumPy's own cast."""
-    bits = block.view(np.int16).astype(np.int32)
+    bits = (np.empty(block.shape, np.float32) if out is None else out).view(np.int32)
+    bits[:] = block.view(np.int16)
     bits <<= 13
     bits &= np.int32(-0x70000001)
     wide = bits.view(np.float32)

@@ -10,6 +10,7 @@ from wass.selection.problem import Problem, capped_shares
 
 REACH = 12.0  # arcs dearer than a row's best by this many ε are left out of a sparse kernel
 _DRIFT = 6.0  # the kernel is rebuilt before a potential has moved this many ε
+_COARSE = 0.2  # above this ε over the spread, even a sparse kernel needs only some of the rows
 _HISTORY = 8
 
 
@@ -35,9 +36,8 @@ class Kernel:
         )
         density = float(np.mean(costs.backend.get(probe) <= REACH * epsilon))
         self.is_sparse = costs.backend.sparse_kernels and density < 0.08
-        if not self.is_sparse:
+        if not self.is_sparse or epsilon > _COARSE * problem.spread:
             rows = _thinned(problem, rows, epsilon)
-        self.is_thinned = len(rows) < problem.sizes[classes].sum()
         build = self._sparse if self.is_sparse else self._dense
         self.matrix, least = build(rows, potential, epsilon)
         self.transpose = self.matrix.T
