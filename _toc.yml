@@ -4,6 +4,8 @@ parts:
   - caption: The method
     chapters:
       - file: notebooks/theory/primer
+        sections:
+          - file: notebooks/theory/as_a_loss
       - file: notebooks/method/selection
       - file: notebooks/theory/bounds
       - file: notebooks/method/first_experiment
@@ -28,9 +30,18 @@ parts:
       - file: notebooks/replication/why_different
   - caption: Beyond the paper
     chapters:
-      - file: book/recipe
+      - file: notebooks/beyond/when_it_helps
       - file: book/solver
       - file: notebooks/benchmarks/speed
+  - caption: Without target labels
+    chapters:
+      - file: notebooks/shift/mars
+      - file: notebooks/shift/digits
+      - file: notebooks/shift/partial
+      - file: notebooks/shift/pu_tables
+  - caption: In closing
+    chapters:
+      - file: book/which_method
   - caption: Guides
     chapters:
       - file: book/tutorial

@@ -35,19 +35,24 @@ means = by_unit(results("table1"), SPLIT).mean()
 times = (
     results("bench_rivals").query("rows == 2800 and device == 'cpu'").set_index("method")["seconds"]
 )
+one_shot = by_unit(results("held_out").query("shots == 1"), ["setting"])
+gain = one_shot["auto"] - one_shot["target-only"]
 quote(
     wass=means["WaSS"],
     all=means["ALL"],
     alone=means["target-only"],
     faster=times["dense HiGHS"] / times["wass exact"],
+    disjoint=gain["disjoint"],
+    open=gain["open"],
 )
 
 # %% [markdown]
-# This book and its package hold three things.
+# This book and its package hold four things.
 #
 # **An exact solver that proves its answer.** Every selection comes with [a
 # certificate](method/selection.py) that three lines of NumPy can check. On 2,800 images it is
-# {glue:text}`faster:.0f` times [faster](benchmarks/speed.py) than a general solver.
+# {glue:text}`faster:.0f` times [faster](benchmarks/speed.py) than a general solver, and it reaches
+# ImageNet's size on two cores.
 #
 # **A replication, with a negative result.** The selections are good, but the paper's ranking does
 # not appear. On its first table WaSS averages {glue:text}`wass:.1f`%, the whole source
@@ -55,11 +60,16 @@ quote(
 # lemmas is false, and [we repair it](theory/bounds.py). [The verdict](replication/verdict.py) goes
 # through every claim.
 #
-# **Tools for your own images.** Three commands choose the classes, train a classifier by [a recipe
-# that keeps the backbone's features](../book/recipe.md), and say whether the source helped.
+# **A recipe that does help.** With one labelled image a class, [ours](beyond/when_it_helps.py)
+# gains {glue:text}`disjoint:.1f` points over that probe on new classes, and {glue:text}`open:.1f`
+# when the source shares some of them.
 #
-# To try them, go to [the tutorial](../book/tutorial.md). To understand the method, start
+# **The neighbouring methods.** For targets with no labels at all, we build and test
+# [MARS](shift/mars.py) and [partial transport](shift/partial.py). [The closing
+# page](../book/which_method.md) says which method suits which shift.
+#
+# To try WaSS on your own images, go to [the tutorial](../book/tutorial.md). To understand it, start
 # with [the primer](theory/primer.py).
 
 # %% tags=["remove-input"]
-show_origin("table1", "bench_rivals")
+show_origin("table1", "held_out", "bench_rivals")

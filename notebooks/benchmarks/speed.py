@@ -27,7 +27,7 @@ from wass.figures.sources import (
     show_origin,
 )
 
-measured = pd.concat(results(f"bench_{part}") for part in ("rivals", "growth"))
+measured = pd.concat(results(f"bench_{part}") for part in ("rivals", "growth", "imagenet"))
 cpu = measured[measured["device"] == "cpu"]
 rows = cpu[cpu["series"] == "rows"]
 methods = list(rows["method"].unique())
@@ -74,14 +74,15 @@ def summary(part):
     return pd.DataFrame(columns).set_axis(part["method"]).replace("nan", "")
 
 
+def seconds(series, size):
+    return cpu[(cpu["series"] == series) & (cpu["rows"] == size)].set_index("method")["seconds"]
+
+
 show_table(summary(rows[rows["rows"] == 2800]), "2,800 × 300 with 7 classes.")
 show_table(summary(rows[rows["rows"] == 42_000]), "42,000 × 300 with 7 classes.")
 show_table(
     summary(cpu[cpu["series"] == "95 classes"]), "47,500 × 300 with 95 classes of CIFAR-100."
 )
-costs = rows.set_index(["rows", "method"])[["seconds", "mebibytes"]]
-factors = (costs.loc[42_000] / costs.loc[4200]).set_axis(["time", "memory"], axis=1)
-show_table(factors.dropna(), "The factor that ten times the rows costs, from 4,200 to 42,000.")
 
 # %% [markdown]
 # Ours are certified gaps. JCPOT's is its true gap: the exact distance at its weights, against the
@@ -90,7 +91,7 @@ show_table(factors.dropna(), "The factor that ten times the rows costs, from 4,2
 #
 # The error in the weights is the total variation from the exact ones, and
 # is far larger than the gap because the objective is flat near its optimum. Our times are the best
-# of three after a first call, and the rivals run once.
+# of three after a first call, and the rivals and the mapped sources run once.
 #
 # At these sizes `solver="sinkhorn"` saves little, because its plan has several arcs a
 # row and each must be priced in float64. Use the default.
@@ -115,10 +116,29 @@ show(
 # %% [markdown]
 # ## ImageNet's size
 #
-# `bench_imagenet.yml` builds a thousand classes of 1,280 rows in a memory-mapped float16 file of
-# 5 GB. Its figures are not yet measured. The exact finish is slow there: with some sixty classes
-# sharing the weight, its linear programs grow to 200,000 variables and it takes minutes. Use
-# `solver="sinkhorn"` at that size.
+# A thousand classes of 1,280 rows each, perturbed from real ones, lie in a memory-mapped float16
+# file of 5 GB that the system has cached. Memory is what is used beyond that file.
+
+# %% tags=["hide-input"]
+mapped = cpu[cpu["series"] == "mapped"]
+show_table(summary(mapped[mapped["rows"] == 1_280_000]), "1,280,000 × 300 with 1,000 classes.")
+large = seconds("mapped", 1_280_000)
+quote(chosen=int(mapped.query("rows == 1_280_000")["chosen"].iloc[0]))
+quote(
+    approximate=large["wass sinkhorn"] / large["float32 product"],
+    exact=large["wass exact"] / large["float32 product"],
+)
+tenfold = {}
+for series, size in (("rows", 4200), ("mapped", 128_000)):
+    part = cpu[cpu["series"] == series].set_index(["rows", "method"])[["seconds", "mebibytes"]]
+    tenfold[f"from {size:,} rows"] = (part.loc[10 * size] / part.loc[size]).loc[methods[:2]]
+factors = pd.concat(tenfold).set_axis(["time", "memory"], axis=1)
+show_table(factors, "The factor that ten times the source rows costs.")
+
+# %% [markdown]
+# The weight is shared by {glue:text}`chosen` classes. A certified gap of 0.001 takes
+# {glue:text}`approximate:.1f` times as long as the bare product, and the exact answer
+# {glue:text}`exact:.1f` times.
 #
 # ## Embedding and training
 #
@@ -171,4 +191,4 @@ quote(gpu="are in the table above" if len(gpu) else "are not yet measured")
 # the GPU code on CPU tensors everywhere, and on CUDA where it is present.
 
 # %% tags=["remove-input"]
-show_origin("bench_rivals", "bench_growth", "bench_networks")
+show_origin("bench_rivals", "bench_growth", "bench_imagenet", "bench_networks")

@@ -21,6 +21,7 @@ from wass.experiments.statistics import SPLIT, against, by_unit
 from wass.experiments.trials import PUBLISHED
 from wass.figures.comparisons import before_and_after, open_set_rings, pairwise, shared_class_error
 from wass.figures.pages import p_text, plus_minus, show_claims
+from wass.figures.shift import CELL, PAIR, adaptation_rows, gains_under_shift, pu_rows
 from wass.figures.sources import folder_of, results, show_origin
 
 
@@ -178,11 +179,104 @@ show_claims(claims)
 # | The source's conditional does not depend on the weights | fails | Two overlapping classes |
 # | The final bound | fails | It rests on Lemma 3.1. Repaired, it exceeds 1 on disjoint labels |
 #
+# ## The talk on label shift
+#
+# These are the claims of {cite:t}`gasso2022`, which [a later part](../shift/mars.py) explains. Our
+# digit networks are much smaller than its own, so a failure there says less than one above.
+
+# %% tags=["hide-input"]
+toy = results("toy_shift")
+toy_means = by_unit(toy.query("first_share >= 0.66"), ["first_share"]).mean()
+worst = toy.query("first_share >= 0.66").groupby("method")["proportion_error"].max()
+adapted = adaptation_rows()
+digits = adapted[adapted["dataset"] == "digits"]
+rivals = ("Source", "DANN", "WD_beta0", "IW-WD")
+over = gains_under_shift(digits, [("MARSc", rival) for rival in rivals]).loc["MARSc"]
+visda = by_unit(adapted[adapted["dataset"] == "visda"], CELL)
+pu = by_unit(pu_rows(), PAIR)
+shared, crossed = pu[pu["P-W"].notna()], pu[pu["P-W"].isna()]
+leads = shared[["PU", "PUSB", "P-W", "P-GW"]].idxmax(axis=1) == "P-GW"
+useful = crossed["P-GW"] > crossed["all negative"]
+coloured = pu.loc["Colored MNIST", "Colored MNIST"]
+mars, real, tables = "../shift/mars", "../shift/digits", "../shift/pu_tables"
+claims = [
+    (
+        "Label shift breaks the alignment of marginals, and MARS repairs it",
+        toy_means[["MARSc", "MARSg"]].min() > toy_means[["DANN", "WD_beta0"]].max(),
+        "Toy: MARSc {MARSc:.0f}%, DANN {DANN:.0f}%, WD₀ {WD_beta0:.0f}%".format(**toy_means),
+        mars,
+    ),
+    *(
+        (
+            f"{name} recovers the toy's strongly shifted shares",
+            error <= 0.02,
+            f"Worst error {error:.3f}",
+            mars,
+        )
+        for name, error in worst[["MARSc", "MARSg"]].items()
+    ),
+    *(
+        (
+            f"On shifted digits MARSc beats {rival}",
+            test["gain"] > 0 and test["p_holm"] < 0.05,
+            gain(test),
+            real,
+        )
+        for rival, test in over.loc[["DANN", "WD_beta0"]].iterrows()
+    ),
+    (
+        "On VisDA MARSc beats DANN and WD_beta0",
+        visda["MARSc"].mean() > visda[["DANN", "WD_beta0"]].mean().max() if len(visda) else None,
+        f"Mean of {len(visda)} settings" if len(visda) else "Not run",
+        real,
+    ),
+    (
+        "P-W finds MNIST's ones better than PU and PUSB",
+        shared.loc["Original MNIST", "Original MNIST"][["PU", "PUSB", "P-W"]].idxmax() == "P-W",
+        "P-W {P-W:.1f}%, PU {PU:.1f}%, PUSB {PUSB:.1f}%".format(
+            **pu.loc["Original MNIST", "Original MNIST"]
+        ),
+        tables,
+    ),
+    (
+        "P-GW is unharmed by a change of colour",
+        coloured["P-GW"] > coloured["all negative"],
+        f"P-GW {coloured['P-GW']:.1f}%, P-W {coloured['P-W']:.1f}%",
+        tables,
+    ),
+    (
+        "P-GW is the most accurate in a shared space",
+        leads.all(),
+        f"In {leads.sum()} of {len(leads)} lines",
+        tables,
+    ),
+    (
+        "P-GW finds the positives across kinds of feature",
+        useful.mean() > 0.5,
+        f"Above “all negative” in {useful.sum()} of {len(useful)} lines",
+        tables,
+    ),
+]
+show_claims(claims)
+
+# %% [markdown]
 # ## What we would use
 #
 # The paper has no control that ignores the source. Ours, a linear probe on the backbone's features,
 # is ahead of WaSS's recipe in [Table 1](table1.py). That is why `wass fit` uses [another
-# recipe](../../book/recipe.md) by default.
+# recipe](../beyond/when_it_helps.py) by default. [The closing page](../../book/which_method.md)
+# gives our advice for every kind of shift.
 
 # %% tags=["remove-input"]
-show_origin("table1", "table2", "random_splits", "open_set", "ablations", "projection")
+show_origin(
+    "table1",
+    "table2",
+    "random_splits",
+    "open_set",
+    "ablations",
+    "projection",
+    "toy_shift",
+    "digits",
+    "pu_mnist",
+    "pu_office",
+)

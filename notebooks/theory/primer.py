@@ -125,8 +125,8 @@ quote(exact=(assignment * distances).sum())
 # | Open set | some target classes are new | the shared classes |
 # | Disjoint | every target class is new | only the feature space |
 #
-# The last two are label shift taken to its extreme, with shares that fall to zero. They are the
-# subject of this book.
+# The last two are label shift taken to its extreme, with shares that fall to zero, and WaSS is
+# meant for them. [A later part](../shift/mars.py) treats label and conditional shift together.
 #
 # ## The classic adaptation bound
 #

@@ -55,5 +55,5 @@ def show_claims(claims: list[tuple[str, bool | None, str, str]]) -> None:
             f'<tr><td>{escape(claim)}<td class="wass-{verdict.split()[0]}">{verdict}'
             f'<td><a href="{page}.html">{escape(evidence)}</a>'
         )
-    head = "<thead><tr><th>The paper's claim<th>Verdict<th>Evidence</thead>"
+    head = "<thead><tr><th>Claim<th>Verdict<th>Evidence</thead>"
     display(HTML(f'<table class="table wass-claims">{head}<tbody>{"".join(lines)}</tbody></table>'))

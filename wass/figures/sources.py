@@ -28,8 +28,8 @@ def results(experiment: str, part: str | None = None) -> pd.DataFrame:
     return _titled(read_table(folder, experiment, part))
 
 
-def published() -> pd.DataFrame:
-    return _titled(pd.read_csv(BOOK / "published" / "wass.csv"))
+def published(name: str = "wass") -> pd.DataFrame:
+    return _titled(pd.read_csv(BOOK / "published" / f"{name}.csv"))
 
 
 def class_weights(experiment: str, rows: pd.DataFrame) -> pd.DataFrame:

@@ -9,6 +9,10 @@ METHOD_COLOURS = {
     "NN-vote": SKY, "UOT-select": PINK, "target-only": (0.2, 0.2, 0.2), "untrained": GREY,
     "auto": GREEN, "WaSS-12": SKY,
 }  # fmt: skip
+ADAPTER_COLOURS = {
+    "Source": (0.2, 0.2, 0.2), "DANN": ORANGE, "WD_beta0": RED, "WD_beta1": PINK, "IW-WD": PURPLE,
+    "MARSg": SKY, "MARSc": GREEN, "WaSS-WD": BLUE,
+}  # fmt: skip
 DATASET_TITLES = {
     "fashion-sample": "Fashion-MNIST sample", "fashion-mnist": "Fashion-MNIST",
     "cifar10": "CIFAR-10", "cifar100": "CIFAR-100", "pacs": "PACS", "office31": "Office-31",

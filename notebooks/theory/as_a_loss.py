@@ -1,0 +1,108 @@
+# ---
+# jupyter:
+#   kernelspec: {display_name: Python 3, language: python, name: python3}
+# ---
+
+# %% [markdown]
+# # Transport as a loss
+#
+# A transport cost changes smoothly as the points move, so it can be minimised by gradient descent.
+# POT accepts torch tensors and supplies the gradient. Here are two small uses. The same idea trains
+# the encoders of [the part on label shift](../shift/mars.py).
+#
+# ## Fitting a generator
+#
+# A small network turns Gaussian noise into points of the plane. Its loss is the exact cost of
+# moving a batch of those points onto a batch of data.
+
+# %% tags=["hide-input"]
+import matplotlib.pyplot as plt
+import numpy as np
+import ot
+import pandas as pd
+import torch
+from sklearn.datasets import make_moons
+from torch import nn
+
+from wass.figures.pages import show, show_table
+from wass.figures.style import BLUE, GREY, ORANGE
+
+torch.set_num_threads(1)  # these tensors are too small to share out
+torch.manual_seed(0)
+moons = torch.tensor(make_moons(600, noise=0.05, random_state=0)[0], dtype=torch.float32)
+
+# %%
+layers = nn.Linear(2, 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, 2)
+generator, snapshots = nn.Sequential(*layers), {}
+optimiser = torch.optim.Adam(generator.parameters(), 0.005)
+for step in range(601):
+    made, real = generator(torch.randn(128, 2)), moons[torch.randperm(600)[:128]]
+    optimiser.zero_grad()
+    ot.solve(torch.cdist(made, real)).value.backward()
+    optimiser.step()
+    if step in (0, 20, 600):
+        snapshots[step] = generator(torch.randn(600, 2)).detach()
+
+# %% tags=["remove-input"]
+figure, axes = plt.subplots(1, 3, figsize=(7.5, 2.1), sharex=True, sharey=True)
+for axis, (step, made) in zip(axes, snapshots.items(), strict=True):
+    axis.scatter(*moons.T, s=4, color=GREY, alpha=0.4)
+    axis.scatter(*made.T, s=4, color=BLUE)
+    distance = ot.solve(torch.cdist(made, moons)).value
+    axis.set(title=f"step {step}: W₁ = {distance:.2f}", xticks=[], yticks=[])
+show(figure, "The generator's points (blue) spread over the data (grey).")
+
+# %% [markdown]
+# The first points lie in a clump that hardly overlaps the data. A loss built on overlap would be
+# flat there, whereas every point has somewhere to go under transport. Some points stay between the
+# moons, since a continuous network cannot tear its noise in two.
+#
+# ## Filling in missing values
+#
+# Two random halves of one table should look alike. {cite:t}`muzellec2020` make that the loss, and
+# treat the missing entries as its parameters. They compare halves by the *Sinkhorn divergence*: the
+# entropic cost between them, less half of each one's entropic cost to itself. Without that
+# correction, blur would reward points for huddling together.
+
+# %%
+whole = moons[:300].double()
+missing = torch.zeros(300, 2, dtype=bool)
+missing[range(45), torch.randint(2, (45,))] = True
+by_mean = torch.where(missing, whole.masked_fill(missing, torch.nan).nanmean(0), whole)
+
+
+def divergence(first, second):
+    def cost(x, y):
+        return ot.solve(torch.cdist(x, y), reg=0.05, tol=1e-3, grad="envelope").value
+
+    return cost(first, second) - (cost(first, first) + cost(second, second)) / 2
+
+
+# %%
+guesses = (by_mean + 0.1 * torch.randn(300, 2)).requires_grad_()
+optimiser = torch.optim.RMSprop([guesses], 0.02)
+for _ in range(200):
+    optimiser.zero_grad()
+    halves = torch.where(missing, guesses, whole)[torch.randperm(300)].split(150)
+    divergence(*halves).backward()
+    optimiser.step()
+by_transport = torch.where(missing, guesses.detach(), whole)
+
+# %% tags=["remove-input"]
+figure, axes = plt.subplots(1, 2, figsize=(7.5, 2.5), sharex=True, sharey=True)
+tables, errors = {"column means": by_mean, "Sinkhorn divergence": by_transport}, {}
+for axis, (name, table) in zip(axes, tables.items(), strict=True):
+    axis.scatter(*table[45:].T, s=6, color=GREY, alpha=0.5)
+    axis.scatter(*table[:45].T, s=12, color=ORANGE, marker="s")
+    axis.set(title=name, xticks=[], yticks=[])
+    errors[name] = {
+        "W₁ to the true table": ot.solve(torch.cdist(table, whole)).value.item(),
+        "root mean squared error": np.sqrt((table - whole)[missing].square().mean().item()),
+    }
+show(figure, "Squares are the rows that had lost one of their two values.")
+show_table(pd.DataFrame(errors).T, "Lower is better.", digits=3)
+
+# %% [markdown]
+# Means pile the incomplete rows onto two lines. Transport puts most back on the moons, so the table
+# as a whole is nearer the truth. A single entry need not be, since one coordinate often fits two
+# places on the moons and the loss cannot tell which was meant.
