@@ -35,7 +35,7 @@ show_table(
         lines[~across],
         ["PU", "PUSB", "P-W", "P-GW", "P-GW from P-W", "P-GW oracle", "all negative"],
     ),
-    "Accuracy (recall) in percent. The oracle picks its start by the true labels.",
+    "Accuracy (recall) in percent. After P-GW: its P-W start alone, and the labels' best start.",
 )
 means = rows.pivot_table(index=PAIR, columns="method", values=["accuracy", "recall"])
 office = means.drop(index=["Original MNIST", "Colored MNIST"])

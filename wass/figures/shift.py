@@ -70,4 +70,5 @@ def pu_table(lines: pd.DataFrame, methods: list[str]) -> pd.DataFrame:
         for who, table in tables.items():
             if pair in table.index:
                 cells[title, who] = table.loc[pair]
-    return pd.DataFrame(cells).T.reindex(columns=methods).fillna("")
+    table = pd.DataFrame(cells).T.reindex(columns=methods).fillna("")
+    return table.rename(columns=lambda method: method.removeprefix("P-GW "))  # to fit the page
