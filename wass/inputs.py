@@ -49,22 +49,14 @@ def check_widths(**matrices: np.ndarray) -> None:
         )
 
 
-def shared_columns(**inputs: Any) -> list[Any] | None:
-    """The column names that the inputs carry, if any does. Reordered ones would mislead."""
-    named = {
-        name: list(columns)
-        for name, value in inputs.items()
-        if (columns := getattr(value, "columns_", getattr(value, "columns", None))) is not None
-    }
-    orders = list(named.values())
-    if orders and orders[0] != orders[-1] and set(orders[0]) == set(orders[-1]):
-        raise ValueError(f"{' and '.join(named)} have the same columns in different orders")
-    return orders[0] if orders else None
-
-
 def check_choice(name: str, value: Any, choices: Iterable[str]) -> None:
     if value not in list(choices):
         raise ValueError(f"{name} must be one of {', '.join(choices)}; got {value!r}")
+
+
+def shared_space(**inputs: Any) -> tuple[Any, list[Any] | None]:
+    """The backbone and the column names that the inputs carry, if any, checked to agree."""
+    return shared_backbone(**inputs), _shared_columns(**inputs)
 
 
 def shared_backbone(**inputs: Any) -> Any:
@@ -80,6 +72,19 @@ def shared_backbone(**inputs: Any) -> Any:
         origins = " but ".join(f"{name} comes from {spec}" for name, spec in named.items())
         raise ValueError(f"{origins}; embed both with the same model and size")
     return next(iter(named.values()), None)
+
+
+def _shared_columns(**inputs: Any) -> list[Any] | None:
+    """The column names that the inputs carry, if any does. Reordered ones would mislead."""
+    named = {
+        name: list(columns)
+        for name, value in inputs.items()
+        if (columns := getattr(value, "columns_", getattr(value, "columns", None))) is not None
+    }
+    orders = list(named.values())
+    if orders and orders[0] != orders[-1] and set(orders[0]) == set(orders[-1]):
+        raise ValueError(f"{' and '.join(named)} have the same columns in different orders")
+    return orders[0] if orders else None
 
 
 def encode_labels(labels: Any, rows: int | None, name: str) -> tuple[np.ndarray, np.ndarray]:

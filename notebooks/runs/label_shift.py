@@ -27,7 +27,7 @@ import numpy as np
 from sklearn.manifold import TSNE
 
 from wass.data.shifted import SETTINGS, draw_shifted
-from wass.experiments.adaptation import METHODS, adapt, as_images, proportion_error
+from wass.experiments.adaptation import IMAGE_SIDES, METHODS, adapt, as_images, proportion_error
 from wass.experiments.corpora import open_corpus
 from wass.experiments.results import write_table
 
@@ -41,8 +41,7 @@ def sample(side, rng):
     rows, codes = draw_shifted(
         domain, classes, SETTINGS[setting][side], chosen["totals"][side], rng
     )
-    pixels = {"digits": 32, "small digits": 16}.get(network)
-    return as_images(rows, pixels) if pixels else rows, codes
+    return as_images(rows, network) if network in IMAGE_SIDES else rows, codes
 
 
 # %%
@@ -51,7 +50,7 @@ for seed in range(seeds):
     rng, models = np.random.default_rng(seed), {}
     source, target = sample(0, rng), sample(1, rng)
     shift = proportion_error(np.bincount(source[1]) / len(source[1]), target[1])
-    for name in (m for m in METHODS if m != "batch norm only" or "digits" in network):
+    for name in (m for m in METHODS if m != "batch norm only" or network in IMAGE_SIDES):
         options = training | own_options.get(name, {})
         models[name], row = adapt(name, source, target, network, options, seed)
         rows.append({"dataset": dataset, "task": task, "setting": setting, "shift": shift} | row)

@@ -125,13 +125,13 @@ def test_mars_beats_marginal_alignment_under_strong_label_shift():
 
 
 @pytest.mark.parametrize(
-    ("name", "shape", "width"),
-    [("toy", (2,), 200), ("features", (9,), 100), ("digits", 32, 128), ("small digits", 16, 32)],
+    ("name", "columns", "width"),
+    [("toy", 2, 200), ("features", 9, 100), ("digits", None, 128), ("small digits", None, 32)],
 )
-def test_the_protocols_networks_fit_together(name, shape, width):
+def test_the_protocols_networks_fit_together(name, columns, width):
     rng = np.random.default_rng(0)
     rows = rng.integers(256, size=(8, 3072))
-    inputs = as_images(rows, shape) if "digits" in name else rng.random((8, *shape))
+    inputs = as_images(rows, name) if columns is None else rng.random((8, columns))
     model = ShiftClassifier("wd", **networks(name, 9), **BRIEF).fit(inputs, [0, 1] * 4, inputs)
     assert model.transform(inputs).shape == (8, width)
 

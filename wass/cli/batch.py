@@ -6,9 +6,8 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from wass.cli.output import say, tell
+from wass.inputs import check_choice
 from wass.paths import cache_dir
-
-_STAGES = ("download", "embed", "all")
 
 
 def run(
@@ -23,8 +22,7 @@ def run(
     rerun: Annotated[bool, Option("--rerun", help="Repeat finished runs too.")] = False,
 ) -> None:
     """Execute the notebook runs of grids, skipping those that are finished."""
-    if stage not in _STAGES:
-        raise ValueError(f"--stage must be one of {', '.join(_STAGES)}; got {stage!r}")
+    check_choice("--stage", stage, ("download", "embed", "all"))
     try:
         from wass.experiments.grids import Grid
         from wass.experiments.runner import Batch, describe, run_grids

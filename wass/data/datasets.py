@@ -5,6 +5,7 @@ import difflib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -103,23 +104,29 @@ def one_domain(pictures: Sequence[Picture], labels: np.ndarray, classes: Sequenc
     return ImageSet(pictures, np.asarray(labels, int), classes, np.full(len(pictures), ""))
 
 
+def torchvision_parts(name: str, reader: str, parts: Sequence[str], download: bool) -> list[Any]:
+    """The "train" or "test" parts of a data set, as torchvision's class `reader` holds them."""
+    import torchvision
+
+    read = getattr(torchvision.datasets, reader)
+    try:
+        return [read(data_dir(), train=part == "train", download=download) for part in parts]
+    except (RuntimeError, OSError) as error:
+        folders = " and ".join(f"{part}/<class>/" for part in parts)
+        raise MissingDataError(
+            f"{name} is not in {data_dir()} ({str(error).splitlines()[0]}). With a network, "
+            f"`wass run GRID --stage download` gets it through torchvision; or put its images in "
+            f"{data_dir() / name}/{folders}"
+        ) from error
+
+
 def _cifar100_table() -> list[dict[str, str]]:
     with Path(__file__).with_name("cifar100_superclasses.csv").open(encoding="utf-8") as table:
         return list(csv.DictReader(table))
 
 
 def _from_torchvision(name: str, download: bool) -> ImageSet:
-    import torchvision
-
-    reader = getattr(torchvision.datasets, _TORCHVISION[name])
-    try:
-        parts = [reader(data_dir(), train=train, download=download) for train in (True, False)]
-    except (RuntimeError, OSError) as error:
-        raise MissingDataError(
-            f"{name} is not in {data_dir()} ({str(error).splitlines()[0]}). With a network, "
-            f"`wass run GRID --stage download` gets it through torchvision; or put its images in "
-            f"{data_dir() / name}/train/<class>/ and test/<class>/"
-        ) from error
+    parts = torchvision_parts(name, _TORCHVISION[name], ("train", "test"), download)
     pictures = [image for part in parts for image in np.asarray(part.data)]
     labels = np.concatenate([np.asarray(part.targets) for part in parts])
     classes = FASHION_CLASSES if name == "fashion-mnist" else parts[0].classes

@@ -3,7 +3,13 @@
 import numpy as np
 from PIL import Image
 
-from wass.data.datasets import ImageSet, MissingDataError, labelled_images, one_domain
+from wass.data.datasets import (
+    ImageSet,
+    MissingDataError,
+    labelled_images,
+    one_domain,
+    torchvision_parts,
+)
 from wass.data.images import open_rgb
 from wass.data.splits import Corpus, join_domains
 from wass.paths import data_dir
@@ -49,14 +55,5 @@ def _training_split(name: str, download: bool) -> ImageSet:
             raise ValueError(f"the class folders in {root / 'train'} must be named 0 to 9")
         pictures = [np.asarray(open_rgb(path))[..., 0] for path in paths]
         return one_domain(pictures, np.array(folders), DIGITS)
-
-    import torchvision
-
-    try:
-        split = getattr(torchvision.datasets, name.upper())(data_dir(), download=download)
-    except (RuntimeError, OSError) as error:
-        raise MissingDataError(
-            f"{name} is not in {data_dir()}. With a network, `wass run GRID --stage download` gets "
-            f"it through torchvision; or put its images in {root}/train/<digit>/"
-        ) from error
+    (split,) = torchvision_parts(name, name.upper(), ["train"], download)
     return one_domain(list(np.asarray(split.data)), np.asarray(split.targets), DIGITS)

@@ -9,6 +9,7 @@ import torch
 from sklearn.metrics import balanced_accuracy_score
 from torch import nn
 
+from wass.data.digits import SIDE
 from wass.data.shifted import Sample
 from wass.inputs import check_choice
 from wass.shift.classifier import ShiftClassifier
@@ -25,6 +26,7 @@ METHODS: dict[str, dict[str, Any]] = {
     "OTDA": {"method": "otda"},
     "WaSS-WD": {"method": "wass"},
 }
+IMAGE_SIDES = {"digits": SIDE, "small digits": SIDE // 2}  # of the networks that take pixels
 
 
 def adapt(
@@ -75,10 +77,10 @@ def networks(name: str, width: int) -> dict[str, nn.Module]:
     return dict(zip(("encoder", "head", "critic"), parts, strict=True))
 
 
-def as_images(rows: np.ndarray, side: int) -> np.ndarray:
-    """The digits' bytes as images of `side` pixels, scaled to [-1, 1]."""
-    pixels = torch.tensor(rows, dtype=torch.float32).reshape(-1, 3, 32, 32)
-    return (nn.functional.adaptive_avg_pool2d(pixels, side) / 127.5 - 1).numpy()
+def as_images(rows: np.ndarray, network: str) -> np.ndarray:
+    """The digits' bytes as images of the size that `network` takes, scaled to [-1, 1]."""
+    pixels = torch.tensor(rows, dtype=torch.float32).reshape(-1, 3, SIDE, SIDE)
+    return (nn.functional.adaptive_avg_pool2d(pixels, IMAGE_SIDES[network]) / 127.5 - 1).numpy()
 
 
 def _dense(*widths: int, bias: bool = True, norm: bool = False) -> nn.Sequential:

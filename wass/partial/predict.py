@@ -6,13 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from wass.inputs import (
-    as_finite_matrix,
-    check_choice,
-    check_widths,
-    shared_backbone,
-    shared_columns,
-)
+from wass.inputs import as_finite_matrix, check_choice, check_widths, shared_space
 from wass.partial.gromov import descents, lowest
 from wass.partial.kernels import kernel_scores
 from wass.partial.wasserstein import fullest, grouped_plan, highest
@@ -51,8 +45,7 @@ def predict_positive(
     """
     check_choice("method", method, METHODS)
     if method != "gromov":
-        shared_backbone(positives=positives, unlabelled=unlabelled)
-        shared_columns(positives=positives, unlabelled=unlabelled)
+        shared_space(positives=positives, unlabelled=unlabelled)
     positives = as_finite_matrix(positives, "positives").astype(float)
     unlabelled = as_finite_matrix(unlabelled, "unlabelled").astype(float)
     if method != "gromov":

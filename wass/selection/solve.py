@@ -11,10 +11,10 @@ from scipy import sparse
 from wass.inputs import (
     as_finite_matrix,
     as_matrix,
+    check_choice,
     check_widths,
     encode_labels,
-    shared_backbone,
-    shared_columns,
+    shared_space,
 )
 from wass.selection.backends import pick_backend
 from wass.selection.certificate import lower_bound, relative_gap
@@ -95,8 +95,7 @@ def select(
         >>> selection.weights.round(3).tolist(), selection.converged
         ([0.5, 0.5, 0.0], True)
     """
-    shared_backbone(source=source, target=target)
-    shared_columns(source=source, target=target)
+    shared_space(source=source, target=target)
     source, target = as_matrix(source, "source"), as_finite_matrix(target, "target")
     check_widths(source=source, target=target)
     classes, codes = encode_labels(labels, len(source), "labels")
@@ -147,10 +146,8 @@ def _check_options(
     solver: str, metric: str, max_weight: Any, tol: Any, max_iter: Any, classes: int
 ) -> float:
     """Raise on a bad option, and return the cap on the weights."""
-    if solver not in _SOLVERS:
-        raise ValueError(f"solver must be 'exact' or 'sinkhorn', got {solver!r}")
-    if metric not in _METRICS:
-        raise ValueError(f"metric must be 'euclidean' or 'cosine', got {metric!r}")
+    check_choice("solver", solver, _SOLVERS)
+    check_choice("metric", metric, _METRICS)
     if tol is not None and not (isinstance(tol, Real) and float(tol) >= 0):
         raise ValueError(f"tol must be a number that is not negative, got {tol!r}")
     if not (isinstance(max_iter, Integral) and int(max_iter) >= 1):

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 
 from wass.devices import Device, pick_device
-from wass.inputs import as_finite_matrix, check_choice, shared_backbone, shared_columns
+from wass.inputs import as_finite_matrix, check_choice, shared_space
 from wass.shift.methods import ESTIMATORS, Dann, Jan, Method, Reweighted, Wasserstein
 from wass.shift.otda import fit_otda
 from wass.shift.proportions import encode_classes
@@ -86,8 +86,7 @@ class ShiftClassifier(ClassifierMixin, BaseEstimator):
         self._check_options()
         if X_target is None and self.method != "source":
             raise ValueError(f"method={self.method!r} needs the unlabelled rows, as X_target")
-        backbone = shared_backbone(X=X, X_target=X_target)
-        columns = shared_columns(X=X, X_target=X_target)
+        backbone, columns = shared_space(X=X, X_target=X_target)
         source = _as_inputs(X, "X")
         target = source if X_target is None else _as_inputs(X_target, "X_target", source.shape[1:])
         classes, codes = encode_classes(y, len(source), "y")
@@ -128,8 +127,7 @@ class ShiftClassifier(ClassifierMixin, BaseEstimator):
 
     def _read(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         check_is_fitted(self)
-        shared_backbone(model=self, X=X)
-        shared_columns(model=self, X=X)
+        shared_space(model=self, X=X)
         return self.network_.read(_as_inputs(X, "X", self.input_shape_))
 
     def _build(self, example: Tensor, codes: np.ndarray) -> tuple[Any, Any]:

@@ -17,8 +17,7 @@ from wass.inputs import (
     check_choice,
     check_widths,
     encode_labels,
-    shared_backbone,
-    shared_columns,
+    shared_space,
 )
 from wass.selection.solve import select
 
@@ -58,8 +57,7 @@ def estimate_proportions(
         [0.25, 0.75]
     """
     check_choice("method", method, METHODS)
-    shared_backbone(source=source, target=target)
-    shared_columns(source=source, target=target)
+    shared_space(source=source, target=target)
     source, target = as_finite_matrix(source, "source"), as_finite_matrix(target, "target")
     check_widths(source=source, target=target)
     classes, codes = encode_classes(labels, len(source), "labels")

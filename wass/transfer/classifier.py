@@ -16,7 +16,7 @@ from wass.inputs import (
     check_widths,
     encode_labels,
     shared_backbone,
-    shared_columns,
+    shared_space,
 )
 from wass.transfer import auto
 from wass.transfer.draws import check_weights
@@ -89,8 +89,7 @@ class WassClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError(f"y has one class, {classes[0]}; a classifier needs at least two")
         if classes.dtype.kind == "f" and (classes != classes.round()).any():
             raise ValueError("y must hold class labels, but its values are continuous")
-        backbone = shared_backbone(X=X, X_source=X_source)
-        shared_columns(X=X, X_source=X_source)
+        backbone, _ = shared_space(X=X, X_source=X_source)
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31)
