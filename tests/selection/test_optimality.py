@@ -65,6 +65,16 @@ def test_entropic_solver_brackets_the_optimum(seed, cap):
     assert selection.converged and selection.gap <= 1e-3
 
 
+@pytest.mark.parametrize("seed", [3, 127, 285])
+def test_entropic_solver_pairs_a_plan_and_a_bound_of_different_stages(seed):
+    # Tied points on a line, where no single ε gives both a good plan and a good bound.
+    problem = random_problem(seed, ties=True)
+    selection = wass.select(*problem, solver="sinkhorn")
+    optimum, _ = dense_program(audit(selection, *problem), problem[1])
+    assert selection.lower_bound - 1e-9 <= optimum <= selection.distance + 1e-9
+    assert selection.converged
+
+
 def test_entropic_weights_are_unbiased_when_classes_differ_in_size():
     rng = np.random.default_rng(0)
     labels = np.repeat([0, 1, 2], [300, 30, 100])

@@ -66,27 +66,27 @@ def anneal(problem: Problem, imbalance: float, max_iter: int) -> Iterator[Stage]
 
 def solve_entropic(problem: Problem, tol: float, max_iter: int) -> tuple[Plan, Bound]:
     """Anneal until the rounded plan is certified to within `tol`."""
-    answers: list[tuple[Plan, Bound]] = []
-
-    def certify(stage: Stage, weights: np.ndarray, arcs: Arcs) -> float:
-        answers.append(
-            (feasible_plan(problem, weights, arcs), lower_bound(problem, stage.potential))
-        )
-        return relative_gap(problem, *answers[-1])
-
+    sharp = []
     for stage in anneal(problem, 1e-6, max_iter):
         if stage.epsilon > 0.02 * problem.spread and stage.epsilon > tol * problem.sample.mean():
             continue
+        sharp.append(stage)
         # Certifying needs float64 costs, so it waits until the table says that it may succeed.
         weights, arcs, blur = _smooth_plan(problem, stage)
         cheapest = problem.cheapest_weights(stage.scores) @ stage.scores
         excess = blur + weights @ stage.scores - cheapest
-        bound = problem.mass @ stage.potential + cheapest
-        promising = excess <= max(tol * bound, 1e-5 * problem.spread)
-        if promising and certify(stage, weights, arcs) <= tol:
-            return answers[-1]
-    certify(stage, *_smooth_plan(problem, stage)[:2])
-    return min(answers, key=lambda answer: relative_gap(problem, *answer))
+        if excess <= max(tol * (problem.mass @ stage.potential + cheapest), 1e-5 * problem.spread):
+            answer = feasible_plan(problem, weights, arcs), lower_bound(problem, stage.potential)
+            if relative_gap(problem, *answer) <= tol:
+                return answer
+    return _best_pair(problem, sharp or [stage])
+
+
+def _best_pair(problem: Problem, stages: list[Stage]) -> tuple[Plan, Bound]:
+    """Any plan goes with any bound. Where costs tie, the best plan comes before the best bound."""
+    plans = (feasible_plan(problem, *_smooth_plan(problem, stage)[:2]) for stage in stages)
+    bounds = (lower_bound(problem, stage.potential) for stage in stages)
+    return min(plans, key=lambda plan: plan.cost), max(bounds, key=lambda bound: bound.value)
 
 
 def _smooth_plan(problem: Problem, stage: Stage) -> tuple[np.ndarray, Arcs, float]:
