@@ -221,6 +221,14 @@ def test_every_shipped_grid_is_valid(profile):
     assert len(paths) > 10 and {grids.Grid(path, profile).profile for path in paths} == {profile}
 
 
+def test_kernels_keep_the_allocators_defaults(grid, command, scheduler):
+    arguments = grid("none")
+    note = NOTEBOOK.replace("print(fault,", 'print(os.environ.get("MALLOC_TRIM_THRESHOLD_"),')
+    Path("note.py").write_text(note)
+    assert command(*arguments, "--scheduler", scheduler)[0] == 0
+    assert log() == ["None"]
+
+
 def test_workers_share_out_threads_and_gpus():
     assert share(1, 4, 16, [])["OMP_NUM_THREADS"] == "4"
     assert [share(n, 3, 2, ["a", "b"])["CUDA_VISIBLE_DEVICES"] for n in range(3)] == [*"aba"]

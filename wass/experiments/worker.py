@@ -101,6 +101,8 @@ def _claim_share() -> bool:
         peers.index(worker.address), len(peers), CPU_COUNT, gpus.split(",") * bool(gpus)
     )
     os.environ.update(variables)
+    # Dask sets this for its own workers. In a kernel it would have every array's pages mapped anew.
+    os.environ.pop("MALLOC_TRIM_THRESHOLD_", None)
     return bool(gpus)
 
 
