@@ -9,13 +9,14 @@ import torch
 from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
-from wass.benchmarks.measure import timed
+from wass.benchmarks.measure import timed_in_turn
 from wass.data.images import Picture
 from wass.embedding.backbone import Backbone
 from wass.transfer.network import initial_layers, side_by_side
 from wass.transfer.training import BATCH, FOLDS, LEARNING_RATE, make_folds, train
 
 Row = dict[str, Any]
+ROUNDS = 4
 
 
 def compare_embedding(backbone: Backbone, pictures: Sequence[Picture]) -> Iterator[Row]:
@@ -32,11 +33,11 @@ def compare_embedding(backbone: Backbone, pictures: Sequence[Picture]) -> Iterat
         return backbone.network.to(backbone.device)(batch.to(backbone.device)).cpu().numpy()
 
     common = {"task": "embedding", "device": backbone.device.type, "items": len(pictures)}
-    for size in (8, 32, 64):
-        plain, seconds = timed(partial(loop, eager, size), 2 if size == 8 else 1)
-        yield common | {"method": f"plain, batch {size}", "seconds": seconds}
-    tuned, seconds = timed(partial(loop, backbone, backbone.batch_size), 2)
-    yield common | {"method": "wass", "seconds": seconds, "difference": np.abs(tuned - plain).max()}
+    calls = {f"plain, batch {size}": partial(loop, eager, size) for size in (8, 32, 64)}
+    runs = timed_in_turn(calls | {"wass": partial(loop, backbone, backbone.batch_size)}, ROUNDS)
+    for method, (features, seconds) in runs.items():
+        difference = np.abs(features - runs["plain, batch 64"][0]).max()
+        yield common | {"method": method, "seconds": seconds, "difference": difference}
 
 
 def compare_training(features: np.ndarray, codes: np.ndarray, device: str) -> Iterator[Row]:
@@ -55,11 +56,9 @@ def compare_training(features: np.ndarray, codes: np.ndarray, device: str) -> It
                 _our_folds, inputs, labels, widths, folds, device, FOLDS
             ),
         }
-        for method, call in calls.items():
-            seconds = timed(call, 2)[1]
-            yield {"task": task, "device": device, "items": len(inputs), "method": method} | {
-                "seconds": seconds
-            }
+        common = {"task": task, "device": device, "items": len(inputs)}
+        for method, (_, seconds) in timed_in_turn(calls, ROUNDS).items():
+            yield common | {"method": method, "seconds": seconds}
 
 
 def _our_folds(

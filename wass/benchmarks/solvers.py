@@ -79,7 +79,7 @@ def _rival(
         return shares / shares.sum()
 
     if name == "ot.emd2":
-        return measured(partial(distance, uniform))[1]
+        return measured(partial(distance, uniform), 4 if len(source) < 10_000 else 1)[1]
     if name == "POT log Sinkhorn":
         value, cost = measured(log_sinkhorn)
         return cost | {"gap": abs(value - distance(uniform)) / value}
