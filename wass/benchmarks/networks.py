@@ -20,7 +20,7 @@ ROUNDS = 4
 
 
 def compare_embedding(backbone: Backbone, pictures: Sequence[Picture]) -> Iterator[Row]:
-    """From pictures to features, with no cache. The plain loop tries three batch sizes."""
+    """From pictures to features, with no cache. The plain loop tries several batch sizes."""
 
     def loop(network: Any, size: int) -> np.ndarray:
         batches = (pictures[start : start + size] for start in range(0, len(pictures), size))
@@ -33,7 +33,7 @@ def compare_embedding(backbone: Backbone, pictures: Sequence[Picture]) -> Iterat
         return backbone.network.to(backbone.device)(batch.to(backbone.device)).cpu().numpy()
 
     common = {"task": "embedding", "device": backbone.device.type, "items": len(pictures)}
-    calls = {f"plain, batch {size}": partial(loop, eager, size) for size in (8, 32, 64)}
+    calls = {f"plain, batch {size}": partial(loop, eager, size) for size in (4, 8, 32, 64)}
     runs = timed_in_turn(calls | {"wass": partial(loop, backbone, backbone.batch_size)}, ROUNDS)
     for method, (features, seconds) in runs.items():
         difference = np.abs(features - runs["plain, batch 64"][0]).max()
