@@ -22,10 +22,7 @@ import pandas as pd
 import seaborn as sns
 
 from wass.figures.pages import quote, show, show_table
-from wass.figures.sources import (
-    results,
-    show_origin,
-)
+from wass.figures.sources import results, show_origin
 
 measured = pd.concat(results(f"bench_{part}") for part in ("rivals", "growth", "imagenet"))
 cpu = measured[measured["device"] == "cpu"]
@@ -89,12 +86,12 @@ show_table(
 # optimum. It gets the better of two values of ε, 0.1 and 0.02 standard deviations of the costs, and
 # 200 iterations. POT's Sinkhorn uses the second, and its gap is from `ot.emd2`.
 #
-# The error in the weights is the total variation from the exact ones, and
-# is far larger than the gap because the objective is flat near its optimum. Our times are the best
-# of three after a first call, and the rivals and the mapped sources run once.
+# The error in the weights is the total variation from the exact ones, and is far larger than the
+# gap because the objective is flat near its optimum. Our times, and `ot.emd2`'s below 10,000 rows,
+# are the best of three after a first call. The other rivals and the mapped sources run once.
 #
-# At these sizes `solver="sinkhorn"` saves little, because its plan has several arcs a
-# row and each must be priced in float64. Use the default.
+# At these sizes `solver="sinkhorn"` saves little, because its plan has several arcs a row and each
+# must be priced in float64. Use the default.
 #
 # ## Growth in the target and in the classes
 
@@ -123,7 +120,9 @@ show(
 mapped = cpu[cpu["series"] == "mapped"]
 show_table(summary(mapped[mapped["rows"] == 1_280_000]), "1,280,000 × 300 with 1,000 classes.")
 large = seconds("mapped", 1_280_000)
-quote(chosen=int(mapped.query("rows == 1_280_000")["chosen"].iloc[0]))
+answers = mapped.query("rows == 1_280_000").set_index("method")
+quote(chosen=int(answers.loc["wass exact", "chosen"]))
+quote(weight_error=answers.loc["wass sinkhorn", "weight_error"])
 quote(
     approximate=large["wass sinkhorn"] / large["float32 product"],
     exact=large["wass exact"] / large["float32 product"],
@@ -138,7 +137,8 @@ show_table(factors, "The factor that ten times the source rows costs.")
 # %% [markdown]
 # The weight is shared by {glue:text}`chosen` classes. A certified gap of 0.001 takes
 # {glue:text}`approximate:.1f` times as long as the bare product, and the exact answer
-# {glue:text}`exact:.1f` times.
+# {glue:text}`exact:.1f` times. With so many similar classes that small gap still leaves a total
+# variation of {glue:text}`weight_error:.2f` in the weights, so the exact answer is worth its time.
 #
 # ## Embedding and training
 #
@@ -148,31 +148,27 @@ show_table(factors, "The factor that ten times the source rows costs.")
 
 # %% tags=["hide-input"]
 networks = results("bench_networks")
-plain = (
-    networks[networks["method"].str.startswith("plain")]
-    .groupby(["device", "task"])["seconds"]
-    .min()
-)
-networks = networks.join(plain.rename("plain"), on=["device", "task"])
-table = networks.assign(speed=networks["plain"] / networks["seconds"]).set_index(
-    ["device", "task", "method"]
-)
+usual = networks[networks["method"].isin(["plain", "plain, batch 32"])]
+networks = networks.merge(usual, on=["device", "task"], suffixes=("", "_usual"))
+networks["speed"] = networks["seconds_usual"] / networks["seconds"]
+table = networks.set_index(["device", "task", "method"])[["items", "seconds", "speed"]]
 caption = (
-    "ResNet-50 at 224 px, from pictures; five folds of five epochs for each stage of training."
+    "ResNet-50 at 224 px, from pictures; five folds of five epochs for each stage of training. "
+    "The methods take turns, and each time is the best of four."
 )
-show_table(
-    table[["items", "seconds", "speed"]].set_axis(
-        ["images", "seconds", "speed, to the best plain loop"], axis=1
-    ),
-    caption,
-    digits=2,
-)
+show_table(table.set_axis(["images", "seconds", "relative speed"], axis=1), caption, digits=2)
+embedding = networks.query("device == 'cpu' and task == 'embedding'").set_index("method")["speed"]
+quote(over_usual=embedding["wass"], over_best=embedding["wass"] / embedding.drop("wass").max())
 quote(difference=networks["difference"].max())
 
 # %% [markdown]
-# The features differ from the plain loop's by at most {glue:text}`difference:.0e`. Training folds
-# side by side pays for the small last layer. Pre-training is bound by its matrix products, so on a
-# CPU its folds run in turn, and each can stop when it is done.
+# On the CPU, embedding is {glue:text}`over_usual:.1f` times as fast as a plain loop with batches of
+# 32. Most of that comes from the small batch, which stays in the cache: against the plain loop at
+# its best batch size, the factor is only {glue:text}`over_best:.1f`. The features differ from the
+# plain loop's by at most {glue:text}`difference:.0e`.
+#
+# Training folds side by side pays for the small last layer. Pre-training is bound by its matrix
+# products, so on a CPU its folds run in turn, and each can stop when it is done.
 #
 # ## On a GPU
 
