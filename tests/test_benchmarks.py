@@ -1,5 +1,6 @@
 """The measuring tools. No test here looks at a time."""
 
+import gc
 import platform
 import time
 
@@ -17,6 +18,7 @@ def test_peak_memory_counts_a_heap_that_an_earlier_call_left():
         time.sleep(0.3)
         return pieces[::100], pieces[-1]
 
+    gc.collect()  # or other tests' garbage may be freed during the measurement
     first, second = measured(fill), measured(fill)
     assert first[1]["mebibytes"] > 80 and second[1]["mebibytes"] > 80  # of 100
 

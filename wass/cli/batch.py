@@ -6,8 +6,9 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from wass.cli.output import say, tell
-from wass.inputs import check_choice
 from wass.paths import cache_dir
+
+_STAGES = ("download", "embed", "all")
 
 
 def run(
@@ -22,7 +23,8 @@ def run(
     rerun: Annotated[bool, Option("--rerun", help="Repeat finished runs too.")] = False,
 ) -> None:
     """Execute the notebook runs of grids, skipping those that are finished."""
-    check_choice("--stage", stage, ("download", "embed", "all"))
+    if stage not in _STAGES:  # not check_choice, whose import would make --help wait for NumPy
+        raise ValueError(f"--stage must be one of {', '.join(_STAGES)}; got {stage!r}")
     try:
         from wass.experiments.grids import Grid
         from wass.experiments.runner import Batch, describe, run_grids
