@@ -27,8 +27,8 @@ lines = pd.concat([table.loc["WaSS"] for table in signed.values()])
 quote(wins=(lines > 4).sum(), losses=(lines < -4).sum(), pairs=len(lines))
 
 # %% [markdown]
-# Of WaSS's {glue:text}`pairs` comparisons, {glue:text}`wins` pass that level in its favour and
-# {glue:text}`losses` pass it against. A small p-value does not say who won.
+# That level is reached in WaSS's favour in {glue:text}`wins` of its {glue:text}`pairs` comparisons,
+# and against it in {glue:text}`losses`. A small p-value does not say who won.
 
 # %% tags=["remove-input"]
 show_origin("random_splits")

@@ -42,7 +42,7 @@ def weigh_evidence(
         right = np.array([m.predict(test) == truth for m in (model, probe.fit(target, labels))])
         basis = f"On {len(test)} test images"
     else:
-        folds = min(5, np.unique(labels, return_counts=True)[1].min())
+        folds = min(5, int(np.unique(labels, return_counts=True)[1].min()))
         if folds < 2:
             advice = "A class has one image, so none can be held out. Pass more with --test."
             return Evidence("It cannot be measured.", [advice, *use])

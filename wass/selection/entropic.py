@@ -56,7 +56,7 @@ def anneal(problem: Problem, imbalance: float, max_iter: int) -> Iterator[Stage]
             if not missed.any() or max_iter <= 0:
                 break
             candidates = ~classes & (scores < level + epsilon)
-            classes |= _best_of(problem, candidates, scores, classes.sum())
+            classes |= _best_of(problem, candidates, scores, int(classes.sum()))
         yield Stage(epsilon, potential, weights, scores)
         classes = (weights > 1e-3 / len(classes)) & (scores < problem.level(scores) + 8 * epsilon)
         classes |= problem.cheapest_weights(scores) > 0
