@@ -71,10 +71,6 @@ def summary(part):
     return pd.DataFrame(columns).set_axis(part["method"]).replace("nan", "")
 
 
-def seconds(series, size):
-    return cpu[(cpu["series"] == series) & (cpu["rows"] == size)].set_index("method")["seconds"]
-
-
 show_table(summary(rows[rows["rows"] == 2800]), "2,800 × 300 with 7 classes.")
 show_table(summary(rows[rows["rows"] == 42_000]), "42,000 × 300 with 7 classes.")
 show_table(
@@ -117,16 +113,13 @@ show(
 # file of 5 GB that the system has cached. Memory is what is used beyond that file.
 
 # %% tags=["hide-input"]
-mapped = cpu[cpu["series"] == "mapped"]
-show_table(summary(mapped[mapped["rows"] == 1_280_000]), "1,280,000 × 300 with 1,000 classes.")
-large = seconds("mapped", 1_280_000)
-answers = mapped.query("rows == 1_280_000").set_index("method")
+largest = cpu.query("series == 'mapped' and rows == 1_280_000")
+show_table(summary(largest), "1,280,000 × 300 with 1,000 classes.")
+answers = largest.set_index("method")
+products = answers["seconds"] / answers.loc["float32 product", "seconds"]
 quote(chosen=int(answers.loc["wass exact", "chosen"]))
 quote(weight_error=answers.loc["wass sinkhorn", "weight_error"])
-quote(
-    approximate=large["wass sinkhorn"] / large["float32 product"],
-    exact=large["wass exact"] / large["float32 product"],
-)
+quote(approximate=products["wass sinkhorn"], exact=products["wass exact"])
 tenfold = {}
 for series, size in (("rows", 4200), ("mapped", 128_000)):
     part = cpu[cpu["series"] == series].set_index(["rows", "method"])[["seconds", "mebibytes"]]

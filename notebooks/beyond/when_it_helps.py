@@ -42,7 +42,7 @@ import matplotlib.pyplot as plt
 import pandas as pd
 
 from wass.experiments.statistics import SPLIT, by_unit, half_width, paired_tests
-from wass.figures.pages import p_text, plus_minus, quote, show, show_table
+from wass.figures.pages import gain_text, p_text, plus_minus, quote, show, show_table
 from wass.figures.plots import draw_means
 from wass.figures.sources import (
     results,
@@ -153,9 +153,7 @@ for axis, (shots, part) in zip(axes, pixels.groupby("shots"), strict=True):
     tests = paired_tests(means, [(method, "ALL") for method in means if method != "ALL"]).set_index(
         "first"
     )
-    lines[f"{shots} shots"] = pd.Series(
-        map(plus_minus, tests["gain"], tests["half_width"], "+" * len(tests)), tests.index
-    )
+    lines[f"{shots} shots"] = tests.apply(gain_text, axis=1)
     lines[f"p (Holm), {shots}"] = tests["p_holm"].map(p_text)
 show(figure, "A dot is a split; a diamond is the mean, with its 95% interval.")
 show_table(pd.DataFrame(lines), "Gain over ALL in points, with the split as the unit.")

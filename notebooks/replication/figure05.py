@@ -15,7 +15,7 @@ import pandas as pd
 import seaborn as sns
 
 from wass.experiments.statistics import SPLIT, against, by_unit
-from wass.figures.pages import plus_minus, quote, show
+from wass.figures.pages import gain_text, quote, show
 from wass.figures.sources import results, show_origin
 from wass.figures.style import METHOD_COLOURS
 
@@ -34,7 +34,7 @@ for axis, (dataset, part) in zip(axes, splits.groupby("dataset", sort=False), st
 sns.move_legend(axes[1], "upper left", bbox_to_anchor=(1, 1), title=None)
 show(figure, "Bars are means, and dots are splits.")
 gains = {width: against(table).loc["ALL"] for width, table in tables.items()}
-quote(**{f"gain{w}": plus_minus(g["gain"], g["half_width"], "+") for w, g in gains.items()})
+quote(**{f"gain{w}": gain_text(g) for w, g in gains.items()})
 
 # %% [markdown]
 # WaSS's gain over ALL is {glue:text}`gain64` points at width 64, and {glue:text}`gain256` at 256

@@ -20,15 +20,13 @@ import pandas as pd
 from wass.experiments.statistics import SPLIT, against, by_unit
 from wass.experiments.trials import PUBLISHED
 from wass.figures.comparisons import before_and_after, open_set_rings, pairwise, shared_class_error
-from wass.figures.pages import p_text, plus_minus, show_claims
+from wass.figures.pages import gain_text, p_text, show_claims
 from wass.figures.shift import CELL, PAIR, adaptation_rows, gains_under_shift, pu_rows
 from wass.figures.sources import folder_of, results, show_origin
 
 
 def gain(test):
-    return (
-        f"{plus_minus(test['gain'], test['half_width'], '+')} points (p = {p_text(test['p_holm'])})"
-    )
+    return f"{gain_text(test)} points (p = {p_text(test['p_holm'])})"
 
 
 claims = []
@@ -185,9 +183,9 @@ show_claims(claims)
 # digit networks are much smaller than its own, so a failure there says less than one above.
 
 # %% tags=["hide-input"]
-toy = results("toy_shift")
-toy_means = by_unit(toy.query("first_share >= 0.66"), ["first_share"]).mean()
-worst = toy.query("first_share >= 0.66").groupby("method")["proportion_error"].max()
+toy = results("toy_shift").query("first_share >= 0.66")
+toy_means = by_unit(toy, ["first_share"]).mean()
+worst = toy.groupby("method")["proportion_error"].max()
 adapted = adaptation_rows()
 digits = adapted[adapted["dataset"] == "digits"]
 rivals = ("Source", "DANN", "WD_beta0", "IW-WD")
@@ -197,7 +195,7 @@ pu = by_unit(pu_rows(), PAIR)
 shared, crossed = pu[pu["P-W"].notna()], pu[pu["P-W"].isna()]
 leads = shared[["PU", "PUSB", "P-W", "P-GW"]].idxmax(axis=1) == "P-GW"
 useful = crossed["P-GW"] > crossed["all negative"]
-coloured = pu.loc["Colored MNIST", "Colored MNIST"]
+original, coloured = (pu.loc[name, name] for name in ("Original MNIST", "Colored MNIST"))
 mars, real, tables = "../shift/mars", "../shift/digits", "../shift/pu_tables"
 claims = [
     (
@@ -232,10 +230,8 @@ claims = [
     ),
     (
         "P-W finds MNIST's ones better than PU and PUSB",
-        shared.loc["Original MNIST", "Original MNIST"][["PU", "PUSB", "P-W"]].idxmax() == "P-W",
-        "P-W {P-W:.1f}%, PU {PU:.1f}%, PUSB {PUSB:.1f}%".format(
-            **pu.loc["Original MNIST", "Original MNIST"]
-        ),
+        original[["PU", "PUSB", "P-W"]].idxmax() == "P-W",
+        "P-W {P-W:.1f}%, PU {PU:.1f}%, PUSB {PUSB:.1f}%".format(**original),
         tables,
     ),
     (

@@ -23,7 +23,7 @@ from scipy import stats
 
 from wass.experiments.statistics import SPLIT, against, by_unit
 from wass.experiments.trials import PUBLISHED
-from wass.figures.pages import p_text, plus_minus, quote, show, show_table
+from wass.figures.pages import gain_text, p_text, quote, show, show_table
 from wass.figures.sources import (
     results,
     show_origin,
@@ -62,7 +62,7 @@ def lead(table):
     test = against(table[["WaSS", "ALL"]]).loc["ALL"]
     line = {"WaSS": table["WaSS"].mean(), "ALL": table["ALL"].mean()}
     return line | {
-        "WaSS − ALL": plus_minus(test["gain"], test["half_width"], "+"),
+        "WaSS − ALL": gain_text(test),
         "WaSS wins": f"{test['wins']} of {test['units']}",
     }
 

@@ -25,7 +25,7 @@ from scipy import stats
 
 from wass.data.shifted import SETTINGS
 from wass.experiments.statistics import by_unit
-from wass.figures.pages import p_text, plus_minus, show, show_table
+from wass.figures.pages import gain_text, p_text, show, show_table
 from wass.figures.shift import (
     CELL,
     adaptation_rows,
@@ -54,7 +54,7 @@ tests = gains_under_shift(digits, pairs)
 talk = by_unit(published_adaptation(), CELL, "mean").loc[list(digits["task"].unique())]
 talk = talk.drop(index="balanced", level="setting")
 summary = {
-    "our gain": list(map(plus_minus, tests["gain"], tests["half_width"], "+" * len(pairs))),
+    "our gain": tests.apply(gain_text, axis=1).to_list(),
     "p (Holm)": tests["p_holm"].map(p_text).to_list(),
     "the talk's": [(talk[a] - talk[b]).mean() if {a, b} <= {*talk} else np.nan for a, b in pairs],
 }

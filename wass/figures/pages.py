@@ -38,6 +38,11 @@ def plus_minus(mean: float, half_width: float, sign: str = "") -> str:
     return f"{mean:{sign}.1f} ± {half_width:.1f}".replace(" ± nan", "").replace("-", "−")
 
 
+def gain_text(test: Any) -> str:
+    """A line of `paired_tests` as its signed gain and interval."""
+    return plus_minus(test["gain"], test["half_width"], "+")
+
+
 def p_text(p: float) -> str:
     return f"{p:.0e}".replace("e-0", "e-") if p < 0.001 else f"{p:.3f}"
 

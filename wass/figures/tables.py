@@ -6,7 +6,7 @@ import pandas as pd
 
 from wass.experiments.statistics import SPLIT, against, by_unit, half_width
 from wass.experiments.trials import PUBLISHED
-from wass.figures.pages import p_text, plus_minus
+from wass.figures.pages import gain_text, p_text, plus_minus
 
 
 def with_intervals(rows: pd.DataFrame, methods: Sequence[str]) -> pd.DataFrame:
@@ -30,9 +30,7 @@ def pooled_tests(rows: pd.DataFrame) -> pd.DataFrame:
     """WaSS against each other method, with the split as the unit."""
     tests = against(by_unit(rows, SPLIT))
     columns = {
-        "WaSS's gain (points)": map(
-            plus_minus, tests["gain"], tests["half_width"], "+" * len(tests)
-        ),
+        "WaSS's gain (points)": tests.apply(gain_text, axis=1),
         "splits WaSS wins": map("{} of {}".format, tests["wins"], tests["units"]),
         "p (Holm)": map(p_text, tests["p_holm"]),
     }
@@ -45,8 +43,7 @@ def tests_by_split(rows: pd.DataFrame) -> pd.DataFrame:
     for split, part in rows[rows["method"].isin(PUBLISHED)].groupby(SPLIT, sort=False):
         tests = against(by_unit(part, ["seed"]))
         lines[split] = {
-            rival: plus_minus(test["gain"], test["half_width"], "+")
-            + "*" * int(test["p_holm"] < 0.05)
+            rival: gain_text(test) + "*" * int(test["p_holm"] < 0.05)
             for rival, test in tests.iterrows()
         }
     return pd.DataFrame(lines).T
