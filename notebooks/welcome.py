@@ -14,10 +14,10 @@
 import matplotlib.pyplot as plt
 
 import wass
-from wass.experiments.statistics import SPLIT, by_unit
-from wass.figures.pages import quote, show
-from wass.figures.plots import draw_mixture, draw_plan, toy_problem
-from wass.figures.sources import results, show_origin
+from notebooks.lab.pages import quote, show
+from notebooks.lab.plots import draw_mixture, draw_plan, toy_problem
+from notebooks.lab.sources import results, show_origin
+from notebooks.lab.statistics import SPLIT, by_unit
 
 source, labels, target = toy_problem()
 figure, axes = plt.subplots(1, 2, figsize=(8, 3))

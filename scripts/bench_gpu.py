@@ -10,8 +10,8 @@ import sys
 import numpy as np
 import timm
 
-from wass.benchmarks.networks import compare_embedding, compare_training
-from wass.benchmarks.solvers import compare
+from notebooks.lab.benchmarks.networks import compare_embedding, compare_training
+from notebooks.lab.benchmarks.solvers import compare
 from wass.embedding.backbone import Backbone
 from wass.embedding.spec import BackboneSpec
 

@@ -7,7 +7,7 @@ import time
 import numpy as np
 import pytest
 
-from wass.benchmarks.measure import measured, timed_in_turn
+from notebooks.lab.benchmarks.measure import measured, timed_in_turn
 
 
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc's heap can be trimmed")

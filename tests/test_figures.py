@@ -1,8 +1,8 @@
 import matplotlib.pyplot as plt
 import pandas as pd
 
+from notebooks.lab import plots, sources, tables
 from wass.experiments.results import write_table
-from wass.figures import plots, sources, tables
 
 
 def test_class_names_stay_text_in_plots():

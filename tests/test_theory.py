@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wass import theory
-from wass.theory import Domain, Network
+from notebooks.lab import theory
+from notebooks.lab.theory import Domain, Network
 
 rngs = st.integers(0, 2**32).map(np.random.default_rng)
 

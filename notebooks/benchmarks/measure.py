@@ -22,8 +22,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from wass.benchmarks.problems import blend, mapped_source, resized
-from wass.benchmarks.solvers import compare
+from notebooks.lab.benchmarks.problems import blend, mapped_source, resized
+from notebooks.lab.benchmarks.solvers import compare
 from wass.data.splits import make_split
 from wass.experiments.corpora import open_corpus
 from wass.experiments.results import write_table
@@ -86,7 +86,7 @@ def imagenet():
 
 
 def networks():
-    from wass.benchmarks.networks import compare_embedding, compare_training
+    from notebooks.lab.benchmarks.networks import compare_embedding, compare_training
     from wass.data.datasets import SAMPLE, load_dataset
     from wass.embedding.backbone import Backbone
 

@@ -21,8 +21,8 @@ import matplotlib.pyplot as plt
 import pandas as pd
 import seaborn as sns
 
-from wass.figures.pages import quote, show, show_table
-from wass.figures.sources import results, show_origin
+from notebooks.lab.pages import quote, show, show_table
+from notebooks.lab.sources import results, show_origin
 
 measured = pd.concat(results(f"bench_{part}") for part in ("rivals", "growth", "imagenet"))
 cpu = measured[measured["device"] == "cpu"]

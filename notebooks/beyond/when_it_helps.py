@@ -41,13 +41,13 @@
 import matplotlib.pyplot as plt
 import pandas as pd
 
-from wass.experiments.statistics import SPLIT, by_unit, half_width, paired_tests
-from wass.figures.pages import gain_text, p_text, plus_minus, quote, show, show_table
-from wass.figures.plots import draw_means
-from wass.figures.sources import (
+from notebooks.lab.pages import gain_text, p_text, plus_minus, quote, show, show_table
+from notebooks.lab.plots import draw_means
+from notebooks.lab.sources import (
     results,
     show_origin,
 )
+from notebooks.lab.statistics import SPLIT, by_unit, half_width, paired_tests
 
 rows = pd.concat([results("held_out"), results("held_out_paper").assign(method="paper")])
 CELL = ["setting", "dataset", "shots"]

@@ -51,10 +51,10 @@ print(f"{model.score(X[split.test], y[split.test]):.1%} right; guessing gets a t
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
 
-from wass.experiments.statistics import by_unit
-from wass.figures.pages import quote, show
-from wass.figures.sources import results, show_origin
-from wass.figures.style import METHOD_COLOURS
+from notebooks.lab.pages import quote, show
+from notebooks.lab.sources import results, show_origin
+from notebooks.lab.statistics import by_unit
+from notebooks.lab.style import METHOD_COLOURS
 
 rows = results("sample")
 figure, axes = plt.subplots(1, 2, sharey=True, sharex=True)

@@ -28,11 +28,11 @@ import pandas as pd
 from scipy.spatial.distance import cdist
 
 import wass
+from notebooks.lab.pages import quote, show, show_table
+from notebooks.lab.plots import draw_mixture, draw_plan, thumbnails, toy_problem
 from wass.data.datasets import SAMPLE, load_dataset
 from wass.data.splits import make_split
 from wass.experiments.corpora import open_corpus
-from wass.figures.pages import quote, show, show_table
-from wass.figures.plots import draw_mixture, draw_plan, thumbnails, toy_problem
 
 # %%
 source, labels, target = toy_problem()

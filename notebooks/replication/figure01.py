@@ -11,14 +11,14 @@
 
 # %% tags=["hide-input"]
 
-from wass.experiments.statistics import SPLIT, by_unit
-from wass.experiments.trials import PUBLISHED
-from wass.figures.pages import quote, show, show_table
-from wass.figures.plots import means_by_dataset
-from wass.figures.sources import (
+from notebooks.lab.pages import quote, show, show_table
+from notebooks.lab.plots import means_by_dataset
+from notebooks.lab.sources import (
     results,
     show_origin,
 )
+from notebooks.lab.statistics import SPLIT, by_unit
+from notebooks.lab.trials import PUBLISHED
 
 rows = results("random_splits")
 table = by_unit(rows, SPLIT)

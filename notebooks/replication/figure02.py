@@ -12,15 +12,15 @@
 
 # %% tags=["hide-input"]
 
-from wass.experiments.statistics import SPLIT, by_unit
-from wass.figures.comparisons import shared_class_error
-from wass.figures.pages import quote, show, show_table
-from wass.figures.plots import means_by_dataset
-from wass.figures.sources import (
+from notebooks.lab.comparisons import shared_class_error
+from notebooks.lab.pages import quote, show, show_table
+from notebooks.lab.plots import means_by_dataset
+from notebooks.lab.sources import (
     results,
     show_origin,
 )
-from wass.figures.tables import pooled_tests
+from notebooks.lab.statistics import SPLIT, by_unit
+from notebooks.lab.tables import pooled_tests
 
 rows = results("open_set")
 accuracy = by_unit(rows, SPLIT)

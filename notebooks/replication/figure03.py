@@ -12,10 +12,10 @@
 
 # %% tags=["hide-input"]
 
-from wass.figures.comparisons import before_and_after
-from wass.figures.pages import quote, show
-from wass.figures.plots import rings
-from wass.figures.sources import show_origin
+from notebooks.lab.comparisons import before_and_after
+from notebooks.lab.pages import quote, show
+from notebooks.lab.plots import rings
+from notebooks.lab.sources import show_origin
 
 panels = {name: before_and_after(name, "0 1 2") for name in ("Fashion-MNIST", "CIFAR-10")}
 caption = "Inner ring: the source's equal shares. Outer ring: WaSS's weights, averaged over seeds."

@@ -13,10 +13,10 @@
 # %% tags=["hide-input"]
 import pandas as pd
 
-from wass.figures.comparisons import open_set_rings
-from wass.figures.pages import quote, show, show_table
-from wass.figures.plots import rings
-from wass.figures.sources import (
+from notebooks.lab.comparisons import open_set_rings
+from notebooks.lab.pages import quote, show, show_table
+from notebooks.lab.plots import rings
+from notebooks.lab.sources import (
     show_origin,
 )
 

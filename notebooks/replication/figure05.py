@@ -14,10 +14,10 @@ import matplotlib.pyplot as plt
 import pandas as pd
 import seaborn as sns
 
-from wass.experiments.statistics import SPLIT, against, by_unit
-from wass.figures.pages import gain_text, quote, show
-from wass.figures.sources import results, show_origin
-from wass.figures.style import METHOD_COLOURS
+from notebooks.lab.pages import gain_text, quote, show
+from notebooks.lab.sources import results, show_origin
+from notebooks.lab.statistics import SPLIT, against, by_unit
+from notebooks.lab.style import METHOD_COLOURS
 
 narrow = results("ablations").query("variant == 'width 64'")
 keys = [*SPLIT, "seed", "method"]

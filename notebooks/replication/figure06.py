@@ -11,10 +11,10 @@
 
 # %% tags=["hide-input"]
 
-from wass.figures.comparisons import open_set_rings
-from wass.figures.pages import quote, show
-from wass.figures.plots import rings
-from wass.figures.sources import show_origin
+from notebooks.lab.comparisons import open_set_rings
+from notebooks.lab.pages import quote, show
+from notebooks.lab.plots import rings
+from notebooks.lab.sources import show_origin
 
 panels = open_set_rings("CIFAR-10", "9 0 1")
 show(rings(panels), "Inner ring: the target. Outer ring: the weights, averaged over seeds.")

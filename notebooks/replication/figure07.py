@@ -11,10 +11,10 @@
 
 # %% tags=["hide-input"]
 
-from wass.figures.comparisons import before_and_after
-from wass.figures.pages import quote, show
-from wass.figures.plots import rings
-from wass.figures.sources import show_origin
+from notebooks.lab.comparisons import before_and_after
+from notebooks.lab.pages import quote, show
+from notebooks.lab.plots import rings
+from notebooks.lab.sources import show_origin
 
 domains = ["art_painting", "cartoon", "photo", "sketch"]
 panels = {f"Target: {name}": before_and_after("PACS", "0 1 2", domain=name) for name in domains}

@@ -12,9 +12,9 @@
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
 
-from wass.figures.pages import show
-from wass.figures.sources import results, show_origin
-from wass.figures.style import ORANGE
+from notebooks.lab.pages import show
+from notebooks.lab.sources import results, show_origin
+from notebooks.lab.style import ORANGE
 
 points = results("projection")
 figure, axes = plt.subplots(2, 2, figsize=(7.5, 6), sharex="row", sharey="row")

@@ -12,10 +12,10 @@
 # %% tags=["hide-input"]
 import pandas as pd
 
-from wass.figures.comparisons import pairwise
-from wass.figures.pages import quote, show
-from wass.figures.plots import pair_heatmaps
-from wass.figures.sources import show_origin
+from notebooks.lab.comparisons import pairwise
+from notebooks.lab.pages import quote, show
+from notebooks.lab.plots import pair_heatmaps
+from notebooks.lab.sources import show_origin
 
 statistics = pairwise("t")
 texts = {name: table.map("{:+.1f}".format) for name, table in statistics.items()}

@@ -13,10 +13,10 @@
 import numpy as np
 import pandas as pd
 
-from wass.figures.comparisons import pairwise
-from wass.figures.pages import p_text, quote, show
-from wass.figures.plots import pair_heatmaps
-from wass.figures.sources import show_origin
+from notebooks.lab.comparisons import pairwise
+from notebooks.lab.pages import p_text, quote, show
+from notebooks.lab.plots import pair_heatmaps
+from notebooks.lab.sources import show_origin
 
 p_values, gains = pairwise("p_holm"), pairwise("gain")
 signed = {name: -np.log10(table) * np.sign(gains[name]) for name, table in p_values.items()}

@@ -13,11 +13,11 @@
 # %% tags=["hide-input"]
 import pandas as pd
 
-from wass.experiments.statistics import SPLIT, by_unit
-from wass.experiments.trials import CONTROLS, PUBLISHED, RIVALS
-from wass.figures.pages import quote, show_table
-from wass.figures.sources import published, results, show_origin
-from wass.figures.tables import beside_published, pooled_tests, tests_by_split, with_intervals
+from notebooks.lab.pages import quote, show_table
+from notebooks.lab.sources import published, results, show_origin
+from notebooks.lab.statistics import SPLIT, by_unit
+from notebooks.lab.tables import beside_published, pooled_tests, tests_by_split, with_intervals
+from notebooks.lab.trials import CONTROLS, PUBLISHED, RIVALS
 
 rows, paper = results("table1"), published().query("table == 1")
 caption = "Test accuracy in percent. Ours is the mean over the seeds, with its 95% interval."

@@ -17,11 +17,11 @@
 # %% tags=["hide-input"]
 import pandas as pd
 
-from wass.experiments.statistics import SPLIT, by_unit
-from wass.experiments.trials import CONTROLS, PUBLISHED, RIVALS
-from wass.figures.pages import quote, show_table
-from wass.figures.sources import folder_of, published, results, show_origin
-from wass.figures.tables import beside_published, pooled_tests, tests_by_split, with_intervals
+from notebooks.lab.pages import quote, show_table
+from notebooks.lab.sources import folder_of, published, results, show_origin
+from notebooks.lab.statistics import SPLIT, by_unit
+from notebooks.lab.tables import beside_published, pooled_tests, tests_by_split, with_intervals
+from notebooks.lab.trials import CONTROLS, PUBLISHED, RIVALS
 
 rows = pd.concat(results(name) for name in ("table2", "office_home", "visda") if folder_of(name))
 caption = "Test accuracy in percent. Ours is the mean over the seeds, with its 95% interval."

@@ -17,12 +17,12 @@
 # %% tags=["hide-input"]
 import pandas as pd
 
-from wass.experiments.statistics import SPLIT, against, by_unit
-from wass.experiments.trials import PUBLISHED
-from wass.figures.comparisons import before_and_after, open_set_rings, pairwise, shared_class_error
-from wass.figures.pages import gain_text, p_text, show_claims
-from wass.figures.shift import CELL, PAIR, adaptation_rows, gains_under_shift, pu_rows
-from wass.figures.sources import folder_of, results, show_origin
+from notebooks.lab.comparisons import before_and_after, open_set_rings, pairwise, shared_class_error
+from notebooks.lab.pages import gain_text, p_text, show_claims
+from notebooks.lab.shift import CELL, PAIR, adaptation_rows, gains_under_shift, pu_rows
+from notebooks.lab.sources import folder_of, results, show_origin
+from notebooks.lab.statistics import SPLIT, against, by_unit
+from notebooks.lab.trials import PUBLISHED
 
 
 def gain(test):

@@ -21,14 +21,14 @@ import matplotlib.pyplot as plt
 import pandas as pd
 from scipy import stats
 
-from wass.experiments.statistics import SPLIT, against, by_unit
-from wass.experiments.trials import PUBLISHED
-from wass.figures.pages import gain_text, p_text, quote, show, show_table
-from wass.figures.sources import (
+from notebooks.lab.pages import gain_text, p_text, quote, show, show_table
+from notebooks.lab.sources import (
     results,
     show_origin,
 )
-from wass.figures.style import GREY, METHOD_COLOURS
+from notebooks.lab.statistics import SPLIT, against, by_unit
+from notebooks.lab.style import GREY, METHOD_COLOURS
+from notebooks.lab.trials import PUBLISHED
 
 tables = pd.concat([results("table1"), results("table2")], ignore_index=True)
 stages = {

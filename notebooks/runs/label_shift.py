@@ -26,8 +26,8 @@ output = "wass-output"
 import numpy as np
 from sklearn.manifold import TSNE
 
+from notebooks.lab.adaptation import IMAGE_SIDES, METHODS, adapt, as_images, proportion_error
 from wass.data.shifted import SETTINGS, draw_shifted
-from wass.experiments.adaptation import IMAGE_SIDES, METHODS, adapt, as_images, proportion_error
 from wass.experiments.corpora import open_corpus
 from wass.experiments.results import write_table
 

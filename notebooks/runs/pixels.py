@@ -25,12 +25,12 @@ output = "wass-output"
 import numpy as np
 
 import wass
+from notebooks.lab.pixels import learn_features
+from notebooks.lab.trials import weight_columns
 from wass.data.datasets import load_dataset
 from wass.data.splits import make_split
 from wass.experiments.corpora import open_corpus
-from wass.experiments.pixels import learn_features
 from wass.experiments.results import write_table
-from wass.experiments.trials import weight_columns
 from wass.selection.solve import ranking
 from wass.transfer.selectors import named_selectors
 

@@ -22,8 +22,8 @@ output = "wass-output"
 import numpy as np
 from sklearn.preprocessing import minmax_scale
 
+from notebooks.lab.positives import coloured, draw, score_methods
 from wass.experiments.corpora import open_corpus
-from wass.experiments.positives import coloured, draw, score_methods
 from wass.experiments.results import write_table
 
 corpus = open_corpus(dataset, features)

@@ -22,8 +22,8 @@ output = "wass-output"
 # %%
 import numpy as np
 
+from notebooks.lab.positives import draw, reduced, score_methods
 from wass.experiments.corpora import open_corpus
-from wass.experiments.positives import draw, reduced, score_methods
 from wass.experiments.results import write_table
 
 corpora = {"surf": open_corpus("office-caltech-surf"), "deep": open_corpus(dataset, features)}

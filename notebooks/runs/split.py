@@ -7,7 +7,7 @@
 # # One split
 #
 # Runs every method on one choice of target classes, for each seed and variant. `protocol` takes
-# the fields of `wass.experiments.trials.Protocol`, and each variant changes some of them.
+# the fields of `notebooks.lab.trials.Protocol`, and each variant changes some of them.
 
 # %% tags=["parameters"]
 dataset = "fashion-sample"
@@ -20,9 +20,9 @@ output = "wass-output"
 # %%
 import numpy as np
 
+from notebooks.lab.trials import Protocol, run_trials
 from wass.experiments.corpora import open_corpus
 from wass.experiments.results import write_table
-from wass.experiments.trials import Protocol, run_trials
 
 corpus = open_corpus(dataset, features)
 protocols = {name: Protocol.from_options(protocol | changes) for name, changes in variants.items()}

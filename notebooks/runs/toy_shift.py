@@ -19,8 +19,8 @@ training = {"strength": 0.4}
 output = "wass-output"
 
 # %%
+from notebooks.lab.adaptation import adapt
 from wass.data.shifted import shifted_toy
-from wass.experiments.adaptation import adapt
 from wass.experiments.results import write_table
 
 rows = []

@@ -21,8 +21,8 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.preprocessing import normalize
 
+from notebooks.lab.positives import judged
 from wass.experiments.corpora import open_corpus
-from wass.experiments.positives import judged
 from wass.experiments.results import write_table
 from wass.partial import predict_positive
 from wass.partial.predict import positive_count

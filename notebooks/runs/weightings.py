@@ -21,10 +21,10 @@ import numpy as np
 import ot
 
 import wass
+from notebooks.lab.trials import weight_columns
 from wass.data.splits import make_split
 from wass.experiments.corpora import open_corpus
 from wass.experiments.results import write_table
-from wass.experiments.trials import weight_columns
 
 corpus = open_corpus(dataset, features)
 split = make_split(corpus, target_classes, seed=0)

@@ -23,18 +23,18 @@ import pandas as pd
 import seaborn as sns
 from scipy import stats
 
-from wass.data.shifted import SETTINGS
-from wass.experiments.statistics import by_unit
-from wass.figures.pages import gain_text, p_text, show, show_table
-from wass.figures.shift import (
+from notebooks.lab.pages import gain_text, p_text, show, show_table
+from notebooks.lab.shift import (
     CELL,
     adaptation_rows,
     adaptation_table,
     gains_under_shift,
     published_adaptation,
 )
-from wass.figures.sources import results, show_origin
-from wass.figures.style import ADAPTER_COLOURS, PALETTE
+from notebooks.lab.sources import results, show_origin
+from notebooks.lab.statistics import by_unit
+from notebooks.lab.style import ADAPTER_COLOURS, PALETTE
+from wass.data.shifted import SETTINGS
 
 
 def arrow(task):

@@ -30,11 +30,11 @@ import pandas as pd
 import seaborn as sns
 from scipy import stats
 
+from notebooks.lab.adaptation import proportion_error
+from notebooks.lab.pages import quote, show, show_table
+from notebooks.lab.sources import results, show_origin
+from notebooks.lab.style import ADAPTER_COLOURS, BLUE, GREY, ORANGE, PALETTE
 from wass.data.shifted import shifted_toy
-from wass.experiments.adaptation import proportion_error
-from wass.figures.pages import quote, show, show_table
-from wass.figures.sources import results, show_origin
-from wass.figures.style import ADAPTER_COLOURS, BLUE, GREY, ORANGE, PALETTE
 from wass.shift import estimate_proportions
 
 (source, labels), (target, hidden) = shifted_toy(0.66, 600, seed=0)

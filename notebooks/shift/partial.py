@@ -22,10 +22,10 @@ import numpy as np
 import ot
 from scipy.spatial.distance import cdist
 
-from wass.figures.pages import quote, show, show_table
-from wass.figures.plots import draw_plan
-from wass.figures.sources import results, show_origin
-from wass.figures.style import BLUE, GREY, ORANGE
+from notebooks.lab.pages import quote, show, show_table
+from notebooks.lab.plots import draw_plan
+from notebooks.lab.sources import results, show_origin
+from notebooks.lab.style import BLUE, GREY, ORANGE
 from wass.partial import predict_positive
 from wass.partial.gromov import descents, lowest
 from wass.partial.wasserstein import fullest, grouped_plan

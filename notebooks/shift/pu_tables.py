@@ -23,9 +23,9 @@
 # %% tags=["hide-input"]
 import pandas as pd
 
-from wass.figures.pages import quote, show_table
-from wass.figures.shift import PAIR, pu_rows, pu_table
-from wass.figures.sources import published, show_origin
+from notebooks.lab.pages import quote, show_table
+from notebooks.lab.shift import PAIR, pu_rows, pu_table
+from notebooks.lab.sources import published, show_origin
 
 rows, talk = pu_rows(), published("partial_pu")
 lines = pd.concat([rows, talk], ignore_index=True)

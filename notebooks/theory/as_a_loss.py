@@ -24,8 +24,8 @@ import torch
 from sklearn.datasets import make_moons
 from torch import nn
 
-from wass.figures.pages import show, show_table
-from wass.figures.style import BLUE, GREY, ORANGE
+from notebooks.lab.pages import show, show_table
+from notebooks.lab.style import BLUE, GREY, ORANGE
 
 torch.set_num_threads(1)  # these tensors are too small to share out
 torch.manual_seed(0)

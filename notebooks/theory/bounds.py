@@ -19,10 +19,10 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
-from wass import theory
-from wass.figures.pages import quote, show, show_table
-from wass.figures.style import BLUE, RED
-from wass.theory import Domain, Network
+from notebooks.lab import theory
+from notebooks.lab.pages import quote, show, show_table
+from notebooks.lab.style import BLUE, RED
+from notebooks.lab.theory import Domain, Network
 
 rng = np.random.default_rng(0)
 

@@ -15,9 +15,9 @@ import matplotlib.pyplot as plt
 import numpy as np
 import ot
 
-from wass.figures.pages import quote, show
-from wass.figures.plots import draw_plan
-from wass.figures.style import BLUE, ORANGE
+from notebooks.lab.pages import quote, show
+from notebooks.lab.plots import draw_plan
+from notebooks.lab.style import BLUE, ORANGE
 
 rng = np.random.default_rng(1)
 

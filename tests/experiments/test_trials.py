@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from notebooks.lab import trials
+from notebooks.lab.pixels import learn_features
+from notebooks.lab.statistics import against, half_width, holm
 from wass.data.splits import Corpus, make_split
-from wass.experiments import trials
-from wass.experiments.pixels import learn_features
-from wass.experiments.statistics import against, half_width, holm
 
 
 def test_nothing_but_the_score_sees_the_test_set(fashion, monkeypatch):

@@ -3,7 +3,7 @@ import pytest
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import scale
 
-from wass.experiments import positives as protocol
+from notebooks.lab import positives as protocol
 from wass.partial import predict_positive
 from wass.partial.predict import METHODS
 

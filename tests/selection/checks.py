@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from wass.selection.reference import dense_program
+from notebooks.lab.reference import dense_program
 
 
 def random_problem(seed, ties=False):

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 import wass
+from notebooks.lab.reference import dense_program
 from tests.selection.checks import assert_optimal, audit, random_problem
-from wass.selection.reference import dense_program
 
 seeds = st.integers(0, 2**32)
 

@@ -7,9 +7,9 @@ import torch
 from sklearn.base import clone
 from torch import nn
 
+from notebooks.lab.adaptation import METHODS as NAMES
+from notebooks.lab.adaptation import adapt, as_images, networks
 from wass.data.shifted import draw_shifted, shifted_toy
-from wass.experiments.adaptation import METHODS as NAMES
-from wass.experiments.adaptation import adapt, as_images, networks
 from wass.shift import ShiftClassifier, methods
 from wass.shift.classifier import METHODS
 

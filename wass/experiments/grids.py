@@ -14,11 +14,11 @@ from typing import Any
 import jupytext
 import yaml
 
+from notebooks.lab.trials import Protocol
 from wass.data.splits import parse_classes, random_triples
 from wass.embedding.spec import DEFAULT_MODEL
 from wass.experiments.corpora import CPU_SUBSAMPLE, DataRequest, PlannedCorpus, locate
 from wass.experiments.plugins import is_plugin, plugin_digest
-from wass.experiments.trials import Protocol
 
 PROFILES = ("demo", "cpu", "paper")
 _KEYS = ("notebook", "profile", "backbone", "parameters", "each", "datasets", "profiles")

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from wass.benchmarks.measure import measured, timed
+from notebooks.lab.benchmarks.measure import measured, timed
+from notebooks.lab.reference import dense_program
 from wass.selection.backends import blocks
 from wass.selection.distances import widen
-from wass.selection.reference import dense_program
 from wass.selection.solve import select
 
 Row = dict[str, Any]

@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from wass.experiments.statistics import by_unit, paired_tests
-from wass.figures.pages import plus_minus
-from wass.figures.sources import folder_of, published, results
+from notebooks.lab.pages import plus_minus
+from notebooks.lab.sources import folder_of, published, results
+from notebooks.lab.statistics import by_unit, paired_tests
 
 CELL = ["task", "setting"]
 PAIR = ["source", "target"]

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
-from wass.benchmarks.measure import timed_in_turn
+from notebooks.lab.benchmarks.measure import timed_in_turn
 from wass.data.images import Picture
 from wass.embedding.backbone import Backbone
 from wass.transfer.network import initial_layers, side_by_side

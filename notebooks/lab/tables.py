@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from wass.experiments.statistics import SPLIT, against, by_unit, half_width
-from wass.experiments.trials import PUBLISHED
-from wass.figures.pages import gain_text, p_text, plus_minus
+from notebooks.lab.pages import gain_text, p_text, plus_minus
+from notebooks.lab.statistics import SPLIT, against, by_unit, half_width
+from notebooks.lab.trials import PUBLISHED
 
 
 def with_intervals(rows: pd.DataFrame, methods: Sequence[str]) -> pd.DataFrame:

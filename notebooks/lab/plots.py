@@ -10,8 +10,8 @@ import seaborn as sns
 from matplotlib.collections import LineCollection
 from scipy import sparse
 
-from wass.experiments.statistics import half_width
-from wass.figures.style import METHOD_COLOURS, PALETTE
+from notebooks.lab.statistics import half_width
+from notebooks.lab.style import METHOD_COLOURS, PALETTE
 
 
 def toy_problem() -> tuple[np.ndarray, np.ndarray, np.ndarray]:

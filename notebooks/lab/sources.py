@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 from IPython.display import HTML, display
 
+from notebooks.lab.style import DATASET_TITLES
 from wass.experiments.results import read_record, read_table
-from wass.figures.style import DATASET_TITLES
 
 BOOK = Path(__file__).parents[2] / "book"
 

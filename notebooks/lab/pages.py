@@ -7,7 +7,7 @@ import matplotlib.pyplot as plt
 import pandas as pd
 from IPython.display import HTML, display
 
-from wass.figures.style import use_style
+from notebooks.lab.style import use_style
 
 use_style()
 

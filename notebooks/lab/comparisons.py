@@ -4,10 +4,10 @@ from itertools import combinations
 
 import pandas as pd
 
+from notebooks.lab.sources import class_names, class_weights, results
+from notebooks.lab.statistics import SPLIT, by_unit, paired_tests
+from notebooks.lab.trials import PUBLISHED
 from wass.data.splits import SHARED
-from wass.experiments.statistics import SPLIT, by_unit, paired_tests
-from wass.experiments.trials import PUBLISHED
-from wass.figures.sources import class_names, class_weights, results
 
 
 def mean_weights(

@@ -1,1 +1,0 @@
-"""How the book looks, and how its pages read results."""
