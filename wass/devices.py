@@ -1,4 +1,8 @@
-"""The choice of torch device."""
+"""The choice of torch device, and of the torch settings under which the package computes."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import torch
 
@@ -6,13 +10,63 @@ Device = str | torch.device | None
 
 
 def pick_device(device: Device = None) -> torch.device:
-    """The device asked for, or CUDA when none is named and there is one."""
+    """The device asked for, or CUDA when none is named and there is one.
+
+    A GPU comes back with its number, since each thread has its own idea of the current one.
+    """
     if device is None:
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        device = "cuda" if torch.cuda.is_available() else "cpu"
     try:
         chosen = torch.device(device)
-    except RuntimeError as error:
+    except (RuntimeError, TypeError) as error:
         raise ValueError(f"device must be like 'cpu' or 'cuda:0', got {device!r}") from error
-    if chosen.type == "cuda" and (chosen.index or 0) >= torch.cuda.device_count():
+    if chosen.type == "cpu":
+        return torch.device("cpu")
+    if chosen.type != "cuda":
+        raise ValueError(f"device must be 'cpu' or a CUDA GPU, which have float64; got {device!r}")
+    if (chosen.index or 0) >= torch.cuda.device_count():
         raise ValueError(f"device {device!r} was asked for, but torch finds no such GPU")
-    return chosen
+    return torch.device("cuda", torch.cuda.current_device()) if chosen.index is None else chosen
+
+
+@contextmanager
+def own_torch_state() -> Iterator[None]:
+    """Compute with gradients on, in full float32, making new tensors on the CPU.
+
+    The caller's settings and random generators come back afterwards; a GPU's generator does if
+    `pick_device` was called first. Gradient modes and autocast belong to a thread, so enter this
+    in the thread that computes. As a decorator it is `@own_torch_state()`.
+    """
+    with ExitStack() as stack:
+        stack.enter_context(torch.inference_mode(False))
+        stack.enter_context(torch.enable_grad())
+        for kind in ("cpu", "cuda"):
+            stack.enter_context(torch.autocast(kind, enabled=False))
+        if torch.get_default_device().type != "cpu":  # only then, as it slows every operation
+            stack.enter_context(torch.device("cpu"))
+        if torch.get_default_dtype() != torch.float32:
+            stack.callback(torch.set_default_dtype, torch.get_default_dtype())
+            torch.set_default_dtype(torch.float32)
+        gpus = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
+        stack.enter_context(torch.random.fork_rng(gpus))
+        _full_precision(stack)
+        yield
+
+
+def _full_precision(stack: ExitStack) -> None:
+    """Turn off TF32 and bfloat16 inside float32 products, until `stack` closes."""
+    backends: Any = torch.backends
+    if hasattr(backends, "fp32_precision"):
+        # Parents first: a switch that follows its parent is then left alone, and still follows it.
+        switches = [backends, backends.cudnn, backends.cudnn.conv, backends.cudnn.rnn]
+        switches += [backends.cuda.matmul, backends.mkldnn.matmul]
+        switches += [backends.mkldnn.conv, backends.mkldnn.rnn]
+        for switch in switches:
+            if switch.fp32_precision != "ieee":
+                stack.callback(setattr, switch, "fp32_precision", switch.fp32_precision)
+                switch.fp32_precision = "ieee"
+    else:  # before torch 2.9
+        stack.callback(setattr, backends.cudnn, "allow_tf32", backends.cudnn.allow_tf32)
+        stack.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
+        backends.cudnn.allow_tf32 = False
+        torch.set_float32_matmul_precision("highest")

@@ -79,8 +79,6 @@ def pick_backend(device: Any) -> NumpyBackend:
     from wass.devices import pick_device
 
     chosen = pick_device(device)
-    if chosen.type not in ("cpu", "cuda"):
-        raise ValueError(f"selection needs float64, on 'cpu' or 'cuda'; got device={device!r}")
     return NumpyBackend() if chosen.type == "cpu" else TorchBackend(chosen)
 
 
