@@ -1,4 +1,4 @@
-"""Time selection, embedding and training on a host with no network, data sets or batch tools.
+"""Time selection and embedding on a host with no network, data sets or batch tools.
 
 Features are generated and the backbone's weights are random. Run it from the checkout:
     PYTHONPATH=. python scripts/bench_gpu.py [DEVICE]
@@ -10,7 +10,7 @@ import sys
 import numpy as np
 import timm
 
-from notebooks.lab.benchmarks.networks import compare_embedding, compare_training
+from notebooks.lab.benchmarks.networks import compare_embedding
 from notebooks.lab.benchmarks.solvers import compare
 from wass.embedding.backbone import Backbone
 from wass.embedding.spec import BackboneSpec
@@ -28,11 +28,7 @@ def generate(labels: np.ndarray) -> np.ndarray:
 network = timm.create_model("resnet50", num_classes=0)
 spec = BackboneSpec("resnet50", timm.data.resolve_model_data_config(network), "random")
 pictures = list(rng.integers(256, size=(512, 32, 32, 3), dtype=np.uint8))
-codes = np.arange(1000) % 7
-rows = [
-    *compare_embedding(Backbone(network, spec, device), pictures),
-    *compare_training(generate(codes), codes, device),
-]
+rows = list(compare_embedding(Backbone(network, spec, device), pictures))
 for size in (2_850, 47_500, 475_000):
     labels = np.arange(size) % 95
     problem = generate(labels), labels, generate(95 + np.arange(300) % 5)

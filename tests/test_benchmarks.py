@@ -1,31 +1,91 @@
-"""The measuring tools. No test here looks at a time."""
+"""The measuring tools, on a scripted clock and a scripted memory gauge."""
 
-import gc
-import platform
-import time
+import threading
+import tracemalloc
 
 import numpy as np
 import pytest
 
-from notebooks.lab.benchmarks.measure import measured, timed_in_turn
+from notebooks.lab.benchmarks import measure
+from notebooks.lab.benchmarks.solvers import compare
+
+MIB = 2**20
 
 
-@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc's heap can be trimmed")
-def test_peak_memory_counts_a_heap_that_an_earlier_call_left():
-    def fill():
-        # Small pieces come from the heap, and keeping a few stops it from shrinking.
-        pieces = [np.ones(2**13) for _ in range(1600)]
-        time.sleep(0.3)
-        return pieces[::100], pieces[-1]
+class Machine:
+    """Stands in for the clock and for resident memory, of which 70 MiB is freed but untrimmed."""
 
-    gc.collect()  # or other tests' garbage may be freed during the measurement
-    first, second = measured(fill), measured(fill)
-    assert first[1]["mebibytes"] > 80 and second[1]["mebibytes"] > 80  # of 100
+    def __init__(self):
+        self.now, self.used, self.stale = 0.0, 500 * MIB, 70 * MIB
+        self.seen = {}
+
+    def private_bytes(self):
+        used = self.used
+        if used in self.seen:
+            self.seen[used].set()
+        return used + self.stale
+
+    def trim_heap(self):
+        self.stale = 0
+
+    def hold(self, size):
+        """Use `size` more bytes, the stale ones first, until the gauge has been read."""
+        self.seen[self.used + size] = seen = threading.Event()
+        self.stale = max(0, self.stale - size)
+        self.used += size
+        assert seen.wait(60), "memory was never read during the call"
+        self.used -= size
+
+    def taking(self, *durations):
+        durations = iter(durations)
+
+        def call():
+            self.now += next(durations)
+            return self.now
+
+        return call
 
 
-def test_timed_calls_take_turns():
-    order = []
-    calls = {name: lambda name=name: order.append(name) or name.upper() for name in "ab"}
-    runs = timed_in_turn(calls, 3)
-    assert order == [*"ababab"]
-    assert {name: result for name, (result, _) in runs.items()} == {"a": "A", "b": "B"}
+@pytest.fixture
+def machine(monkeypatch):
+    machine = Machine()
+    monkeypatch.setattr(measure, "perf_counter", lambda: machine.now)
+    monkeypatch.setattr(measure, "private_bytes", machine.private_bytes)
+    monkeypatch.setattr(measure, "trim_heap", machine.trim_heap)
+    return machine
+
+
+def test_a_passing_peak_is_counted_from_a_trimmed_heap(machine):
+    _, cost = measure.measured(lambda: machine.hold(100 * MIB))
+    assert cost["mebibytes"] == 100
+
+
+def test_tracing_catches_a_peak_that_the_gauge_misses(machine):
+    _, cost = measure.measured(lambda: np.empty(32 * MIB, np.uint8).size, repeats=2)
+    assert cost["mebibytes"] == pytest.approx(32, abs=1)
+
+
+def test_the_time_is_the_least_of_the_untraced_repeats(machine):
+    _, cost = measure.measured(machine.taking(1, 5, 3, 4), repeats=4)
+    assert cost["seconds"] == 3
+
+
+def test_a_failing_call_leaves_no_tracing_and_no_watcher(machine):
+    before = set(threading.enumerate())
+    with pytest.raises(ZeroDivisionError):
+        measure.measured(lambda: 1 / 0, repeats=2)
+    assert not tracemalloc.is_tracing() and set(threading.enumerate()) <= before
+
+
+def test_timed_calls_take_turns_and_each_keeps_its_best_time(machine):
+    calls = {"a": machine.taking(3, 1, 2), "b": machine.taking(10, 30, 20)}
+    # A call returns the clock, so "b" ends at 13 only if it ran straight after the first "a".
+    assert measure.timed_in_turn(calls, 3) == {"a": (3, 1), "b": (13, 10)}
+
+
+def test_the_rows_describe_the_problem_and_its_answer(machine):
+    source = np.array([[0, 0], [0, 1], [9, 0], [9, 1], [20, 0], [20, 1]], np.float32)
+    rows = {row["method"]: row for row in compare(source, np.arange(6) // 2, source[:4] + 0.5)}
+    assert list(rows) == ["wass exact", "wass sinkhorn", "float32 product"]
+    expected = {"rows": 6, "targets": 4, "classes": 3, "chosen": 2, "weight_error": 0}
+    assert expected.items() <= rows["wass exact"].items()

@@ -1,1 +1,1 @@
-"""What `make bench` measures. None of it is needed to use the library."""
+"""The timings that `make bench` and `scripts/bench_gpu.py` share."""

@@ -3,9 +3,9 @@
 import ctypes
 import platform
 import threading
-import time
 import tracemalloc
 from collections.abc import Callable, Mapping
+from time import perf_counter
 from typing import Any
 
 import psutil
@@ -15,9 +15,9 @@ def timed(call: Callable[[], Any], repeats: int = 1) -> tuple[Any, float]:
     """The result, and the least wall-clock time in seconds."""
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = perf_counter()
         result = call()
-        times.append(time.perf_counter() - start)
+        times.append(perf_counter() - start)
     return result, min(times)
 
 
@@ -36,28 +36,39 @@ def measured(call: Callable[[], Any], repeats: int = 1) -> tuple[Any, dict[str, 
     so the larger is reported. Tracing slows a call, so it is left to an extra, untimed repeat;
     slow calls, which run once, go without it.
     """
-    process, done = psutil.Process(), threading.Event()
-
-    def private() -> int:
-        memory = process.memory_info()
-        return memory.rss - getattr(memory, "shared", 0)
+    done = threading.Event()
 
     def watch() -> None:
         while not done.wait(0.02):
-            readings.append(private())
+            readings.append(private_bytes())
 
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)  # or a call would reuse its forerunner's heap unseen
-    readings, traced = [private()], 0
-    threading.Thread(target=watch, daemon=True).start()
+    trim_heap()  # or a call would reuse its forerunner's heap unseen
+    readings, watcher = [private_bytes()], threading.Thread(target=watch)
+    watcher.start()
     try:
-        if repeats > 1:
-            tracemalloc.start()
-            call()
-            traced = tracemalloc.get_traced_memory()[1]
-            tracemalloc.stop()
+        traced = traced_peak(call) if repeats > 1 else 0
         result, seconds = timed(call, max(1, repeats - 1))
     finally:
         done.set()
+        watcher.join()
     peak = max(max(readings) - readings[0], traced)
     return result, {"seconds": seconds, "mebibytes": peak / 2**20}
+
+
+def private_bytes() -> int:
+    memory = psutil.Process().memory_info()
+    return memory.rss - getattr(memory, "shared", 0)
+
+
+def trim_heap() -> None:
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
+def traced_peak(call: Callable[[], Any]) -> int:
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
