@@ -3,7 +3,10 @@ author: the wass contributors
 copyright: "2026"
 only_build_toc_files: true # or the package's modules would be read as notebooks
 exclude_patterns: [".*", _build]
-execute: {execute_notebooks: cache, timeout: 900}
+execute:
+  execute_notebooks: cache
+  timeout: 900
+  exclude_patterns: [notebooks/runs/*, notebooks/benchmarks/measure.py] # these need data sets
 bibtex_bibfiles: [book/references.bib]
 sphinx:
   extra_extensions: [sphinx-mathjax-offline, sphinx_proof, sphinx.ext.autodoc, sphinx.ext.napoleon]
@@ -11,6 +14,7 @@ sphinx:
     nb_custom_formats:
       .py: [jupytext.reads, {fmt: "py:percent"}]
     nb_execution_show_tb: true
+    nb_render_markdown_format: myst # so that a page's footer can link to other pages
     nb_output_stderr: remove # progress bars
     html_theme_options: {navbar_persistent: [], home_page_in_toc: true}
     html_context: {default_mode: light}

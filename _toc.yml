@@ -48,6 +48,18 @@ parts:
       - file: book/python
       - file: book/batches
       - file: book/extending
+  - caption: The run notebooks
+    chapters:
+      - file: notebooks/runs/split
+      - file: notebooks/runs/weightings
+      - file: notebooks/runs/projection
+      - file: notebooks/runs/pixels
+      - file: notebooks/runs/toy_shift
+      - file: notebooks/runs/label_shift
+      - file: notebooks/runs/unseen_classes
+      - file: notebooks/runs/pu_mnist
+      - file: notebooks/runs/pu_office
+      - file: notebooks/benchmarks/measure
   - caption: Reference
     chapters:
       - file: book/commands

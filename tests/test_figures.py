@@ -23,6 +23,6 @@ def test_splits_without_results_say_not_run():
     rows = pd.DataFrame(
         {"dataset": "Office-31", "target_classes": "0 1 2", "method": "WaSS", "accuracy": [80, 82]}
     )
-    table = tables.beside_published(rows, paper)["WaSS"]
+    table = tables.beside_published(rows, paper)[0]["WaSS"]
     assert table["Office-31", "0 1 2"].tolist() == ["81.0 ± 12.7", "73.8"]
     assert table["VisDA-2017", "0 1 2", "ours"] == "not run"

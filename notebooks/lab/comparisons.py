@@ -4,9 +4,9 @@ from itertools import combinations
 
 import pandas as pd
 
+from notebooks.lab.names import PUBLISHED
 from notebooks.lab.sources import class_names, class_weights, results
 from notebooks.lab.statistics import SPLIT, by_unit, paired_tests
-from notebooks.lab.trials import PUBLISHED
 from wass.data.splits import SHARED
 
 

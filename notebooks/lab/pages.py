@@ -1,40 +1,119 @@
-"""Putting figures, tables and numbers on a page of the book."""
+"""Putting figures, tables, numbers and claims on a page of the book.
 
+A page alternates a paragraph, a short visible cell and its result. Only styling is hidden.
+
+**Figures.** A cell ends in `keep_figure("weights", figure)`, and the text after it places it:
+
+    ```{glue:figure} weights
+    :name: fig-selection-weights
+    :alt: What the figure shows, for a reader who cannot see it.
+
+    The caption.
+    ```
+
+It gets a number, a click opens it at full size, and {numref}`fig-selection-weights` refers to it.
+
+**Tables and numbers.** `show_table(table, caption)` shows a table. After `quote(splits=16)` the
+text can say {glue:text}`splits`, or {glue:text}`splits:.1f` with a format.
+
+**Conclusions.** A sentence that depends on a computation has an `assert` beside it. One that
+depends on result files has `results.expect(...)` instead; see `sources.Results`.
+
+**Published claims.** The page that tests a claim calls, for example,
+
+    claim("table1-best", "WaSS is best in all but two splits", wins >= 14, f"Best in {wins}")
+
+and puts the same key as a label, `(table1-best)=`, on the line above that section's heading. Keys
+are unique in the book and written out in full; a heading may have several labels. The verdict page
+computes nothing. It pastes the very same sentence and links to the section:
+
+    - {glue}`table1.py::table1-best` {ref}`table1-best`
+"""
+
+from base64 import b64encode
 from html import escape
+from io import BytesIO
 from typing import Any
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 from IPython.display import HTML, display
+from myst_nb.ext.glue import GLUE_PREFIX
 
 from notebooks.lab.style import use_style
 
 use_style()
 
 
-def show(figure: Any, caption: str) -> None:
-    display(figure)
+def keep_figure(name: str, figure: Any) -> None:
+    """Keep a figure for the page's {glue:figure} of that name."""
+    png = BytesIO()
+    figure.savefig(png, format="png", dpi=200, bbox_inches="tight")
     plt.close(figure)
-    _caption(caption)
+    # Sphinx links an image that has a width to its full-size file.
+    size = {"image/png": {"width": round(100 * figure.get_figwidth())}}
+    picture = {"image/png": b64encode(png.getvalue()).decode()}
+    _glue(name, picture, size)
+    _show_outside_book(name, picture, size)
 
 
-def show_table(table: pd.DataFrame, caption: str, digits: int = 1) -> None:
-    _caption(caption)
-    html = table.to_html(
-        float_format=f"{{:.{digits}f}}".format, na_rep="", index_names=False, border=0
+def show_table(
+    table: pd.DataFrame, caption: str, digits: int = 1, bold: pd.DataFrame | None = None
+) -> None:
+    """Show a table whose row labels stay in sight as it scrolls. `bold` is True at cells to mark.
+
+    The levels of an index are joined into one label. Text is never read as HTML.
+    """
+    marked = np.zeros(table.shape, bool)
+    if bold is not None:
+        marked = bold.reindex(index=table.index, columns=table.columns).eq(True).to_numpy()
+
+    def cell(value: Any, strong: bool) -> str:
+        text = f"{value:.{digits}f}".replace("-", "−") if isinstance(value, float) else str(value)
+        text = "" if pd.isna(value) else escape(text)
+        return f"<strong>{text}</strong>" if strong else text
+
+    def escaped(label: Any) -> Any:
+        return tuple(map(escaped, label)) if isinstance(label, tuple) else escape(str(label))
+
+    levels = table.index.to_frame().itertuples(index=False)
+    cells = pd.DataFrame(
+        [map(cell, *line) for line in zip(table.to_numpy(object), marked, strict=True)],
+        index=[", ".join(filter(None, escaped(tuple(label)))) for label in levels],
+        columns=table.columns.map(escaped),
     )
-    display(HTML(html))
+    html = cells.to_html(escape=False, index_names=False, border=0)
+    scroller = f'<div class="wass-table" tabindex="0">{html}</div>'
+    display(HTML(f'<p class="wass-caption">{escape(caption)}</p>{scroller}'))
 
 
 def quote(**numbers: Any) -> None:
     """Make values available to the page's prose, as {glue:text}`name`."""
-    from myst_nb import glue
+    texts = {k: repr(v.item() if hasattr(v, "item") else v) for k, v in numbers.items()}
+    for name, text in texts.items():
+        _glue(name, {"text/plain": text})
+    listed = ", ".join(f"{name} = {text}" for name, text in texts.items())
+    _show_outside_book(" ".join(texts), {"text/plain": listed})
 
-    for name, value in numbers.items():
-        glue(name, value.item() if hasattr(value, "item") else value, display=False)
+
+def claim(key: str, statement: str, holds: bool | None, evidence: str) -> None:
+    """Judge a published claim here, and keep the judgement for the verdict page.
+
+    `holds` is None if the claim was not tested. The texts are plain, with no final full stop.
+    """
+    verdict = "not tested" if holds is None else "holds" if holds else "fails"
+    html = (
+        f'<span class="wass-claim"><span class="wass-{verdict.split()[0]}">{verdict}</span> '
+        f"<strong>{escape(statement)}.</strong> {escape(evidence)}.</span>"
+    )
+    _glue(key, {"text/html": html})
+    display(HTML(f'<p class="wass-judged">{html}</p>'))
 
 
 def plus_minus(mean: float, half_width: float, sign: str = "") -> str:
+    if np.isnan(mean):
+        return "not run"
     return f"{mean:{sign}.1f} ± {half_width:.1f}".replace(" ± nan", "").replace("-", "−")
 
 
@@ -44,11 +123,30 @@ def gain_text(test: Any) -> str:
 
 
 def p_text(p: float) -> str:
+    if np.isnan(p):
+        return "n/a"
     return f"{p:.0e}".replace("e-0", "e-") if p < 0.001 else f"{p:.3f}"
 
 
-def _caption(text: str) -> None:
-    display(HTML(f'<p class="wass-caption">{escape(text)}</p>'))
+def _glue(name: str, data: dict[str, str], metadata: dict[str, Any] | None = None) -> None:
+    """As `myst_nb.glue`, for data that is already formatted."""
+    record = {"scrapbook": {"name": name, "mime_prefix": GLUE_PREFIX}, **(metadata or {})}
+    display({GLUE_PREFIX + kind: value for kind, value in data.items()}, raw=True, metadata=record)
+
+
+def _show_outside_book(
+    name: str, data: dict[str, str], metadata: dict[str, Any] | None = None
+) -> None:
+    """Jupyter cannot paste glued values, so it shows them here. The book drops a marked output."""
+    record = {"scrapbook": {"name": f"shown {name}", "mime_prefix": "-"}, **(metadata or {})}
+    display(data, raw=True, metadata=record)
+
+
+def show(figure: Any, caption: str) -> None:
+    """An unnumbered figure. Use `keep_figure`."""
+    display(figure)
+    plt.close(figure)
+    display(HTML(f'<p class="wass-caption">{escape(caption)}</p>'))
 
 
 def show_claims(claims: list[tuple[str, bool | None, str, str]]) -> None:

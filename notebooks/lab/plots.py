@@ -11,7 +11,7 @@ from matplotlib.collections import LineCollection
 from scipy import sparse
 
 from notebooks.lab.statistics import half_width
-from notebooks.lab.style import METHOD_COLOURS, PALETTE
+from notebooks.lab.style import PALETTE, colours
 
 
 def toy_problem() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -31,10 +31,10 @@ def toy_problem() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 def draw_plan(axis: Any, source: np.ndarray, target: np.ndarray, plan: Any) -> None:
     """A line for each arc, darker the more it carries."""
     arcs = sparse.coo_array(plan)
-    colours = np.full((arcs.nnz, 4), 0.3)
-    colours[:, 3] = 0.6 * arcs.data / arcs.data.max()
+    shades = np.full((arcs.nnz, 4), 0.3)
+    shades[:, 3] = 0.6 * arcs.data / arcs.data.max()
     segments = list(np.stack([source[arcs.row], target[arcs.col]], axis=1))
-    axis.add_collection(LineCollection(segments, colors=colours, linewidths=0.7, zorder=0))
+    axis.add_collection(LineCollection(segments, colors=shades, linewidths=0.7, zorder=0))
 
 
 def draw_mixture(
@@ -58,7 +58,7 @@ def rings(panels: Mapping[str, tuple[pd.Series, pd.Series]], columns: int = 2) -
     figure, axes = plt.subplots(rows, columns, figsize=(7.5, 3.1 * rows), squeeze=False)
     for axis, (title, (inner, outer)) in zip(axes.flat, panels.items(), strict=False):
         names = sorted({*inner.index, *outer.index})
-        colours = dict(zip(names, sns.color_palette(PALETTE, len(names)), strict=True))
+        fills = dict(zip(names, sns.color_palette(PALETTE, len(names)), strict=True))
         for shares, radius, width in ((inner, 0.74, 0.66), (outer, 1.0, 0.22)):
             shares = shares[shares > 0].sort_index()
             if radius == 1:
@@ -68,7 +68,7 @@ def rings(panels: Mapping[str, tuple[pd.Series, pd.Series]], columns: int = 2) -
             axis.pie(
                 shares,
                 radius=radius,
-                colors=[colours[name] for name in shares.index],
+                colors=[fills[name] for name in shares.index],
                 labels=labels,
                 labeldistance=1.1 if radius == 1 else 0.62,
                 startangle=90,
@@ -87,8 +87,8 @@ def rings(panels: Mapping[str, tuple[pd.Series, pd.Series]], columns: int = 2) -
 def draw_means(axis: Any, table: pd.DataFrame) -> None:
     """For each column: its values as dots, and their mean with a 95% interval."""
     rng = np.random.default_rng(0)
-    for place, (name, column) in enumerate(table.items()):
-        values, colour = column.dropna(), METHOD_COLOURS.get(str(name), PALETTE[0])
+    for place, (name, colour) in enumerate(colours(table.columns).items()):
+        values = table[name].dropna()
         spots = place + rng.uniform(-0.22, 0.22, len(values))
         axis.scatter(values, spots, s=9, color=colour, alpha=0.4, lw=0)
         axis.errorbar(values.mean(), place, xerr=half_width(values), fmt="D", color=colour, ms=4.5)
@@ -108,12 +108,12 @@ def means_by_dataset(table: pd.DataFrame, label: str, height: float = 2.8) -> An
 
 
 def pair_heatmaps(
-    matrices: Mapping[str, pd.DataFrame], texts: Mapping[str, pd.DataFrame], **colours: Any
+    matrices: Mapping[str, pd.DataFrame], texts: Mapping[str, pd.DataFrame], **scale: Any
 ) -> Any:
     figure, axes = plt.subplots(1, len(matrices), figsize=(8, 3.4), squeeze=False)
     for axis, (title, matrix) in zip(axes[0], matrices.items(), strict=True):
         style = {"fmt": "", "cbar": False, "linewidths": 1, "annot_kws": {"fontsize": 8}}
-        sns.heatmap(matrix, annot=texts[title], ax=axis, **style, **colours)
+        sns.heatmap(matrix, annot=texts[title], ax=axis, **style, **scale)
         axis.set(title=title, xlabel="", ylabel="")
         axis.tick_params(length=0, labelrotation=0)
     return figure

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import stats
+from statsmodels.stats.multitest import multipletests
 
 SPLIT = ["dataset", "target_classes"]
 
@@ -18,34 +19,51 @@ def half_width(values: Any) -> float:
     return float(stats.t.ppf(0.975, len(values) - 1) * stats.sem(values))
 
 
-def by_unit(rows: pd.DataFrame, unit: Sequence[str], value: str = "accuracy") -> pd.DataFrame:
-    """One line for each unit of analysis and one column for each method, averaged over the rest."""
-    return rows.pivot_table(index=list(unit), columns="method", values=value, sort=False)
+def by_unit(
+    rows: pd.DataFrame, unit: Sequence[str], value: str = "accuracy", include: Sequence[str] = ()
+) -> pd.DataFrame:
+    """One line for each unit of analysis and one column for each method, averaged over the rest.
+
+    Methods in `include` that the rows lack get an empty column, so that a page may name them.
+    """
+    table = rows.pivot_table(index=list(unit), columns="method", values=value, sort=False)
+    return table.reindex(columns=list(dict.fromkeys([*table.columns, *include])))
 
 
 def paired_tests(table: pd.DataFrame, pairs: Sequence[tuple[str, str]]) -> pd.DataFrame:
-    """First minus second on the units that have both, with Holm's correction over the pairs."""
+    """First minus second on the units that have both, with Holm's correction over the pairs.
+
+    A pair with fewer than two such units has no p-value.
+    """
     records = []
     for first, second in pairs:
-        gaps = (table[first] - table[second]).dropna()
-        varies = gaps.nunique() > 1
-        t, p = stats.ttest_1samp(gaps, 0) if varies else (np.nan, 1.0)
-        record = {"first": first, "second": second, "units": len(gaps), "wins": (gaps > 0).sum()}
-        records.append(
-            record | {"gain": gaps.mean(), "half_width": half_width(gaps), "t": t, "p": p}
-        )
-    tests = pd.DataFrame(records)
+        both = table.reindex(columns=[first, second]).dropna()
+        gaps = both[first] - both[second]
+        t, p = np.nan, 1.0 if len(gaps) > 1 else np.nan
+        if gaps.nunique() > 1:
+            t, p = stats.ttest_1samp(gaps, 0)
+        wins = (gaps > 0).sum()
+        records.append((first, second, len(gaps), wins, gaps.mean(), half_width(gaps), t, p))
+    columns = ["first", "second", "units", "wins", "gain", "half_width", "t", "p"]
+    tests = pd.DataFrame(records, columns=columns)
     return tests.assign(p_holm=holm(tests["p"]))
 
 
 def against(table: pd.DataFrame, method: str = "WaSS") -> pd.DataFrame:
+    """`paired_tests` of one method against each of the others."""
     pairs = [(method, other) for other in table.columns if other != method]
     return paired_tests(table, pairs).set_index("second")
 
 
 def holm(p_values: Any) -> np.ndarray:
-    p = np.asarray(p_values, float)
-    order = np.argsort(p)
-    adjusted = np.empty(len(p))
-    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)).clip(max=1)
-    return adjusted
+    """Holm's correction for making several tests. Tests that could not be made do not count."""
+    p = np.array(p_values, float)
+    made = ~np.isnan(p)
+    if made.any():
+        p[made] = multipletests(p[made], method="holm")[1]
+    return p
+
+
+def winners(table: pd.DataFrame) -> pd.DataFrame:
+    """True for the highest value of each line, and for every value that ties with it."""
+    return table.ge(table.max(axis=1) - 1e-9, axis=0)

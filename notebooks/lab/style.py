@@ -1,5 +1,9 @@
 """One colour-blind-safe style for every figure."""
 
+from collections.abc import Iterable, Mapping
+from itertools import cycle
+from typing import Any
+
 import seaborn as sns
 
 PALETTE = sns.color_palette("colorblind")
@@ -13,11 +17,14 @@ ADAPTER_COLOURS = {
     "Source": (0.2, 0.2, 0.2), "DANN": ORANGE, "WD_beta0": RED, "WD_beta1": PINK, "IW-WD": PURPLE,
     "MARSg": SKY, "MARSc": GREEN, "WaSS-WD": BLUE,
 }  # fmt: skip
-DATASET_TITLES = {
-    "fashion-sample": "Fashion-MNIST sample", "fashion-mnist": "Fashion-MNIST",
-    "cifar10": "CIFAR-10", "cifar100": "CIFAR-100", "pacs": "PACS", "office31": "Office-31",
-    "office-home": "Office-Home", "visda": "VisDA-2017",
-}  # fmt: skip
+
+
+def colours(methods: Iterable[str], known: Mapping[str, Any] = METHOD_COLOURS) -> dict[str, Any]:
+    """A colour for each method: its usual one, or else one that none of the others has."""
+    methods = list(dict.fromkeys(methods))
+    taken = [known[method] for method in methods if method in known]
+    spare = cycle(c for c in (*PALETTE, *sns.color_palette("dark")) if c not in taken)
+    return {method: known[method] if method in known else next(spare) for method in methods}
 
 
 def use_style() -> None:

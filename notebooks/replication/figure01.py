@@ -11,6 +11,7 @@
 
 # %% tags=["hide-input"]
 
+from notebooks.lab.names import PUBLISHED
 from notebooks.lab.pages import quote, show, show_table
 from notebooks.lab.plots import means_by_dataset
 from notebooks.lab.sources import (
@@ -18,7 +19,6 @@ from notebooks.lab.sources import (
     show_origin,
 )
 from notebooks.lab.statistics import SPLIT, by_unit
-from notebooks.lab.trials import PUBLISHED
 
 rows = results("random_splits")
 table = by_unit(rows, SPLIT)

@@ -17,15 +17,15 @@
 # %% tags=["hide-input"]
 import pandas as pd
 
+from notebooks.lab.names import CONTROLS, PUBLISHED, RIVALS
 from notebooks.lab.pages import quote, show_table
 from notebooks.lab.sources import folder_of, published, results, show_origin
 from notebooks.lab.statistics import SPLIT, by_unit
 from notebooks.lab.tables import beside_published, pooled_tests, tests_by_split, with_intervals
-from notebooks.lab.trials import CONTROLS, PUBLISHED, RIVALS
 
 rows = pd.concat(results(name) for name in ("table2", "office_home", "visda") if folder_of(name))
 caption = "Test accuracy in percent. Ours is the mean over the seeds, with its 95% interval."
-show_table(beside_published(rows, published().query("table == 2")), caption)
+show_table(beside_published(rows, published().query("table == 2"))[0], caption)
 show_table(with_intervals(rows, ["WaSS", *RIVALS, *CONTROLS]), "Further selectors, and controls.")
 best = by_unit(rows, SPLIT)[list(PUBLISHED)].idxmax(axis=1)
 quote(best=(best == "WaSS").sum(), splits=len(best), fewest=rows["fewest_shots"].min())

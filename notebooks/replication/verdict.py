@@ -18,11 +18,11 @@
 import pandas as pd
 
 from notebooks.lab.comparisons import before_and_after, open_set_rings, pairwise, shared_class_error
+from notebooks.lab.names import PUBLISHED
 from notebooks.lab.pages import gain_text, p_text, show_claims
 from notebooks.lab.shift import CELL, PAIR, adaptation_rows, gains_under_shift, pu_rows
 from notebooks.lab.sources import folder_of, results, show_origin
 from notebooks.lab.statistics import SPLIT, against, by_unit
-from notebooks.lab.trials import PUBLISHED
 
 
 def gain(test):

@@ -21,6 +21,7 @@ import matplotlib.pyplot as plt
 import pandas as pd
 from scipy import stats
 
+from notebooks.lab.names import PUBLISHED
 from notebooks.lab.pages import gain_text, p_text, quote, show, show_table
 from notebooks.lab.sources import (
     results,
@@ -28,7 +29,6 @@ from notebooks.lab.sources import (
 )
 from notebooks.lab.statistics import SPLIT, against, by_unit
 from notebooks.lab.style import GREY, METHOD_COLOURS
-from notebooks.lab.trials import PUBLISHED
 
 tables = pd.concat([results("table1"), results("table2")], ignore_index=True)
 stages = {
