@@ -2,6 +2,9 @@
 
 import errno
 import json
+import subprocess
+import sys
+import zipfile
 
 import numpy as np
 import pytest
@@ -67,7 +70,7 @@ def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
 
     wass.Features(np.eye(2)).save(tmp_path / "f.npz")
     monkeypatch.setattr(np, "savez", fill_the_disk)
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(OSError, match="No space.*f.npz"):
         wass.Features(np.eye(3)).save(tmp_path / "f.npz")
     assert [len(wass.load(path)) for path in tmp_path.iterdir()] == [2]
 
@@ -77,3 +80,51 @@ def test_a_truncated_file_is_refused(tmp_path):
     (tmp_path / "f.npz").write_bytes((tmp_path / "f.npz").read_bytes()[:900])
     with pytest.raises(ValueError, match="f.npz is damaged"):
         wass.load(tmp_path / "f.npz")
+
+
+def test_a_path_that_cannot_be_written_is_named(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(OSError, match="file.f.npz"):
+        wass.Features(np.eye(2)).save(tmp_path / "file" / "f.npz")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_a_save_clears_up_after_a_killed_writer_but_not_a_living_one(tmp_path):
+    program = (
+        "import sys; from wass.paths import replacing\n"
+        "with replacing(sys.argv[1]) as scratch: scratch.touch(); print(flush=True); input()"
+    )
+    arguments = [sys.executable, "-c", program, tmp_path / "f.npz"]
+    with subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as writer:
+        writer.stdout.readline()
+        wass.Features(np.eye(2)).save(tmp_path / "f.npz")
+        assert len(list(tmp_path.iterdir())) == 2
+        writer.kill()
+    wass.Features(np.eye(2)).save(tmp_path / "f.npz")
+    assert [path.name for path in tmp_path.iterdir()] == ["f.npz"]
+
+
+def test_no_flipped_bit_in_a_header_or_the_directory_goes_unnoticed(tmp_path):
+    path, rows = tmp_path / "f.npz", np.arange(3000.0).reshape(3, 1000)
+    wass.Features(rows, np.array(["a", "b", "c"]), skipped=("x.png",)).save(path)
+    sound = path.read_bytes()
+    with zipfile.ZipFile(path) as archive:
+        places = [*range(200), *range(archive.start_dir, len(sound))]
+    for place in places:
+        for bit in range(8):
+            damaged = bytearray(sound)
+            damaged[place] ^= 1 << bit
+            path.write_bytes(damaged)
+            try:
+                loaded = wass.load(path)
+            except ValueError as error:
+                assert "f.npz" in str(error)
+            else:  # a field that nothing reads, such as a date
+                assert np.array_equal(loaded.features, rows)
+                assert (list(loaded.labels), loaded.skipped) == (["a", "b", "c"], ("x.png",))
+
+
+@pytest.mark.parametrize("header", [{"kind": "model"}, {"kind": "model", "version": "one"}])
+def test_an_incomplete_file_is_named(tmp_path, header):
+    with pytest.raises(ValueError, match="m.npz"):
+        wass.load(write(tmp_path / "m.npz", header))

@@ -1,10 +1,15 @@
 """Checking the arrays that callers hand in. Nothing here copies a memory-mapped matrix."""
 
-from collections.abc import Iterable
+import re
+import unicodedata
+import warnings
+from collections.abc import Iterable, Sequence
 from numbers import Real
 from typing import Any
 
 import numpy as np
+
+_COLUMN_ATTRIBUTES = ("columns_", "_columns", "column_names", "columns")
 
 
 def as_matrix(values: Any, name: str) -> np.ndarray:
@@ -12,7 +17,7 @@ def as_matrix(values: Any, name: str) -> np.ndarray:
     if hasattr(values, "toarray"):
         raise ValueError(f"{name} is sparse; pass a dense array, as from {name}.toarray()")
     try:
-        matrix = np.asarray(_from_torch(values))
+        matrix = np.asarray(_rows_from_torch(values))
         if matrix.dtype == object:
             matrix = np.where(np.vectorize(_is_missing, [bool])(matrix), np.nan, matrix)
         if matrix.dtype.kind in "OUS":
@@ -56,11 +61,15 @@ def check_choice(name: str, value: Any, choices: Iterable[str]) -> None:
 
 def shared_space(**inputs: Any) -> tuple[Any, list[Any] | None]:
     """The backbone and the column names that the inputs carry, if any, checked to agree."""
-    return shared_backbone(**inputs), _shared_columns(**inputs)
+    return _shared_backbone(inputs), _shared_columns(inputs)
 
 
 def shared_backbone(**inputs: Any) -> Any:
-    """The backbone that the inputs name, if any does. Features of two backbones do not mix."""
+    """The backbone of `shared_space`, after the same checks."""
+    return shared_space(**inputs)[0]
+
+
+def _shared_backbone(inputs: dict[str, Any]) -> Any:
     named: dict[str, Any] = {
         name: backbone
         for name, value in inputs.items()
@@ -74,17 +83,47 @@ def shared_backbone(**inputs: Any) -> Any:
     return next(iter(named.values()), None)
 
 
-def _shared_columns(**inputs: Any) -> list[Any] | None:
-    """The column names that the inputs carry, if any does. Reordered ones would mislead."""
-    named = {
-        name: list(columns)
-        for name, value in inputs.items()
-        if (columns := getattr(value, "columns_", getattr(value, "columns", None))) is not None
-    }
-    orders = list(named.values())
-    if orders and orders[0] != orders[-1] and set(orders[0]) == set(orders[-1]):
-        raise ValueError(f"{' and '.join(named)} have the same columns in different orders")
-    return orders[0] if orders else None
+def _shared_columns(inputs: dict[str, Any]) -> list[Any] | None:
+    named = []
+    for name, value in inputs.items():
+        found = (getattr(value, attribute, None) for attribute in _COLUMN_ATTRIBUTES)
+        if (columns := next((c for c in found if c is not None), None)) is not None:
+            named.append((name, list(columns)))
+    for name, columns in named[1:]:
+        both = f"{named[0][0]} and {name}"
+        if column_order(named[0][1], columns, both) is not None:
+            raise ValueError(
+                f"{both} have the same columns in different orders; put their feature names in "
+                "one order"
+            )
+    return named[0][1] if named else None
+
+
+def column_order(expected: Sequence[Any], given: Sequence[Any], both: str) -> list[int] | None:
+    """Where each expected column is among the given ones, or None if all are in place.
+
+    Columns are matched by name. Two tables that share no name are matched by position only if
+    that is all their names say: f0, f1, ... beside x1, x2, ..., or any beside pandas' 0, 1, ...
+    """
+    left, right = [str(name) for name in expected], [str(name) for name in given]
+    if left == right:
+        return None
+    if set(left).isdisjoint(right):
+        unnamed = [str(number) for number in range(len(left))]
+        if unnamed in (left, right) or (_are_numbered(left) and _are_numbered(right)):
+            return None
+    if odd := sorted(set(left) ^ set(right)):
+        raise ValueError(f"{both} have different columns: {odd[0]!r} is on one side only")
+    position = {name: index for index, name in enumerate(right)}
+    if not len(left) == len(right) == len(position):
+        raise ValueError(f"{both} repeat a column's name, so their columns cannot be matched")
+    return [position[name] for name in left]
+
+
+def _are_numbered(names: list[str]) -> bool:
+    numbers = [int(match[0]) if (match := re.search(r"\d+$", name)) else -1 for name in names]
+    stems = {name.rstrip("0123456789") for name in names}
+    return len(stems) == 1 and numbers in (list(range(n, n + len(names))) for n in (0, 1))
 
 
 def encode_labels(labels: Any, rows: int | None, name: str) -> tuple[np.ndarray, np.ndarray]:
@@ -106,10 +145,30 @@ def encode_labels(labels: Any, rows: int | None, name: str) -> tuple[np.ndarray,
             f"row {min(len(values), rows)} is the first without a partner"
         )
     is_object = values.dtype == object
+    if is_object:
+        values = np.fromiter(map(_as_scalar, values), dtype=object, count=len(values))
     missing = np.array([_is_missing(v) for v in values]) if is_object else values != values
     if missing.any():
         raise ValueError(f"{name} has a missing label in row {missing.argmax()}")
-    return _encode_objects(values, name) if is_object else np.unique(values, return_inverse=True)
+    encoded = _encode_objects(values, name) if is_object else np.unique(values, return_inverse=True)
+    warn_of_spellings(encoded[0].tolist())
+    return encoded
+
+
+def warn_of_spellings(labels: Iterable[Any]) -> None:
+    """Labels that differ only in case, spacing or closing punctuation are likely one class."""
+    spellings: dict[str, list[str]] = {}
+    for label in sorted({str(label) for label in labels if isinstance(label, str)}):
+        folded = unicodedata.normalize("NFKC", label).casefold()
+        visible = "".join(c for c in folded if unicodedata.category(c) != "Cf")
+        bare = visible.strip().strip("'\"").rstrip(".,;:!? ")
+        spellings.setdefault(re.sub(r"\b[\s-]+\b|_", " ", bare) or label, []).append(label)
+    if alike := [" and ".join(map(repr, group)) for group in spellings.values() if len(group) > 1]:
+        warnings.warn(
+            f"the labels {'; '.join(alike)} count as different classes; if they mean the same, "
+            "spell them alike",
+            stacklevel=4,
+        )
 
 
 def _encode_objects(values: np.ndarray, name: str) -> tuple[np.ndarray, np.ndarray]:
@@ -133,8 +192,20 @@ def _is_missing(value: Any) -> bool:
     return value is None or not (isinstance(same, np.ndarray) or same is True or same is np.True_)
 
 
+def _as_scalar(value: Any) -> Any:
+    """Iterating over a tensor or a data loader gives each label as an array of one element."""
+    array = _from_torch(value)
+    return array.item() if isinstance(array, np.ndarray) and array.size == 1 else array
+
+
+def _rows_from_torch(values: Any) -> Any:
+    if isinstance(values, list | tuple) and values and not isinstance(values[0], int | float):
+        return [_rows_from_torch(row) for row in values]
+    return _from_torch(values)
+
+
 def _from_torch(values: Any) -> Any:
-    if not type(values).__module__.startswith("torch"):
+    if not hasattr(type(values), "detach"):
         return values
     tensor = values.detach().cpu()
     return (tensor.float() if str(tensor.dtype) == "torch.bfloat16" else tensor).numpy()

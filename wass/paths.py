@@ -1,9 +1,10 @@
 """Where wass keeps things outside the checkout, and how it writes a file."""
 
 import os
+import platform
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
@@ -21,14 +22,37 @@ def cache_dir() -> Path:
 
 @contextmanager
 def replacing(path: str | Path) -> Iterator[Path]:
-    """Yield a scratch path that takes the place of `path` only if the block succeeds."""
+    """Yield a scratch path that takes the place of `path` only if the block succeeds.
+
+    A failure to write is reported under `path`, the only name that the user knows.
+    """
     path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    prefix = f".wass-{platform.node()}-"
+    scratch = path.with_name(f"{prefix}{os.getpid()}-{uuid.uuid4().hex}{path.suffix}")
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        _remove_abandoned(path.parent, prefix)
         yield scratch
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
         scratch.replace(path)
+    except OSError as error:
+        if error.filename and Path(str(error.filename)) not in (scratch, *path.parents):
+            raise
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from error
     finally:
-        scratch.unlink(missing_ok=True)
+        with suppress(OSError):
+            scratch.unlink()
+
+
+def _remove_abandoned(folder: Path, prefix: str) -> None:
+    """Delete the scratch files of this machine's writers that were killed."""
+    if os.name != "posix":  # elsewhere, signal 0 is no harmless question
+        return
+    for scratch in folder.glob(f"{prefix}*"):
+        with suppress(OSError, ValueError):
+            writer, _ = scratch.name.removeprefix(prefix).split("-", 1)
+            try:
+                os.kill(int(writer), 0)
+            except ProcessLookupError:
+                scratch.unlink()

@@ -12,7 +12,10 @@ def load(path: str | Path) -> Any:
     if header.get("kind") == "model":
         from wass.model_files import model_from_archive
 
-        return model_from_archive(header, arrays)
+        try:
+            return model_from_archive(header, arrays)
+        except (KeyError, TypeError) as error:
+            raise ValueError(f"{path} is not a whole model ({error!r})") from error
     from wass.embedding.features import features_from_archive
 
     return features_from_archive(path, header, arrays)

@@ -1,8 +1,10 @@
+import struct
 import unicodedata
+import zlib
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 from wass.data.folders import read_folder
 from wass.data.images import open_rgb
@@ -17,6 +19,9 @@ COLOUR = np.dstack([GREY, 255 - GREY, GREY // 2])
         ("grey.png", Image.fromarray(GREY), GREY[..., None], 0),
         ("deep.png", Image.fromarray(GREY.astype(np.uint16) * 257), GREY[..., None], 0),
         ("deep.tif", Image.fromarray(GREY.astype(np.uint16) * 257), GREY[..., None], 0),
+        ("wide.tif", Image.fromarray(GREY.astype(np.int32)), GREY[..., None], 0),
+        ("wide_deep.tif", Image.fromarray(GREY.astype(np.int32) * 257), GREY[..., None], 0),
+        ("black.png", Image.new("I;16", (32, 24)), np.zeros((24, 32, 3)), 0),
         ("float.tif", Image.fromarray(GREY / np.float32(255)), GREY[..., None], 0),
         ("palette.png", Image.fromarray(COLOUR).quantize(256), COLOUR, 2),
         ("opaque.png", Image.fromarray(COLOUR).convert("RGBA"), COLOUR, 0),
@@ -32,11 +37,58 @@ def test_images_open_as_a_viewer_shows_them(tmp_path, name, image, shown, tolera
     assert np.abs(np.asarray(open_rgb(path)).astype(int) - shown).mean() <= tolerance
 
 
-def test_exif_rotation_is_applied(tmp_path):
+@pytest.mark.parametrize("name", ["turned.png", "turned.tif", "turned.webp"])
+def test_exif_rotation_is_applied_once(tmp_path, name):
     exif = Image.Exif()
     exif[0x0112] = 6
-    Image.fromarray(np.rot90(COLOUR)).save(tmp_path / "turned.png", exif=exif)
-    np.testing.assert_array_equal(open_rgb(tmp_path / "turned.png"), COLOUR)
+    Image.fromarray(np.rot90(COLOUR)).save(tmp_path / name, exif=exif, lossless=True)
+    np.testing.assert_array_equal(open_rgb(tmp_path / name), COLOUR)
+
+
+def test_odd_or_bulky_metadata_costs_no_image(tmp_path):
+    turned = struct.pack("<HHIHH", 0x0112, 3, 1, 6, 0)
+    resolution_as_text = struct.pack("<HHI4s", 0x011A, 2, 3, b"72")
+    exif = b"Exif\0\0II*\0" + struct.pack("<IH", 8, 2) + turned + resolution_as_text + bytes(4)
+    history = PngImagePlugin.PngInfo()
+    history.add_text("history", "x" * 3_000_000, zip=True)
+    image = Image.fromarray(COLOUR)
+    image.rotate(90, expand=True).save(tmp_path / "text.jpg", exif=exif)
+    image.save(tmp_path / "garbled.png", exif=b"not what EXIF looks like")
+    image.save(tmp_path / "bulky.png", pnginfo=history)
+    image.convert("CMYK").save(tmp_path / "profile.jpg", icc_profile=b"no profile")
+    for path in tmp_path.iterdir():
+        assert np.abs(np.asarray(open_rgb(path)).astype(int) - COLOUR).mean() <= 3
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "span"),
+    [
+        ("twelve.png", GREY.astype(np.uint16) * 16, "0 to 3696"),
+        ("twelve.tif", GREY.astype(np.int32) * 16, "0 to 3696"),
+        ("eight.tif", GREY.astype(np.uint16), "0 to 231"),
+        ("signed.tif", GREY.astype(np.int32) - 100, "-100 to 131"),
+        ("float.tif", GREY.astype(np.float32), "0 to 231"),
+    ],
+)
+def test_a_deep_image_of_unknown_scale_is_refused_with_its_range(tmp_path, name, values, span):
+    Image.fromarray(values).save(tmp_path / name)
+    with pytest.raises(ValueError, match=f"{name}: its values run from {span}"):
+        open_rgb(tmp_path / name)
+
+
+def test_16_bit_colour_is_shown_and_12_bit_colour_refused(tmp_path):
+    def png(values):  # Pillow cannot write it
+        rows = b"".join(b"\0" + row.astype(">u2").tobytes() for row in values)
+        header = struct.pack(">IIBBBBB", 32, 24, 16, 2, 0, 0, 0)
+        with (tmp_path / "deep.png").open("wb") as file:
+            file.write(b"\x89PNG\r\n\x1a\n")
+            for chunk in (b"IHDR", header), (b"IDAT", zlib.compress(rows)), (b"IEND", b""):
+                PngImagePlugin.putchunk(file, *chunk)
+        return tmp_path / "deep.png"
+
+    np.testing.assert_array_equal(open_rgb(png(COLOUR.astype(int) * 257)), COLOUR)
+    with pytest.raises(ValueError, match="deep.png: its values run from 0 to 4095"):
+        open_rgb(png(COLOUR.astype(int) * 16))
 
 
 @pytest.mark.parametrize("limit", [100, 500])
@@ -63,6 +115,7 @@ def test_system_files_are_ignored(tmp_path, write_folder):
     [
         ("nothing/notes.txt", "nothing has no images"),
         ("a/phone.HEIC", "phone.HEIC; convert"),
+        ("a,/0.png", "'a' and 'a,'"),
         ("cover.png", "unlabelled, because cover.png"),
     ],
 )

@@ -42,6 +42,12 @@ def assert_clean(table):
         ("capital.csv", CLEAN.replace("label", " Label ")),
         ("first.csv", FRAME[["label", "f0", "f1", "f2"]].to_csv(index=False)),
         ("tabs.tsv", FRAME.to_csv(index=False, sep="\t")),
+        ("tabs.csv", FRAME.to_csv(index=False, sep="\t")),
+        ("semicolons.csv", "\n" + FRAME.to_csv(sep=";")),
+        ("quoted.csv", FRAME.to_csv(sep=";", quoting=1)),
+        ("a.csv.gz", FRAME.to_csv),
+        ("a.csv.zip", lambda path: FRAME.to_csv(path, sep=";")),
+        ("a.tsv.xz", lambda path: FRAME.to_csv(path, sep="\t")),
         ("a.parquet", FRAME.set_axis([5, 3, 9, 1, 0, 2]).to_parquet),
         ("indexed.parquet", FRAME.set_index("label").to_parquet),
         ("lists.parquet", pd.DataFrame({"v": list(VALUES), "label": LABELS}).to_parquet),
@@ -56,10 +62,10 @@ def test_usual_forms_give_the_clean_result(tmp_path, name, content):
 @pytest.mark.parametrize(
     ("content", "given", "message", "remedy"),
     [
-        (GERMAN, {}, "--delimiter ';'", {"delimiter": ";", "decimal": ","}),
-        (GERMAN, {"delimiter": ";"}, "line 2, column 'f0'.*--decimal", {"decimal": ","}),
+        (FRAME.to_csv(index=False, sep=":"), {}, "--delimiter", {"delimiter": ":"}),
+        (GERMAN, {}, "line 2, column 'f0'.*--decimal", {"decimal": ","}),
         (FRAME.to_csv(index=False, decimal=","), {}, "--decimal", {"decimal": ","}),
-        (FRAME.to_csv(index=False, sep="\t"), {}, "--delimiter 'tab'", {"delimiter": "tab"}),
+        ("Title\n" + FRAME.to_csv(sep="\t"), {"delimiter": "tab"}, "--skip-rows", {"skip_rows": 1}),
         ("My features\n" + CLEAN, {}, "--skip-rows", {"skip_rows": 1}),
         ("My features,,,\n" + CLEAN, {}, "--skip-rows", {"skip_rows": 1}),
         (CLEAN.encode("utf-16"), {}, "--encoding", {"encoding": "utf-16"}),
@@ -93,6 +99,22 @@ def test_ambiguous_forms_name_the_option_that_settles_them(
 def test_broken_tables_are_refused(tmp_path, content, options, message):
     with pytest.raises(ValueError, match=message):
         read(tmp_path, content, **options)
+
+
+def test_a_lone_column_is_not_split(tmp_path):
+    assert read(tmp_path, "petal width\n0.5\n1.5\n").columns == ("petal width",)
+
+
+@pytest.mark.parametrize("name", ["a.csv.gz", "a.csv.bz2", "a.csv.xz", "a.csv.zip"])
+def test_a_compressed_table_that_is_cut_short_is_named(tmp_path, name):
+    FRAME.to_csv(tmp_path / name)
+    with pytest.raises(OSError, match=name):
+        read(tmp_path, (tmp_path / name).read_bytes()[:-30], name)
+
+
+def test_two_spellings_of_a_label_are_warned_of(tmp_path):
+    with pytest.warns(UserWarning, match="'Cat' and 'cat'"):
+        read(tmp_path, "f0,label\n0.5,cat\n1.5,Cat\n")
 
 
 class Trap:

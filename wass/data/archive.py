@@ -2,10 +2,9 @@
 
 import json
 import zipfile
-import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from wass.paths import replacing
 
 HEADER = "wass"
 VERSIONS = {"features": 1, "model": 1, "corpus": 1}
+_DIRECTORY_ENTRY = b"PK\x01\x02"
 
 
 def write_archive(
@@ -30,24 +30,43 @@ def write_archive(
 
 def read_archive(path: str | Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """The header, which is empty for another program's NPZ file, and the arrays."""
-    try:
-        with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
-            arrays = {name: archive[name] for name in archive.files}
-    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
-        raise ValueError(
-            f"{path} is damaged or is no NPZ archive ({error}); pickles are never loaded"
-        ) from error
-    except ValueError as error:
-        raise ValueError(
-            f"{path} holds pickled or damaged arrays, which are never loaded; save plain arrays, "
-            "with labels as np.array(labels, dtype=str)"
-        ) from error
+    with Path(path).open("rb") as file:
+        _check_intact(file, path)
+        try:
+            with np.lib.npyio.NpzFile(file) as archive:
+                arrays = {name: archive[name] for name in archive.files}
+        except ValueError as error:
+            raise ValueError(
+                f"{path} holds pickled or damaged arrays, which are never loaded; save plain "
+                "arrays, with labels as np.array(labels, dtype=str)"
+            ) from error
     if not all(isinstance(array, np.ndarray) for array in arrays.values()):
         raise ValueError(f"{path} holds more than arrays; pickles are never loaded")
-    header = json.loads(str(arrays.pop(HEADER, "{}")))
-    if header and header["version"] > VERSIONS.get(header["kind"], 0):
+    try:
+        header = json.loads(str(arrays.pop(HEADER, "{}")))
+        is_newer = header and header["version"] > VERSIONS.get(header["kind"], 0)
+    except (ValueError, TypeError, KeyError) as error:
+        raise ValueError(f"{path} has a damaged header ({error!r})") from error
+    if is_newer:
         raise ValueError(
             f"{path} has version {header['version']} of the {header['kind']} format; "
             "upgrade wass to read it"
         )
     return header, arrays
+
+
+def _check_intact(file: BinaryIO, path: str | Path) -> None:
+    """NumPy reads only as much as an array's header says, and so may never reach the checksum."""
+    try:
+        with zipfile.ZipFile(file) as archive:
+            if (name := archive.testzip()) is not None:
+                raise zipfile.BadZipFile(f"{name} fails its checksum")
+            # A wrong length in the directory makes one entry swallow those after it.
+            if any(_DIRECTORY_ENTRY in entry.extra + entry.comment for entry in archive.infolist()):
+                raise zipfile.BadZipFile("its directory hides an entry")
+    except MemoryError:
+        raise
+    except Exception as error:  # zipfile has another exception for each field that can be wrong
+        raise ValueError(
+            f"{path} is damaged or is no NPZ archive ({error}); pickles are never loaded"
+        ) from error

@@ -5,6 +5,9 @@ import unicodedata
 import warnings
 from pathlib import Path
 
+from wass.data.spreadsheets import as_unicode
+from wass.inputs import warn_of_spellings
+
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff"}
     | {".bmp", ".gif", ".ppm", ".pgm", ".avif", ".jp2"}
@@ -62,7 +65,9 @@ def read_folder(folder: str | Path) -> tuple[list[Path], list[str] | None]:
         inner = folder / parts[0][0]
         warnings.warn(f"{folder} has a single class; did you mean {inner}?", stacklevel=2)
     # macOS spells accents differently from other systems; the label must not.
-    return paths, [unicodedata.normalize("NFC", part[0]) for part in parts]
+    labels = [unicodedata.normalize("NFC", as_unicode(part[0])) for part in parts]
+    warn_of_spellings(labels)
+    return paths, labels
 
 
 def _visible(name: str) -> bool:

@@ -2,13 +2,20 @@
 
 import hashlib
 import io
+import re
 import warnings
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from PIL import Image, ImageCms, ImageOps
+from PIL import ExifTags, Image, ImageCms, ImageOps, PngImagePlugin
 
 Picture = Path | np.ndarray
+_DIMMEST = 1 / 16  # of white: 12-bit data in a 16-bit file stays below this
+
+# Editors leave megabytes of history in a PNG. Pillow's limit on all its text together still holds.
+PngImagePlugin.MAX_TEXT_CHUNK = max(PngImagePlugin.MAX_TEXT_CHUNK, PngImagePlugin.MAX_TEXT_MEMORY)
 
 
 class BadImageError(ValueError):
@@ -33,29 +40,61 @@ def open_rgb(picture: Picture) -> Image.Image:
         with warnings.catch_warnings():
             warnings.simplefilter("error", Image.DecompressionBombWarning)
             with Image.open(picture) as stored:
-                return _as_displayed(ImageOps.exif_transpose(stored))
+                return _upright(_as_displayed(stored), stored)
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         raise BadImageError(
             f"the image {picture} is past Pillow's limit of {Image.MAX_IMAGE_PIXELS:,} pixels; "
             "shrink it, or raise PIL.Image.MAX_IMAGE_PIXELS"
         ) from error
-    except (OSError, SyntaxError, ValueError, ImageCms.PyCMSError) as error:
+    except MemoryError:
+        raise
+    except Exception as error:  # each of Pillow's decoders fails in its own way
         raise BadImageError(f"cannot read the image {picture}: {error}") from error
 
 
-def _as_displayed(image: Image.Image) -> Image.Image:
-    # Pillow's own conversion clips deep images at 255, which turns them white or black.
+def _upright(shown: Image.Image, stored: Image.Image) -> Image.Image:
+    """Pillow rewrites all the metadata as it turns an image, so it gets the orientation alone."""
+    shown.info.clear()
+    with suppress(Exception):  # a viewer passes over metadata that it cannot read
+        tag = ExifTags.Base.Orientation
+        shown.getexif()[tag] = int(stored.getexif()[tag])
+    ImageOps.exif_transpose(shown, in_place=True)
+    return shown
+
+
+def _from_deep_grey(image: Image.Image) -> Image.Image:
+    """Pillow's own conversion clips at 255, which turns deep images white or black."""
+    values = np.asarray(image)
+    low, high = values.min(), values.max()
+    white = 1 if image.mode == "F" else 65535
+    if (image.mode, image.format) == ("I", "TIFF") and high <= 255:
+        white = 255  # 8-bit data that NumPy saved with its default integers
+    elif 0 < high < _DIMMEST * white:
+        raise ValueError(_too_dim(low, high, white))
+    if not 0 <= low <= high <= white:
+        raise ValueError(f"its values run from {low:g} to {high:g}; rescale them to 0 to {white}")
+    return Image.fromarray(np.rint(values / white * 255).astype(np.uint8))
+
+
+def _too_dim(low: float, high: float, white: int) -> str:
+    # Stretching each image by its own range would erase the differences in brightness.
+    return (
+        f"its values run from {low:g} to {high:g} where white is {white}, so it would be nearly "
+        "black; rescale all such images by one factor"
+    )
+
+
+def _as_displayed(image: Any) -> Image.Image:
+    keeps_high_bytes = re.search(";16[BLN]", str(image.tile))  # loading forgets this
+    image.load()
     if image.mode.startswith("I") or image.mode == "F":
-        white = 1.0 if image.mode == "F" else 65535.0
-        levels = np.asarray(image) / white
-        if not ((levels >= 0) & (levels <= 1)).all():
-            raise ValueError(f"its values are not within 0 to {white:g}; save it with 8 or 16 bits")
-        return Image.fromarray(np.rint(levels * 255).astype(np.uint8)).convert("RGB")
+        return _from_deep_grey(image).convert("RGB")
+    if keeps_high_bytes and (high := int(np.max(image.convert("RGB")))) < _DIMMEST * 256:
+        raise ValueError(_too_dim(0, 256 * high + 255, 65535))
     if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
-        screen = ImageCms.createProfile("sRGB")
-        shown = ImageCms.profileToProfile(image, io.BytesIO(profile), screen, outputMode="RGB")
-        assert shown is not None
-        return shown
+        with suppress(ImageCms.PyCMSError):
+            screen = ImageCms.createProfile("sRGB")
+            image = ImageCms.profileToProfile(image, io.BytesIO(profile), screen, outputMode="RGB")
     if image.has_transparency_data:
         paper = Image.new("RGBA", image.size, "white")
         image = Image.alpha_composite(paper, image.convert("RGBA"))

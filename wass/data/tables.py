@@ -2,17 +2,26 @@
 
 import csv
 import fnmatch
+import lzma
 import re
 import unicodedata
+import zipfile
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from wass.inputs import warn_of_spellings
+
 _ROW_NUMBERS = re.compile(r"|unnamed: \d+|index|idx|id|row|#|level_0|__index_level_\d+__")
 _PATHS = ("path", "file", "filename")
+_COMPRESSED = (".gz", ".bz2", ".xz", ".zip")
+_DAMAGED = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
 @dataclass(frozen=True)
@@ -34,14 +43,25 @@ class Table(NamedTuple):
     columns: list[str]
 
 
+def table_suffix(path: Path) -> str:
+    """The suffix that tells the format: .csv for a.csv and for a.csv.gz."""
+    return (Path(path.stem) if path.suffix.lower() in _COMPRESSED else path).suffix.lower()
+
+
 def read_text_table(path: Path, options: TableOptions) -> Table:
-    delimiter = options.delimiter or ("\t" if path.suffix.lower() == ".tsv" else ",")
+    """Row by row, so that a message can give the line and only the numbers are held."""
+    from pandas.io.common import get_handle
+
+    delimiter = options.delimiter or ("\t" if table_suffix(path) == ".tsv" else "")
     delimiter = "\t" if delimiter in ("tab", r"\t") else delimiter
-    if len(delimiter) != 1 or options.decimal not in (".", ","):
+    if len(delimiter) > 1 or options.decimal not in (".", ","):
         raise ValueError("--delimiter takes one character or 'tab', and --decimal '.' or ','")
     try:
-        with path.open(encoding=options.encoding, newline="") as file:
-            reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
+        with get_handle(path, "r", encoding=options.encoding, compression="infer") as opened:
+            top = list(islice(opened.handle, options.skip_rows + 20))
+            delimiter = delimiter or _delimiter(top[options.skip_rows :])
+            lines = chain(top, opened.handle)
+            reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
             rows = (
                 (f"line {reader.line_num}", row)
                 for row in reader
@@ -58,6 +78,16 @@ def read_text_table(path: Path, options: TableOptions) -> Table:
         raise ValueError(
             f"cannot read {path}: {error}; check --delimiter and --encoding"
         ) from error
+    except _DAMAGED as error:
+        raise OSError(f"cannot read {path}: {error}") from error
+
+
+def _delimiter(lines: list[str]) -> str:
+    """As pandas' sep=None, but among real delimiters: that would split a lone name at a letter."""
+    header = next(filter(str.strip, lines), "")
+    with suppress(csv.Error):
+        return csv.Sniffer().sniff(header[:2000], ",;\t|").delimiter
+    return ","
 
 
 def read_parquet(path: Path, options: TableOptions) -> Table:
@@ -66,7 +96,7 @@ def read_parquet(path: Path, options: TableOptions) -> Table:
 
     try:
         frame = pd.read_parquet(path)
-    except ValueError as error:
+    except (ValueError, OSError) as error:
         raise ValueError(f"cannot read {path} as Parquet: {error}") from error
     frame = frame.reset_index(drop=not any(frame.index.names))
     frame.columns = [str(name) for name in frame.columns]
@@ -123,6 +153,7 @@ def _build(
         raise ValueError(f"{path}, {place} is the total of the rows above it; delete it")
     if options.columns is None:
         _refuse_counters(path, matrix, columns)
+    warn_of_spellings(labels)
     labelled, located = (np.array(text) if text else None for text in (labels, paths))
     return Table(matrix, labelled, located, columns)
 
@@ -134,10 +165,9 @@ def _roles(
     if not names:
         raise ValueError(f"{path} is empty")
     folded = [name.casefold() for name in names]
-    if marks := [mark for mark in ";\t|," if len(names) == 1 and mark in names[0]]:
-        mark = "tab" if marks[0] == "\t" else marks[0]
+    if len(names) == 1 and re.search(r"[;\t|,:]", names[0]):
         raise ValueError(
-            f"{path} reads as one column; pass --delimiter '{mark}', or --skip-rows for a title"
+            f"{path} reads as one column; pass --delimiter, or --skip-rows for a title"
         )
     if "" in names[1:] or len(set(folded)) < len(names):
         raise ValueError(

@@ -10,7 +10,7 @@ import numpy as np
 
 from wass.data.archive import read_archive, write_archive
 from wass.data.folders import read_folder
-from wass.data.tables import TableOptions, read_parquet, read_text_table
+from wass.data.tables import TableOptions, read_parquet, read_text_table, table_suffix
 from wass.embedding.spec import DEFAULT_MODEL, BackboneSpec
 from wass.inputs import as_finite_matrix, encode_labels
 
@@ -100,7 +100,7 @@ def embed_listing(
 
 def read_features(path: Path, options: TableOptions) -> Features:
     """A feature table, or features saved by wass under any name."""
-    if reader := _TABLE_READERS.get(path.suffix.lower()):
+    if reader := _TABLE_READERS.get(table_suffix(path)):
         table = reader(path, options)
         return Features(table.features, table.labels, table.paths, columns=tuple(table.columns))
     if path.suffix.lower() in (".xls", ".xlsx", ".npy", ".gz", ".json"):
