@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import numpy as np
@@ -10,6 +11,9 @@ import wass
 from wass.embedding.backbone import Backbone
 
 SMALL = {"model": "resnet18.a1_in1k", "size": 64}
+
+
+TINY = {"model": "test_resnet", "size": 32}
 
 
 @pytest.fixture
@@ -86,3 +90,97 @@ def test_saved_features_come_back_whole(folder, tmp_path):
     for name in ("features", "labels", "paths"):
         np.testing.assert_array_equal(getattr(loaded, name), getattr(images, name))
     assert loaded.backbone == images.backbone
+
+
+@pytest.fixture
+def state(tmp_path):
+    torch.manual_seed(0)
+    state = timm.create_model(TINY["model"], num_classes=7).state_dict()
+    torch.save(state, tmp_path / "plain.pth")
+    return state
+
+
+def prefixed(state, prefix):
+    return {prefix + key: tensor for key, tensor in state.items()}
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda state: {"state_dict": prefixed(state, "model."), "epoch": 3},
+        lambda state: {"model_state_dict": prefixed(state, "module._orig_mod."), "loss": 0.1},
+        lambda state: prefixed(state, "net.encoder.") | {"net.projector.weight": torch.ones(2)},
+        lambda state: {key: state[key] for key in state if not key.endswith("batches_tracked")},
+    ],
+)
+def test_weights_are_found_inside_a_checkpoint(state, tmp_path, wrap):
+    torch.save(wrap(state), tmp_path / "wrapped.ckpt")
+    loaded = Backbone.pretrained(weights=tmp_path / "wrapped.ckpt", **TINY).state()
+    assert all(np.array_equal(loaded[key], state[key]) for key in state if "fc." not in key)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (
+            lambda state: {k: state[k] for k in state if k != "bn1.bias"},
+            "missing, such as bn1.bias",
+        ),
+        (lambda state: {"other.weight": torch.ones(2)}, "are missing"),
+        (lambda state: {"epoch": 3}, "no tensors"),
+        (lambda state: state | {"layer1.9.conv1.weight": torch.ones(2)}, "no place.*layer1.9"),
+        (lambda state: {"student": state, "teacher": state}, "student. and teacher."),
+    ],
+)
+def test_weights_that_do_not_fill_the_network_are_refused(state, tmp_path, spoil, message):
+    torch.save(spoil(state), tmp_path / "spoilt.pth")
+    with pytest.raises(ValueError, match=f"spoilt.pth.*{message}"):
+        Backbone.pretrained(weights=tmp_path / "spoilt.pth", **TINY)
+
+
+def test_a_damaged_row_of_the_cache_is_embedded_again(folder, embedded, state, tmp_path):
+    options = TINY | {"weights": tmp_path / "plain.pth"}
+    first = wass.embed(folder, **options).features
+    (cache,) = (tmp_path / "cache").rglob("*.sqlite")
+    part = first[3].tobytes()[:64]
+    cache.write_bytes(cache.read_bytes().replace(part, b"\x3f" * len(part)))
+    for _ in range(2):
+        np.testing.assert_allclose(wass.embed(folder, **options).features, first, atol=1e-5)
+        assert sum(embedded) == 21
+
+
+def test_the_callers_torch_state_neither_matters_nor_changes(folder, state, tmp_path, monkeypatch):
+    options = TINY | {"weights": tmp_path / "plain.pth"}
+    clean = wass.embed(folder, **options).features
+    shutil.rmtree(tmp_path / "cache")
+    monkeypatch.setattr(torch.backends, "fp32_precision", "tf32", raising=False)
+    generator = torch.get_rng_state()
+    with torch.autocast("cpu"), torch.inference_mode():
+        features = wass.embed(folder, **options | {"size": np.int64(32)}).features
+    np.testing.assert_allclose(features, clean, atol=1e-5)
+    assert torch.backends.fp32_precision == "tf32" and torch.equal(generator, torch.get_rng_state())
+
+
+def test_a_model_from_a_folder_takes_a_size_and_is_saved_whole(folder, tmp_path, monkeypatch):
+    network = timm.create_model("test_vit", depth=1)
+    (tmp_path / "vit").mkdir()
+    torch.save(network.state_dict(), tmp_path / "vit" / "pytorch_model.bin")
+    config = {"architecture": "test_vit", "model_args": {"depth": 1}}
+    config["pretrained_cfg"] = network.pretrained_cfg
+    (tmp_path / "vit" / "config.json").write_text(json.dumps(config))
+    monkeypatch.chdir(tmp_path)
+    images = wass.embed(folder, model="local-dir:vit", size=64)
+    assert images.backbone.preprocessing["input_size"] == [3, 64, 64]
+
+    monkeypatch.chdir(folder)
+    wass.WassClassifier("target-only").fit(images, images.labels).save(tmp_path / "model.npz")
+    shutil.rmtree(tmp_path / "vit")
+    model = wass.load(tmp_path / "model.npz")
+    backbone = Backbone.restore(model.backbone_, model._backbone_state)
+    row = backbone(backbone.preprocess(folder / "a" / "0.png")[None])
+    np.testing.assert_allclose(row[0], images.features[0], atol=1e-4)
+
+
+def test_a_size_that_the_network_cannot_take_is_refused():
+    with pytest.raises(ValueError, match="size of 100 .* 160, or try a multiple of 16"):
+        Backbone.pretrained("test_vit", 100)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import operator
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +14,8 @@ import torch
 from torch.fx.experimental.optimization import fuse
 
 from wass.data.images import Picture, open_rgb
-from wass.devices import Device, pick_device
+from wass.devices import Device, own_torch_state, pick_device
+from wass.embedding.networks import Architecture, WrongWeightsError, reason
 from wass.embedding.spec import DEFAULT_MODEL, BackboneSpec
 from wass.paths import data_dir
 
@@ -30,6 +32,7 @@ class Backbone:
         self._transform = timm.data.create_transform(**spec.preprocessing)
 
     @classmethod
+    @own_torch_state()
     def pretrained(
         cls,
         model: str = DEFAULT_MODEL,
@@ -38,45 +41,62 @@ class Backbone:
         weights: str | Path | None = None,
     ) -> "Backbone":
         """Load from `weights`, else from the data folder, else from the model hub."""
-        if size is not None and size < 32:
+        device = pick_device(device)
+        if size is not None and (size := operator.index(size)) < 32:
             raise ValueError(f"size must be at least 32 pixels, got {size}")
-        if ":" not in model and not timm.is_model(model):
-            raise ValueError(f"timm has no model {model!r}; a local file is given as `weights`")
+        if weights is not None and not Path(weights).is_file():
+            raise FileNotFoundError(f"there is no file of weights {weights}")
+        if model.startswith("local-dir:"):
+            model = f"local-dir:{Path(model.removeprefix('local-dir:')).absolute()}"
+        architecture, origin = Architecture.of(model), model if ":" in model else None
+        if size is not None:
+            architecture.check_size(size)
         supplied = data_dir() / "weights" / f"{model}.safetensors"
-        if weights is None and supplied.exists():
+        if weights is None and origin is None and supplied.exists():
             weights = supplied
         try:
-            network = _create(model, size, pretrained=True, weights=weights)
+            network = architecture.load(size, origin, weights)
+        except WrongWeightsError as error:
+            raise ValueError(
+                f"the weights in {weights or model} do not fit {architecture.name}: {error}"
+            ) from error
         except Exception as error:  # timm passes on whatever its hub client or torch raised
+            advice = (
+                f"Download model.safetensors from https://huggingface.co/timm/{model} and save it "
+                f"as {supplied}, or give its path as `weights`"
+            )
+            if weights or origin:
+                advice = "They must be this model's, and saved as tensors alone"
             raise OSError(
-                f"cannot load the weights of {model} from {weights or 'the model hub'} "
-                f"({type(error).__name__}: {' '.join(str(error).split())[:160]}). Download "
-                f"model.safetensors from https://huggingface.co/timm/{model} and save it as "
-                f"{supplied}, or give its path as `weights`"
+                f"cannot load the weights of {model} from {weights or origin or 'the model hub'} "
+                f"({reason(error)}). {advice}"
             ) from error
         preprocessing = timm.data.resolve_model_data_config(network)
         if size is not None:
             preprocessing["input_size"] = (3, size, size)
         spec = BackboneSpec(
-            model=model if ":" not in model else _architecture(network),
+            model=architecture.name,
             preprocessing=json.loads(json.dumps(preprocessing)),
             weights_sha256=_hash_weights(network),
             weights_file=str(Path(weights).absolute()) if weights else None,
+            origin=origin,
+            arguments=architecture.arguments,
         )
         return cls(network, spec, device)
 
     @classmethod
+    @own_torch_state()
     def restore(
         cls, spec: BackboneSpec, state: Mapping[str, np.ndarray] | None, device: Device = None
     ) -> "Backbone":
         """The very backbone that `spec` describes, from stored weights or from their origin."""
-        size = spec.preprocessing["input_size"][-1]
+        _, height, width = spec.preprocessing["input_size"]
+        size = width if height == width else None
         if state is None:
-            network = cls.pretrained(spec.model, size, device, spec.weights_file).network
+            model = spec.origin or spec.model
+            network = cls.pretrained(model, size, device, spec.weights_file).network
         else:
-            if not timm.is_model(spec.model):
-                raise ValueError(f"this version of timm has no model {spec.model!r}")
-            network = _create(spec.model, size, pretrained=False, weights=None)
+            network = Architecture(spec.model, spec.arguments).create(size)
             network.load_state_dict({name: torch.tensor(array) for name, array in state.items()})
         if _hash_weights(network) != spec.weights_sha256:
             raise ValueError(f"the weights found are no longer those of {spec}")
@@ -89,9 +109,9 @@ class Backbone:
         return self._transform(open_rgb(picture))
 
     def __call__(self, batch: torch.Tensor) -> np.ndarray:
-        # TF32 would make features depend on the device, and the cache does not record it.
-        with torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-            batch = batch.to(self.device, memory_format=torch.channels_last)
+        # The cache does not record the caller's precision, so features must not depend on it.
+        with own_torch_state(), torch.inference_mode():
+            batch = batch.to(self.device, torch.float32, memory_format=torch.channels_last)
             return self._tuned(batch).float().cpu().numpy()
 
     @cached_property
@@ -100,22 +120,6 @@ class Backbone:
         is_resnet = isinstance(self.network, timm.models.ResNet)
         network: Any = fuse(self.network) if is_resnet else self.network
         return network.to(self.device, memory_format=torch.channels_last)
-
-
-def _create(
-    model: str, size: int | None, pretrained: bool, weights: str | Path | None
-) -> torch.nn.Module:
-    options: dict[str, Any] = {}
-    if weights is not None:
-        options["pretrained_cfg_overlay"] = {"file": str(weights), "custom_load": False}
-    config = timm.models.get_pretrained_cfg(model)
-    if size is not None and config is not None and config.fixed_input_size:
-        options["img_size"] = size
-    return timm.create_model(model, pretrained=pretrained, num_classes=0, **options)
-
-
-def _architecture(network: Any) -> str:
-    return str(network.pretrained_cfg["architecture"])
 
 
 def _arrays(network: torch.nn.Module) -> dict[str, np.ndarray]:

@@ -1,6 +1,7 @@
 """Features already computed, by image content, for one backbone."""
 
 import sqlite3
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from wass.paths import cache_dir
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class FeatureCache:
@@ -18,23 +19,27 @@ class FeatureCache:
         self.path = cache_dir() / f"embeddings-v{FORMAT_VERSION}" / f"{fingerprint}.sqlite"
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with self._transaction() as database:
-            database.execute("CREATE TABLE IF NOT EXISTS features (image BLOB PRIMARY KEY, row)")
+            database.execute(
+                "CREATE TABLE IF NOT EXISTS features (image BLOB PRIMARY KEY, row, checksum)"
+            )
 
     def get(self, images: Sequence[bytes]) -> dict[bytes, np.ndarray]:
-        """The rows that are stored, among those of the given image digests."""
-        query = "SELECT image, row FROM features WHERE image = ?"
+        """The rows that are stored and undamaged, among those of the given image digests."""
+        query = "SELECT CAST(row AS BLOB), CAST(checksum AS INTEGER) FROM features WHERE image = ?"
         with self._transaction() as database:
             return {
                 image: np.frombuffer(row, "<f4")
-                for wanted in images
-                for image, row in database.execute(query, (wanted,))
+                for image in images
+                for row, checksum in database.execute(query, (image,))
+                if row and zlib.crc32(image + row) == checksum
             }
 
     def put(self, images: Sequence[bytes], features: np.ndarray) -> None:
-        rows = [row.tobytes() for row in features.astype("<f4")]
+        rows = zip(images, (row.tobytes() for row in features.astype("<f4")), strict=True)
         with self._transaction() as database:
             database.executemany(
-                "INSERT OR IGNORE INTO features VALUES (?, ?)", zip(images, rows, strict=True)
+                "INSERT OR REPLACE INTO features VALUES (?, ?, ?)",
+                [(image, row, zlib.crc32(image + row)) for image, row in rows],
             )
 
     @contextmanager
