@@ -17,17 +17,17 @@ variants = {"standard": {}}
 features = None  # the file that `wass run` prepared; with None the data set is embedded here
 output = "wass-output"
 
-# %%
+# %% tags=["checks"]
 import numpy as np
 
 from notebooks.lab.trials import Protocol, run_trials
 from wass.experiments.corpora import open_corpus
 from wass.experiments.results import write_table
 
-corpus = open_corpus(dataset, features)
 protocols = {name: Protocol.from_options(protocol | changes) for name, changes in variants.items()}
 
 # %%
+corpus = open_corpus(dataset, features)
 rows = [
     {"dataset": dataset, "target_classes": target_classes, "variant": name, **row}
     for name, variant in protocols.items()

@@ -15,7 +15,7 @@ import pytest
 import yaml
 from distributed import Client
 
-from wass.experiments import grids
+from wass.experiments import digests, grids
 from wass.experiments.corpora import plan_corpus
 from wass.experiments.results import read_table
 from wass.experiments.worker import share
@@ -164,13 +164,13 @@ def test_mistakes_stop_the_batch_before_anything_runs(grid, command, change, mes
 
 def test_a_run_is_stale_when_anything_that_it_depends_on_changes(grid, tmp_path, monkeypatch):
     package = shutil.copytree(ROOT / "wass", tmp_path / "package")
-    monkeypatch.setattr(grids, "__file__", str(package / "experiments" / "grids.py"))
+    monkeypatch.setattr(digests, "PACKAGE", package)
     shutil.copy(ROOT / "notebooks/runs/split.py", "split.py")
     Path("rules.py").write_text("def rule(*_): ...\n")
 
     def key(shots=5, scale=1, edit=None):
         if edit:
-            Path(edit).write_text(Path(edit).read_text() + "\n# edited\n")
+            Path(edit).write_text(Path(edit).read_text() + "\nedited = True\n")
         np.savez("data.npz", features=scale * np.eye(8), labels=np.arange(8) % 4)
         parameters = {"protocol": {"shots": shots, "methods": ["rules:rule"]}}
         grid(notebook="split.py", parameters=parameters, datasets={"data.npz": ["0 1"]})
@@ -187,7 +187,7 @@ def test_a_notebook_without_target_classes_gets_each_data_set_whole(grid):
     np.savez("data.npz", features=np.eye(8), labels=np.arange(8) % 4)
     grid(notebook="whole.py", datasets={"data.npz": None})
     (run,) = grids.Grid(Path("grid.yml")).runs(plan_corpus)
-    assert run.parameters == {"dataset": "data.npz"} and len(run.corpus.outline.numbers) == 8
+    assert run.parameters == {"dataset": "data.npz"} and len(run.corpora["features"].outline.numbers) == 8
     grid(notebook="whole.py", datasets={"data.npz": ["0 1"]})
     with pytest.raises(ValueError, match="must define target_classes"):
         grids.Grid(Path("grid.yml"))

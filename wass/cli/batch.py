@@ -21,6 +21,7 @@ def run(
     stage: Annotated[str, Option(help="Stop after download or embed.")] = "all",
     dry_run: Annotated[bool, Option("--dry-run", help="List the runs and their state.")] = False,
     rerun: Annotated[bool, Option("--rerun", help="Repeat finished runs too.")] = False,
+    wait: Annotated[float, Option(min=0, help="Minutes to wait without a worker.")] = 30,
 ) -> None:
     """Execute the notebook runs of grids, skipping those that are finished."""
     if stage not in _STAGES:  # not check_choice, whose import would make --help wait for NumPy
@@ -30,11 +31,11 @@ def run(
         from wass.experiments.runner import Batch, describe, run_grids
     except ModuleNotFoundError as error:
         raise OSError(
-            f"`wass run` needs {error.name}; in the checkout, run: pip install '.[batch]'"
+            f"`wass run` needs {error.name}; install wass with its `batch` extra"
         ) from error
 
     checked = [Grid(path, profile) for path in grids]
-    batch = Batch(work or cache_dir(), out, scheduler, workers)
+    batch = Batch(work or cache_dir(), out, scheduler, workers, wait)
     if dry_run:
         describe(checked, batch, say)
         return

@@ -1,5 +1,7 @@
 """Cutting an embedded data set into a source, a few labelled target shots and a test set."""
 
+import difflib
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -14,7 +16,7 @@ SETTINGS = ("disjoint", "open", "open-renamed")
 SHARED = 2  # how many of the target's classes an open-set source also holds
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Corpus:
     """An embedded data set. A class's number is domain × classes per domain + class.
 
@@ -76,13 +78,26 @@ class Split:
         return np.char.add("new ", names) if self.renamed else names
 
 
-def parse_classes(text: str, count: int) -> list[int]:
-    words = str(text).split()
-    numbers = [int(word) for word in words if word.isdecimal() and int(word) < count]
-    if len(set(numbers)) != len(words) or len(numbers) < 2:
+def class_numbers(split: str | Sequence[str | int], names: Sequence[str]) -> list[int]:
+    """Classes given by number or by name: a list, or text with commas or else spaces between."""
+    if isinstance(split, list | tuple):
+        words = [str(word) for word in split]
+    else:
+        words = [word.strip() for word in str(split).split("," if "," in str(split) else None)]
+    numbered = [int(word) for word in words if word.isdecimal() and int(word) < len(names)]
+    named = [names.index(word) for word in words if word in names]
+    is_numbered = list(map(str, numbered)) == words or len(numbered) == len(words) > len(named)
+    if is_numbered and len(named) == len(words) and named != numbered:
+        meant = ", ".join(names[number] for number in numbered)
+        warnings.warn(f"{split!r} is read as class numbers, whose names are {meant}", stacklevel=2)
+    numbers = numbered if is_numbered else named
+    if len(set(numbers)) != len(words) or len(words) < 2:
+        unknown = [word for word in words if word not in names and not word.isdecimal()]
+        close = [name for word in unknown for name in difflib.get_close_matches(word, names, n=1)]
         raise ValueError(
-            f"target_classes must be two or more distinct numbers below {count}, separated by "
-            f"spaces; got {text!r}"
+            f"target_classes must be two or more distinct numbers below {len(names)}, or class "
+            f"names, with commas between them if one has a space; got {split!r}"
+            + (f"; did you mean {close[0]!r}?" if close else "")
         )
     return numbers
 
@@ -103,7 +118,7 @@ def make_split(
     """
     check_choice("setting", setting, SETTINGS)
     per_domain = len(corpus.classes)
-    domains, classes = np.divmod(parse_classes(target_classes, len(corpus.names)), per_domain)
+    domains, classes = np.divmod(class_numbers(target_classes, corpus.names.tolist()), per_domain)
     if len(set(domains)) > 1:
         raise ValueError(f"target_classes {target_classes!r} span more than one domain")
     domain = (domains[0] + seed * rotate_domain) % len(corpus.domains)

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from wass.data.splits import Corpus
 from wass.data.tables import TableOptions
 from wass.embedding.features import Features, read_features
 from wass.embedding.spec import DEFAULT_MODEL
-from wass.experiments.plugins import is_plugin, load_plugin
+from wass.experiments.plugins import inside, is_plugin, load_plugin
 from wass.inputs import as_finite_matrix, encode_labels
 from wass.paths import cache_dir
 
@@ -38,6 +38,7 @@ class DataRequest:
     per_class: int | None = None
     model: str = DEFAULT_MODEL
     size: int | None = None
+    folder: Path = Path()  # where a plug-in is imported from
 
 
 @dataclass(frozen=True)
@@ -57,21 +58,15 @@ class PlannedCorpus:
             replace(self.outline, features=self.compute()).save(self.path(work))
         return self.path(work)
 
-    @cached_property
-    def sizes(self) -> np.ndarray:
-        return np.bincount(self.outline.numbers, minlength=len(self.outline.names))
 
-
-def locate(name: str, folder: Path) -> str:
+def request_for(name: str, folder: Path, *options: Any) -> DataRequest:
     """Check a grid's name for a data set; a path is taken relative to the grid's `folder`."""
     if name in (names := (*NAMES, *_UNEMBEDDED)):
-        return name
+        return DataRequest(name, *options)
     if (path := folder / Path(name).expanduser()).exists():
-        return str(path.resolve())
-    if is_plugin(name):
-        load_plugin(name)
-        return name
-    return check_name(name, names)
+        return DataRequest(str(path.resolve()), *options)
+    load_plugin(name if is_plugin(name) else check_name(name, names))
+    return replace(DataRequest(name, *options), folder=folder)
 
 
 def plan_corpus(request: DataRequest, download: bool = False) -> PlannedCorpus:
@@ -79,7 +74,7 @@ def plan_corpus(request: DataRequest, download: bool = False) -> PlannedCorpus:
         whole = _UNEMBEDDED[request.name](request.per_class, download)
         identity = _identity(whole, whole.features.tobytes())
         return PlannedCorpus(whole, identity, "none", lambda: whole.features)
-    loaded = _load(request.name, download)
+    loaded = _load(request.name, request.folder, download)
     if isinstance(loaded, ImageSet):
         return _plan_images(loaded.subsample(request.per_class), request)
     features = as_finite_matrix(loaded.features, request.name)
@@ -92,16 +87,17 @@ def plan_corpus(request: DataRequest, download: bool = False) -> PlannedCorpus:
 def open_corpus(dataset: str, features: str | None = None) -> Corpus:
     """For a run's notebook: the file that `wass run` prepared, or else the data set itself."""
     if features is None:
-        request = DataRequest(locate(dataset, Path.cwd()), CPU_SUBSAMPLE.get(dataset))
+        request = request_for(dataset, Path.cwd(), CPU_SUBSAMPLE.get(dataset))
         return Corpus.load(plan_corpus(request).write(cache_dir()))
     return Corpus.load(features)
 
 
-def _load(name: str, download: bool) -> ImageSet | Features:
+def _load(name: str, folder: Path, download: bool) -> ImageSet | Features:
     if name in NAMES:
         return load_dataset(name, download)
     if is_plugin(name):
-        items, labels = load_plugin(name)()
+        with inside(folder.resolve()):
+            items, labels = load_plugin(name)()
         if np.ndim(items) == 2:
             return Features(items, labels)
         pictures = [Path(item) if isinstance(item, str) else item for item in items]

@@ -1,57 +1,86 @@
 """A YAML grid, checked and expanded into notebook runs."""
 
-import ast
-import difflib
-import hashlib
-import json
-import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import chdir
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, ClassVar, Literal, get_args
 
-import jupytext
 import yaml
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, ValidationError
 
-from notebooks.lab.trials import Protocol
-from wass.data.splits import parse_classes, random_triples
+from wass.data.splits import class_numbers, random_triples
 from wass.embedding.spec import DEFAULT_MODEL
-from wass.experiments.corpora import CPU_SUBSAMPLE, DataRequest, PlannedCorpus, locate
-from wass.experiments.plugins import is_plugin, plugin_digest
+from wass.experiments.corpora import CPU_SUBSAMPLE, DataRequest, PlannedCorpus, request_for
+from wass.experiments.digests import code_digest, digest, package_digest
+from wass.experiments.notebook import Notebook, explain
+from wass.experiments.options import Options, check_names
+from wass.experiments.plain_yaml import read_yaml
+from wass.experiments.plugins import inside
 
-PROFILES = ("demo", "cpu", "paper")
-_KEYS = ("notebook", "profile", "backbone", "parameters", "each", "datasets", "profiles")
-_SUPPLIED = ("dataset", "target_classes", "features", "output")
-# Code that no experiment computes with. (`make bench` always reruns.)
-_NOT_METHOD = (
-    "benchmarks",
-    "theory.py",
-    "figures",
-    "cli",
-    "report",
-    "grids.py",
-    "runner.py",
-    "results.py",
-    "statistics.py",
-)
+Profile = Literal["demo", "cpu", "paper"]
+Splits = Annotated[list[Any], BeforeValidator(lambda s: [s] if isinstance(s, str) else s)]
+Plan = Callable[[DataRequest], PlannedCorpus]
+
+
+class _Keys(Options):
+    _noun: ClassVar[str] = "key"
+
+
+class Backbone(_Keys):
+    model: str = DEFAULT_MODEL
+    size: PositiveInt | None = None
+
+
+class Dataset(_Keys):
+    splits: Splits = []
+    random: NonNegativeInt = 0
+    seed: NonNegativeInt = 0
+    exclude: Splits = []
+    per_class: PositiveInt | None = None
+    parameters: dict[str, Any] = {}
+
+
+class Settings(_Keys):
+    """The keys that a profile may change."""
+
+    parameters: dict[str, Any] = {}
+    each: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
+    backbone: Backbone = Backbone()
+    datasets: dict[
+        str,
+        Annotated[
+            Dataset, BeforeValidator(lambda d: {"splits": d} if isinstance(d, list | str) else d)
+        ],
+    ] = {}
+
+
+class GridFile(Settings):
+    notebook: str
+    profile: Profile = "cpu"
+    profiles: dict[Profile, Settings] = {}
 
 
 @dataclass(frozen=True)
 class Run:
-    """One execution of a notebook. `key` changes whenever its result might."""
+    """One execution of a notebook. `key` changes whenever its result might.
 
-    experiment: str
+    `corpora` holds the data under the names of the parameters that receive their files. Runs with
+    the same `memory` may take each other's remembered rows.
+    """
+
+    grid: "Grid"
     label: str
-    notebook: str
-    folder: Path
     parameters: dict[str, Any]
-    corpus: PlannedCorpus | None
+    corpora: dict[str, PlannedCorpus]
     key: str
+    memory: str
 
     @property
     def name(self) -> str:
-        return f"{self.experiment}: {self.label}" if self.label else self.experiment
+        return f"{self.grid.name}: {self.label}" if self.label else self.grid.name
 
 
 class Grid:
@@ -59,119 +88,111 @@ class Grid:
 
     def __init__(self, path: Path, profile: str | None = None) -> None:
         self.path, self.name, self.folder = path, path.stem, path.resolve().parent
-        if str(self.folder) not in sys.path:
-            sys.path.append(str(self.folder))  # for `module:function` beside the grid
         try:
-            self._read(yaml.safe_load(path.read_bytes()), profile)
-        except (ValueError, yaml.YAMLError) as error:
-            raise ValueError(f"{path}: {' '.join(str(error).split())}") from error
+            self._read(GridFile.model_validate(read_yaml(path.read_bytes())), profile)
+        except (ValueError, SyntaxError, yaml.YAMLError) as error:
+            reason = explain(error) if isinstance(error, ValidationError) else str(error)
+            raise ValueError(f"{path}: {' '.join(reason.split())}") from error
 
-    def runs(self, plan: Callable[[DataRequest], PlannedCorpus]) -> list[Run]:
-        runs, code = [], _method_code()
-        for label, parameters, corpus in self._splits(plan):
-            for values in product(*self._each.values()):
-                own = parameters | dict(zip(self._each, values, strict=True))
-                plugins = [plugin_digest(text) for text in _methods_named(own) if is_plugin(text)]
-                inputs = [own, self._notebook, corpus and corpus.identity, plugins, code]
-                key = hashlib.sha256(json.dumps(inputs, default=str).encode()).hexdigest()[:12]
-                title = " ".join([label, *map(str, values)]).strip()
-                runs.append(Run(self.name, title, self._notebook, self.folder, own, corpus, key))
+    def runs(self, plan: Plan) -> list[Run]:
+        runs = []
+        for name, values, parameters, requests, code in self._cases:
+            corpora = {key: plan(data) for key, data in requests.items()}
+            data = [corpus.identity for corpus in corpora.values()]
+            for split in self._splits(name, corpora):
+                own = parameters | ({"target_classes": split} if split else {})
+                label = " ".join(filter(None, [name, split, *map(str, values)]))
+                keys = digest(own, data, code, self._shared_code), digest(data, self._shared_code)
+                runs.append(Run(self, label, own, corpora, *keys))
         if len({run.key for run in runs}) < len(runs):
             raise ValueError(f"{self.path} lists a run twice")
         return runs
 
-    def _read(self, content: Any, profile: str | None) -> None:
-        check_keys(content, _KEYS, "key")
-        self.profile = profile or content.get("profile", "cpu")
-        check_keys({self.profile: None}, PROFILES, "profile")
-        for overrides in check_keys(content.get("profiles", {}), PROFILES, "profile").values():
-            check_keys(overrides, ("parameters", "datasets", "each", "backbone"), "key")
-        overrides = content.get("profiles", {}).get(self.profile, {})
-        parameters = content.get("parameters", {}), overrides.get("parameters", {})
-        content = content | overrides
-        if "notebook" not in content:
-            raise ValueError("it must name a `notebook`")
-        self._notebook = (self.folder / content["notebook"]).read_text(encoding="utf-8-sig")
-        declared = declared_parameters(self._notebook)
-        self._settable = [name for name in declared if name not in _SUPPLIED]
-        self._parameters = _merge(*(self._checked(part) for part in parameters))
-        self._each = check_keys(content.get("each", {}), self._settable, "parameter")
-        if not all(isinstance(values, list) and values for values in self._each.values()):
-            raise ValueError("`each` must give a list of values for every parameter")
-        for name, values in self._each.items():
-            for value in values:
-                self._checked({name: value})
-        backbone = check_keys(content.get("backbone", {}), ("model", "size"), "backbone key")
-        datasets = content.get("datasets", {})
-        needed = ("dataset", "features", "output") if datasets else ("output",)
-        self._is_split = "target_classes" in declared
-        if missing := [name for name in needed if name not in declared]:
-            raise ValueError(f"the notebook's parameters cell must define {', '.join(missing)}")
-        self.datasets = {}
-        for name, entry in check_keys(datasets, None, "data set").items():
-            entry = {"splits": entry} if isinstance(entry, list) else entry or {}
-            keys = ("splits", "random", "seed", "exclude", "per_class", "parameters")
-            check_keys(entry, keys, "data set key")
-            has_splits = bool(entry.get("splits") or entry.get("random"))
-            if self._is_split and not has_splits:
+    def _read(self, file: GridFile, profile: str | None) -> None:
+        self.profile = profile or file.profile
+        check_names([self.profile], get_args(Profile), "profile")
+        changes = file.profiles.get(self.profile, Settings())  # type: ignore[call-overload]
+        self.settings = file.model_copy(
+            update={key: getattr(changes, key) for key in changes.model_fields_set}
+        )
+        self.notebook = Notebook(self.folder / file.notebook)
+        self._check_declarations()
+        common = _merge(self._typed(file.parameters), self._typed(changes.parameters))
+        if "backbone" in self.settings.model_fields_set & set(self.notebook.parameters):
+            common["backbone"] = self.settings.backbone.model_dump()
+        each = [[self._typed({k: v}) for v in values] for k, values in self.settings.each.items()]
+        self._cases = []
+        with inside(self.folder, self.notebook.project), chdir(self.folder):
+            code = code_digest(self.notebook.code())
+            self._shared_code = package_digest(), code_digest(self.notebook.code(True))
+            datasets = self.settings.datasets or {"": Dataset()}
+            for (name, entry), choices in product(datasets.items(), product(*each)):
+                chosen = {key: value for choice in choices for key, value in choice.items()}
+                own = _merge(common, self._typed(entry.parameters)) | chosen
+                own |= {"dataset": name} if name else {}
+                requests = self._requests(name, own)
+                self.notebook.check(own)
+                plugins = code_digest(f"parameters = {own!r}")
+                self._cases.append((name, chosen.values(), own, requests, [code, plugins]))
+
+    def _check_declarations(self) -> None:
+        declared, datasets = self.notebook.parameters, self.settings.datasets
+        needed = ["dataset", "features", "output"] if datasets else ["output"]
+        for name, entry in datasets.items():
+            if entry.splits or entry.random:
+                needed.append("target_classes")
+            elif "target_classes" in declared:
                 raise ValueError(f"{name} needs `splits` or `random`")
-            if has_splits and not self._is_split:
-                raise ValueError("the notebook's parameters cell must define target_classes")
-            self._checked(entry.get("parameters", {}))
-            kept = None if self.profile == "paper" else CPU_SUBSAMPLE.get(name)
-            model, size = backbone.get("model", DEFAULT_MODEL), backbone.get("size")
-            request = DataRequest(
-                locate(name, self.folder), entry.get("per_class", kept), model, size
-            )
-            self.datasets[name] = request, entry
+        if missing := [name for name in dict.fromkeys(needed) if name not in declared]:
+            raise ValueError(f"the notebook's parameters cell must define {', '.join(missing)}")
+        self._settable = [name for name in declared if name not in needed]
 
-    def _checked(self, parameters: Any) -> dict[str, Any]:
-        check_keys(parameters, self._settable, "parameter")
-        variants = check_keys(parameters.get("variants", {}), None, "variant")
-        for options in (parameters.get("protocol", {}), *variants.values()):
-            Protocol.from_options(check_keys(options, None, "option"))
-        return parameters
+    def _typed(self, parameters: Mapping[str, Any]) -> dict[str, Any]:
+        check_names(parameters, self._settable, "parameter")
+        return {name: self.notebook.typed(name, value) for name, value in parameters.items()}
 
-    def _splits(
-        self, plan: Callable[[DataRequest], PlannedCorpus]
-    ) -> Iterator[tuple[str, dict[str, Any], PlannedCorpus | None]]:
-        if not self.datasets:
-            yield "", self._parameters, None
-        for name, (request, entry) in self.datasets.items():
-            corpus = plan(request)
-            own = _merge(self._parameters, entry.get("parameters", {})) | {"dataset": name}
-            if not self._is_split:
-                yield name, own, corpus
-            outline, splits = corpus.outline, list(entry.get("splits", []))
-            if count := entry.get("random"):
+    def per_class(self, name: str) -> int | None:
+        entry = self.settings.datasets.get(name, Dataset())
+        usual = None if self.profile == "paper" else CPU_SUBSAMPLE.get(name)
+        return entry.per_class if "per_class" in entry.model_fields_set else usual
+
+    def _requests(self, name: str, parameters: Mapping[str, Any]) -> dict[str, DataRequest]:
+        """The run's data set, and one for each pair of parameters `x_dataset` and `x_features`."""
+        names = {"features": name} if name else {}
+        for file in self.notebook.parameters:
+            pair = f"{file.removesuffix('_features')}_dataset"
+            if file.endswith("_features") and pair in self.notebook.parameters:
+                names[file] = parameters.get(pair) or self.notebook.default(pair)
+        backbone = self.settings.backbone.model, self.settings.backbone.size
+        return {
+            file: request_for(own, self.folder, self.per_class(own), *backbone)
+            for file, own in names.items()
+            if own
+        }
+
+    def _splits(self, name: str, corpora: Mapping[str, PlannedCorpus]) -> Iterator[str]:
+        """Each split as class numbers; or a single "" for a notebook that takes none."""
+        entry = self.settings.datasets.get(name, Dataset())
+        if not (entry.splits or entry.random):
+            yield ""
+            return
+        outline = corpora["features"].outline
+        try:
+            yield from _as_numbers(entry.splits, outline.names.tolist())
+            if entry.random:
                 shape = len(outline.classes), len(outline.domains), outline.groups
-                splits += random_triples(
-                    *shape, count, entry.get("seed", 0), entry.get("exclude", [])
-                )
-            for split in splits:
-                text = " ".join(map(str, split)) if isinstance(split, list) else split
-                parse_classes(text, len(outline.names))
-                yield f"{name} {text}", own | {"target_classes": text}, corpus
+                excluded = _as_numbers(entry.exclude, outline.names.tolist())
+                yield from random_triples(*shape, entry.random, entry.seed, excluded)
+        except ValueError as error:
+            raise ValueError(f"{self.path}: {name}: {error}") from error
 
 
-def check_keys(mapping: Any, known: Iterable[str] | None, what: str) -> dict[str, Any]:
-    if not isinstance(mapping, dict):
-        raise ValueError(f"expected `{what}: value` pairs, got {mapping!r}")
-    names = list(mapping if known is None else known)
-    for key in mapping:
-        if key not in names:
-            close = difflib.get_close_matches(str(key), names, n=1)
-            hint = f"did you mean {close[0]!r}?" if close else f"known: {', '.join(names)}"
-            raise ValueError(f"unknown {what} {key!r}; {hint}")
-    return mapping
-
-
-def declared_parameters(notebook: str) -> list[str]:
-    """The names that the `parameters` cell assigns. papermill's own reading misses some."""
-    cells = jupytext.reads(notebook, "py:percent").cells
-    code = "\n".join(c.source for c in cells if "parameters" in c.metadata.get("tags", []))
-    nodes = [node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Name)]
-    return [node.id for node in nodes if isinstance(node.ctx, ast.Store)]
+def _as_numbers(splits: list[Any], names: list[str]) -> list[str]:
+    if splits and all(
+        s in names or re.fullmatch(r"[^\s,]+", str(s)) and not isinstance(s, list) for s in splits
+    ):
+        splits = [splits]  # a split has several classes, so [0, 1, 2] can only be one split
+    return [" ".join(map(str, class_numbers(split, names))) for split in splits]
 
 
 def _merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -180,21 +201,3 @@ def _merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
         both = isinstance(value, dict) and isinstance(base.get(name), dict)
         merged[name] = _merge(base[name], value) if both else value
     return merged
-
-
-def _methods_named(parameters: Mapping[str, Any]) -> Iterator[str]:
-    """The names in every `methods` list, however deep."""
-    for name, value in parameters.items():
-        if isinstance(value, dict):
-            yield from _methods_named(value)
-        elif name == "methods":
-            yield from value
-
-
-def _method_code() -> str:
-    package = Path(__file__).parents[1]
-    hasher = hashlib.sha256()
-    for path in sorted(package.rglob("*.py")):
-        if not set(path.relative_to(package).parts) & set(_NOT_METHOD):
-            hasher.update(path.read_bytes())
-    return hasher.hexdigest()

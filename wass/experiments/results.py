@@ -12,7 +12,7 @@ from wass.data.spreadsheets import as_text, from_text
 from wass.paths import replacing
 
 FORMAT_VERSION = 1
-ORIGIN = "origin.json"  # in each finished run's folder
+RECEIPT = "receipt.json"  # in each finished run's folder
 _TEXT = ("dataset", "domain", "target_classes", "source_classes", "weights", "name", "variant")
 
 
@@ -24,11 +24,32 @@ def write_table(table: Any, output: str | Path, name: str = "rows") -> pd.DataFr
     return frame
 
 
+def write_receipt(folder: Path, origins: list[dict[str, Any]]) -> None:
+    """Record what made a run's tables, and their hashes."""
+    for name in {"rows.csv", *_hashes(folder)}:
+        if not ((folder / name).exists() and (folder / name).read_bytes().strip()):
+            raise RuntimeError(f"the notebook wrote no {name} into `output`, or an empty one")
+    receipt = {"origins": origins, "sha256": _hashes(folder)}
+    (folder / RECEIPT).write_text(json.dumps(receipt), encoding="utf-8")
+
+
+def is_finished(folder: Path) -> bool:
+    """Whether a run's tables are all there, as it wrote them."""
+    try:
+        return json.loads((folder / RECEIPT).read_bytes())["sha256"] == _hashes(folder)
+    except (FileNotFoundError, ValueError, KeyError):
+        return False
+
+
+def _hashes(folder: Path) -> dict[str, str]:
+    return {p.name: hashlib.sha256(p.read_bytes()).hexdigest() for p in folder.glob("*.csv")}
+
+
 def gather(experiment: str, folders: list[Path], out: Path, about: Mapping[str, Any]) -> None:
     """Join the tables of finished runs into `out/<experiment>.csv` and its companions."""
     from filelock import FileLock
 
-    origins = [json.loads((folder / ORIGIN).read_bytes()) for folder in folders]
+    origins = [o for f in folders for o in json.loads((f / RECEIPT).read_bytes())["origins"]]
     record = {"version": FORMAT_VERSION, **about, "runs": len(folders), "sha256": {}}
     for field in ("commit", "hardware", "versions"):
         record[field] = list({str(origin[field]): origin[field] for origin in origins}.values())
@@ -69,3 +90,20 @@ def read_table(folder: Path, experiment: str, part: str | None = None) -> pd.Dat
     text = table.columns.intersection(_TEXT)
     table[text] = table[text].astype(object).fillna("").astype(str)
     return table
+
+
+def summary(table: pd.DataFrame) -> str:
+    """The mean accuracy of each method, or the first rows of a table that has none."""
+    if "method" not in table or "accuracy" not in table.select_dtypes("number"):
+        return f"{len(table)} rows, beginning:\n{table.head().to_string(index=False, max_cols=8)}"
+    varied = [
+        name for name in ("dataset", "variant") if name in table and table[name].nunique() > 1
+    ]
+    means = table.groupby([*varied, "method"], sort=False)["accuracy"].mean()
+    shown = (
+        means.unstack("dataset").reindex(means.index.droplevel(0).unique())
+        if "dataset" in varied
+        else means.to_frame()
+    )
+    text = shown.to_string(float_format="%.1f", na_rep="")
+    return f"Mean accuracy in percent, over {len(table)} rows:\n{text}"

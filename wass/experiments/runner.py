@@ -4,6 +4,7 @@ import logging
 import re
 import shlex
 import subprocess
+import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -12,15 +13,14 @@ from functools import cache, partial
 from pathlib import Path
 
 import dask
-from dask.system import CPU_COUNT
-from distributed import Client, LocalCluster, as_completed
+from distributed import Client, Future, LocalCluster
 from tqdm import tqdm
 
 from wass.data.datasets import MissingDataError
 from wass.experiments.corpora import plan_corpus
 from wass.experiments.grids import Grid, Run
-from wass.experiments.results import gather
-from wass.experiments.worker import execute, visible_gpus
+from wass.experiments.results import gather, is_finished, read_table, summary
+from wass.experiments.worker import Job, core_count, execute, visible_gpus
 
 Say = Callable[[str], None]
 
@@ -33,10 +33,11 @@ class Batch:
     out: Path | None = None
     scheduler: str | None = None
     workers: int | None = None
+    wait: float = 30  # minutes without a worker
 
     def destination(self, run: Run) -> Path:
         label = re.sub(r"\W+", "-", run.label)[-60:]
-        return self.work.absolute() / "runs" / run.experiment / f"{label}_{run.key}"
+        return self.work.absolute() / "runs" / run.grid.name / f"{label}_{run.key}"
 
 
 def describe(grids: Sequence[Grid], batch: Batch, say: Say) -> None:
@@ -45,7 +46,8 @@ def describe(grids: Sequence[Grid], batch: Batch, say: Say) -> None:
     for grid in grids:
         try:
             for run in grid.runs(plan):
-                say(f"{'finished' if batch.destination(run).exists() else 'to run':8}  {run.name}")
+                state = "finished" if is_finished(batch.destination(run)) else "to run"
+                say(f"{state:8}  {run.name}")
         except MissingDataError as error:
             say(f"no data   {grid.name}: {error}")
 
@@ -62,61 +64,102 @@ def run_grids(
     if stage == "download":
         say("The data sets and the weights are on this machine.")
         return []
-    pending = [run for run in every if rerun or not batch.destination(run).exists()]
+    pending = [run for run in every if rerun or not is_finished(batch.destination(run))]
     for run in every if stage == "embed" else pending:
-        if run.corpus is not None:
-            run.corpus.write(batch.work)
+        for corpus in run.corpora.values():
+            corpus.write(batch.work)
     if stage == "embed":
         say(f"The features are in {batch.work / 'features'}.")
         return []
 
-    for place in filter(Path.exists, map(batch.destination, pending)):
+    for place in filter(Path.exists, map(batch.destination, pending if rerun else [])):
         place.rename(place.with_name(f"{place.name}.replaced-{uuid.uuid4().hex[:6]}"))
     say(f"{len(every) - len(pending)} of {len(every)} runs are finished already.")
-    failures = _execute_all(pending, batch) if pending else []
+    failures = _execute_all(pending, batch, rerun, say) if pending else []
     for grid, own in runs.items():
-        folders = [batch.destination(run) for run in own]
-        if not all(folder.exists() for folder in folders):
-            say(f"{grid.name} is incomplete, so its results were not written.")
-            continue
-        out = batch.out or Path("book", "results", grid.profile)
-        command = ["wass", "run", str(grid.path), "--profile", grid.profile]
-        about = {
-            "profile": grid.profile,
-            "command": shlex.join(command + (["--out", str(out)] if batch.out else [])),
-            "backbone": sorted({run.corpus.backbone for run in own if run.corpus}),
-            "images_per_class": {name: data.per_class for name, (data, _) in grid.datasets.items()},
-        }
-        gather(grid.name, folders, out, about)
-        say(f"Wrote {out / grid.name}.csv; the executed notebooks are in {folders[0].parent}.")
+        _conclude(grid, own, batch, say)
     return failures
 
 
-def _execute_all(runs: list[Run], batch: Batch) -> list[str]:
-    commit = _commit()
-    failures = []
+def _conclude(grid: Grid, runs: list[Run], batch: Batch, say: Say) -> None:
+    folders = [batch.destination(run) for run in runs]
+    if not all(map(is_finished, folders)):
+        say(f"{grid.name} is incomplete, so its results were not written.")
+        return
+    out = batch.out or Path("book", "results", grid.profile)
+    command = ["wass", "run", str(grid.path), "--profile", grid.profile]
+    backbones = {run.corpora["features"].backbone for run in runs if "features" in run.corpora}
+    if not backbones and "backbone" in grid.settings.model_fields_set:
+        backbones = {grid.settings.backbone.model}  # of a notebook that embeds for itself
+    about = {
+        "profile": grid.profile,
+        "command": shlex.join(command + (["--out", str(out)] if batch.out else [])),
+        "backbone": sorted(backbones),
+        "images_per_class": {name: grid.per_class(name) for name in grid.settings.datasets},
+    }
+    gather(grid.name, folders, out, about)
+    for line in f"\n{grid.name}: {summary(read_table(out, grid.name))}".split("\n"):
+        say(line)
+    say(f"Wrote {out / grid.name}.csv; the executed notebooks are in {folders[0].parent}")
+
+
+def _execute_all(runs: list[Run], batch: Batch, rerun: bool, say: Say) -> list[str]:
+    commit, work = _commit(), batch.work.absolute()
+    failures, reused = [], 0
     with _client(batch, len(runs)) as client:
         futures = {}
         for order, run in enumerate(runs):
-            features = run.corpus and {"features": str(run.corpus.path(batch.work.absolute()))}
-            arguments = (
-                run.parameters | (features or {}),
-                run.folder,
-                batch.destination(run),
-                commit,
+            job = Job(
+                notebook=run.grid.notebook.content,
+                parameters=run.parameters,
+                files={name: str(corpus.path(work)) for name, corpus in run.corpora.items()},
+                folder=run.grid.folder,
+                project=run.grid.notebook.project,
+                destination=batch.destination(run),
+                memory=work / "rows" / run.memory,
+                commit=commit,
+                rerun=rerun,
             )
-            task = partial(execute, run.notebook, *arguments)
+            task = partial(execute, job)
             futures[client.submit(task, key=f"run-{uuid.uuid4()}", priority=-order)] = run
-        for future in tqdm(as_completed(futures), "Runs", len(runs), unit="run"):
+        finishing = _as_finished(client, list(futures), batch.wait, say)
+        for future in tqdm(finishing, "Runs", len(runs), unit="run", disable=None):
             try:
-                future.result()
+                reused += future.result()
             except Exception as error:  # whatever a notebook or its worker died of
                 run, reason = futures[future], " ".join(str(error).split())[:300]
                 kept = Path(f"{batch.destination(run)}.failed", "notebook.ipynb")
                 hint = f" (see {kept})" if kept.exists() else ""
                 failures.append(f"{run.name} failed: {reason or type(error).__name__}{hint}")
             future.release()
+    if reused:
+        say(f"{reused} results inside the other runs were remembered, not computed again.")
     return failures
+
+
+def _as_finished(client: Client, futures: list[Future], wait: float, say: Say) -> Iterator[Future]:
+    """dask's `as_completed` would wait for ever once a queue has ended the last worker's job."""
+    advice = "Finished runs are kept, and the same command does the rest"
+    alone_since = None
+    while futures:
+        time.sleep(0.2)
+        try:
+            workers = client.nthreads()
+        except Exception as error:  # dask has several words for a closed connection
+            raise ConnectionError(f"the dask scheduler has gone. {advice}") from error
+        for future in [future for future in futures if future.done()]:
+            futures.remove(future)
+            yield future
+        if workers or not futures:
+            alone_since = None
+        elif alone_since is None:
+            alone_since = time.monotonic()
+            say(f"The scheduler has no workers; waiting up to {wait:g} minutes for one (--wait).")
+        elif time.monotonic() - alone_since > 60 * wait:
+            raise TimeoutError(
+                f"no worker came in {wait:g} minutes: their jobs may be queued, or past their "
+                f"walltime. {advice}"
+            )
 
 
 @contextmanager
@@ -127,7 +170,7 @@ def _client(batch: Batch, runs: int) -> Iterator[Client]:
         stack.enter_context(dask.config.set({f"distributed.{k}": v for k, v in idle.items()}))
         cluster = batch.scheduler or stack.enter_context(
             LocalCluster(
-                n_workers=min(runs, batch.workers or len(visible_gpus()) or CPU_COUNT),
+                n_workers=min(runs, batch.workers or len(visible_gpus()) or core_count()),
                 threads_per_worker=1,
                 host="127.0.0.1",
                 dashboard_address=None,

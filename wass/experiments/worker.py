@@ -7,44 +7,70 @@ import platform
 import shutil
 import subprocess
 import uuid
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import jupytext
+import nbformat
 import papermill
+import psutil
 from dask.system import CPU_COUNT
 from distributed import get_client, get_worker
 from filelock import FileLock
+from papermill.iorw import load_notebook_node
+from papermill.parameterize import parameterize_notebook
 
-from wass.experiments.results import ORIGIN
+from wass.experiments.memory import RUN
+from wass.experiments.results import is_finished, write_receipt
 
 _LIBRARIES = ("wass", "numpy", "scipy", "torch", "timm", "scikit-learn", "pot")
 
 
-def execute(
-    notebook: str, parameters: dict[str, Any], folder: Path, destination: Path, commit: str
-) -> None:
-    """Run a notebook in `folder`. `destination` appears, complete, only if it succeeds.
+@dataclass(frozen=True)
+class Job:
+    """All that a worker needs. `files` are the parameters that name prepared data."""
 
-    A killed kernel still leaves a notebook that looks finished, so only the rename is proof.
+    notebook: nbformat.NotebookNode
+    parameters: dict[str, Any]
+    files: dict[str, str]
+    folder: Path
+    project: Path | None
+    destination: Path
+    memory: Path
+    commit: str
+    rerun: bool
+
+
+def execute(job: Job) -> int:
+    """Run a notebook in its folder, and return how many remembered rows it used.
+
+    The destination appears, complete, only on success. A killed kernel still leaves a notebook that
+    looks finished, so only the rename is proof.
     """
+    destination = job.destination
     destination.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(destination.with_name(f".{destination.name}.lock")):
-        if destination.exists():  # another runner got there first
-            return
-        if (features := parameters.get("features")) and not Path(features).exists():
-            raise FileNotFoundError(errno.ENOENT, "--work must be a shared folder", features)
-        gpu = _claim_share()
+        if is_finished(destination):  # another runner got there first
+            return 0
+        for file in job.files.values():
+            if not Path(file).exists():
+                raise FileNotFoundError(errno.ENOENT, "--work must be a shared folder", file)
+        origin = _origin(job.commit, _claim_share())
         failed = destination.with_name(f"{destination.name}.failed")
         # A name of its own, since the kernel of a killed attempt may still be writing.
         scratch = destination.with_name(f".{destination.name}.{uuid.uuid4().hex}")
-        for stale in (failed, *destination.parent.glob(f".{destination.name}.*/")):
+        for stale in (destination, failed, *destination.parent.glob(f".{destination.name}.*/")):
             shutil.rmtree(stale, ignore_errors=True)
         scratch.mkdir()
+        (reused := scratch / "reused.jsonl").touch()
+        run = {"parameters": job.parameters, "memory": job.memory, "rerun": job.rerun}
+        os.environ[RUN] = json.dumps(run | {"origin": origin, "reused": reused}, default=str)
         try:
-            _run_notebook(notebook, parameters | {"output": str(scratch)}, folder, scratch)
-            (scratch / ORIGIN).write_text(json.dumps(_origin(commit, gpu)), encoding="utf-8")
+            _run_notebook(job, scratch)
+            earlier = reused.read_text().splitlines()
+            reused.unlink()
+            write_receipt(scratch, [*map(json.loads, dict.fromkeys(earlier)), origin])
             for path in filter(Path.is_file, scratch.iterdir()):
                 with path.open("rb+") as written:
                     os.fsync(written.fileno())
@@ -52,25 +78,29 @@ def execute(
             scratch.rename(failed)
             raise
         scratch.rename(destination)
+        return len(earlier)
 
 
-def _run_notebook(notebook: str, parameters: dict[str, Any], folder: Path, scratch: Path) -> None:
+def _run_notebook(job: Job, scratch: Path) -> None:
+    kernel = {"kernel_name": "python3", "language": "python"}
+    parameters = job.parameters | job.files | {"output": str(scratch)}
+    # Injected beforehand, since execute_notebook warns of parameters that it merely failed to read.
+    notebook = parameterize_notebook(load_notebook_node(job.notebook), parameters, **kernel)
+    # Last on the path, so that a project's copy of a package never hides the installed one.
+    reach = f"--IPKernelApp.exec_lines=__import__('sys').path.append({str(job.project)!r})"
+    quiet = ["--log-level=ERROR", "--HistoryManager.enabled=False"]
     try:
         papermill.execute_notebook(
-            jupytext.reads(notebook, "py:percent"),
+            notebook,
             str(scratch / "notebook.ipynb"),
-            parameters,
-            kernel_name="python3",
-            language="python",
-            cwd=str(folder),
+            cwd=str(job.folder),
             progress_bar=False,
             request_save_on_cell_execute=False,
-            extra_arguments=["--log-level=ERROR", "--HistoryManager.enabled=False"],
+            extra_arguments=[*quiet, reach] if job.project else quiet,
+            **kernel,
         )
     except papermill.PapermillExecutionError as error:
         raise RuntimeError(f"{error.ename}: {error.evalue}") from None
-    if not (scratch / "rows.csv").exists():
-        raise RuntimeError("the notebook wrote no rows.csv into its `output` folder")
 
 
 def share(position: int, peers: int, cores: int, gpus: list[str]) -> dict[str, str]:
@@ -91,19 +121,30 @@ def _claim_share() -> bool:
     if worker.state.nthreads > 1:
         raise RuntimeError("papermill needs a process to itself; start workers with --nthreads 1")
     workers = get_client().scheduler_info(n_workers=-1)["workers"]
-    peers = sorted(
-        a for a, info in workers.items() if info["host"] == workers[worker.address]["host"]
-    )
-    if "SLURM_JOB_ID" in os.environ:  # the job has its cores and GPUs to itself
-        peers = [worker.address]
-    gpus = os.environ.setdefault("WASS_GPUS", ",".join(visible_gpus()))
+    host = [a for a, info in workers.items() if info["host"] == workers[worker.address]["host"]]
+    own = _allocation()
+    others = get_client().run(_allocation, workers=host, on_error="ignore")
+    peers = sorted({worker.address, *(a for a, theirs in others.items() if list(theirs) == own)})
+    gpus = os.environ["WASS_GPUS"]
     variables = share(
-        peers.index(worker.address), len(peers), CPU_COUNT, gpus.split(",") * bool(gpus)
+        peers.index(worker.address), len(peers), core_count(), gpus.split(",") * bool(gpus)
     )
     os.environ.update(variables)
     # Dask sets this for its own workers. In a kernel it would have every array's pages mapped anew.
     os.environ.pop("MALLOC_TRIM_THRESHOLD_", None)
     return bool(gpus)
+
+
+def _allocation() -> list[str]:
+    """What a worker was given. The workers of a machine that were given the same must share it."""
+    if "WASS_GPUS" not in os.environ:  # noted once, since a share narrows CUDA_VISIBLE_DEVICES
+        os.environ["WASS_GPUS"] = ",".join(visible_gpus())
+    cores: Any = getattr(psutil.Process(), "cpu_affinity", list)()  # macOS has none
+    return [os.environ.get("SLURM_JOB_ID", ""), os.environ["WASS_GPUS"], str(cores)]
+
+
+def core_count() -> int:
+    return min(CPU_COUNT, int(os.environ.get("SLURM_CPUS_ON_NODE", CPU_COUNT)))
 
 
 def visible_gpus() -> list[str]:
