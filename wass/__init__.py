@@ -9,9 +9,19 @@ if TYPE_CHECKING:
     from wass.storage import load
     from wass.transfer.classifier import WassClassifier
     from wass.transfer.sampler import ClassSampler
+    from wass.transfer.source import Source
 
 __version__ = "0.1.0"
-__all__ = ["ClassSampler", "Features", "Selection", "WassClassifier", "embed", "load", "select"]
+__all__ = [
+    "ClassSampler",
+    "Features",
+    "Selection",
+    "Source",
+    "WassClassifier",
+    "embed",
+    "load",
+    "select",
+]
 
 # Imported on first use, so that `import wass` and selection never wait for torch.
 _HOMES = {
@@ -22,6 +32,7 @@ _HOMES = {
     "load": "wass.storage",
     "WassClassifier": "wass.transfer.classifier",
     "ClassSampler": "wass.transfer.sampler",
+    "Source": "wass.transfer.source",
 }
 
 

@@ -1,8 +1,8 @@
 """A fitted model as an archive of arrays, with its backbone inside."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import asdict
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -10,23 +10,19 @@ import numpy as np
 
 from wass.data.archive import write_archive
 from wass.embedding.spec import BackboneSpec
-from wass.transfer.classifier import WassClassifier
 from wass.transfer.predictors import PREDICTORS
 
 _ARRAYS = ("classes_", "source_classes_", "weights_")
 _VALUES = ("n_features_in_", "source_used_", "training_")
 
 
-def save_model(model: WassClassifier, path: str | Path) -> None:
+def save_model(model: Any, path: str | Path) -> None:
     state = model._backbone_state
     if model.backbone_ is not None and state is None:
         from wass.embedding.backbone import Backbone
 
         state = Backbone.restore(model.backbone_, None, "cpu").state()
-    parameters = {
-        name: int(value) if isinstance(value, Integral) else value
-        for name, value in model.get_params().items()
-    }
+    parameters = json.loads(json.dumps(model.get_params(deep=False), default=_plain))
     # A device belongs to a machine, and a function or a generator could only be pickled.
     parameters["device"] = None
     if callable(model.selector):
@@ -47,11 +43,13 @@ def save_model(model: WassClassifier, path: str | Path) -> None:
     write_archive(path, "model", header, arrays)
 
 
-def model_from_archive(header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Any:
+def model_from_archive(
+    estimator: type, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
+) -> Any:
     def group(prefix: str) -> dict[str, np.ndarray]:
         return {n.removeprefix(prefix): a for n, a in arrays.items() if n.startswith(prefix)}
 
-    model = WassClassifier(**header["parameters"])
+    model = estimator(**header["parameters"])
     for name in (*_ARRAYS, *_VALUES):
         setattr(model, name, arrays[name] if name in _ARRAYS else header[name])
     model.predictor_ = PREDICTORS[header["predictor"]](**group("predictor."))
@@ -61,3 +59,8 @@ def model_from_archive(header: Mapping[str, Any], arrays: Mapping[str, np.ndarra
     if header["feature_names_in_"]:
         model.feature_names_in_ = np.array(header["feature_names_in_"], dtype=object)
     return model
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's and torch's values as Python's, and any other object by its description."""
+    return value.tolist() if hasattr(value, "tolist") else repr(value)

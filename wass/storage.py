@@ -11,9 +11,10 @@ def load(path: str | Path) -> Any:
     header, arrays = read_archive(path)
     if header.get("kind") == "model":
         from wass.model_files import model_from_archive
+        from wass.transfer.classifier import WassClassifier
 
         try:
-            return model_from_archive(header, arrays)
+            return model_from_archive(WassClassifier, header, arrays)
         except (KeyError, TypeError) as error:
             raise ValueError(f"{path} is not a whole model ({error!r})") from error
     from wass.embedding.features import features_from_archive

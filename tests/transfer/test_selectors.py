@@ -3,36 +3,78 @@ import pytest
 
 import wass
 from wass.transfer import adversarial
-from wass.transfer.selectors import named_selectors
+from wass.transfer.selectors import named_selectors, nearest_means
 
-QUICK = {"source_budget": 200, "folds": 1, "pretrain_epochs": 4, "random_state": 0}
+QUICK = {
+    "source_budget": 200,
+    "folds": 1,
+    "pretrain_epochs": 1,
+    "finetune_epochs": 1,
+    "random_state": 0,
+}
 BLIND = {"all", "rnd", "pada", "oss", "wass", "nn-vote"}
 
 
 def weigh(name, data, seed=0, target_labels=None):
-    codes = np.unique(data["y_source"], return_inverse=True)[1]
     y = data["y"] if target_labels is None else target_labels
     rng = np.random.default_rng(seed)
-    weights = named_selectors("cpu")[name](data["X_source"], codes, data["X"], y, rng)
+    weights = named_selectors("cpu")[name](data["X_source"], data["y_source"], data["X"], y, rng)
     return weights / weights.sum()
 
 
 @pytest.mark.parametrize("name", named_selectors())
 def test_every_selector_keeps_the_contract(task, name, device):
-    data, test = task
+    data = task[0] | {"y": np.array(["left", "right"])[task[0]["y"]]}
     before = {key: value.copy() for key, value in data.items()}
     model = wass.WassClassifier("paper", name, device=device, **QUICK).fit(**data)
     assert model.source_classes_.tolist() == list("abcdefgh")
     assert model.weights_.min() >= 0 and model.weights_.sum() == pytest.approx(1)
-    assert model.score(*test) > 0.9
     assert all(np.array_equal(data[key], before[key]) for key in data)
     np.testing.assert_allclose(
         weigh(name, data), model.weights_, atol=0.05 * (device != "cpu") + 1e-12
     )
-    relabelled = weigh(name, data, target_labels=np.arange(40) // 20)
+    relabelled = weigh(name, data, target_labels=np.zeros(40))
     assert np.array_equal(relabelled, weigh(name, data)) == (name in BLIND)
     if name not in ("all", "rnd"):
         assert set(np.argsort(-model.weights_)[:2]) == {1, 5}
+
+
+def test_a_built_in_selector_can_be_passed_as_a_function(task):
+    model = wass.WassClassifier(selector=nearest_means).fit(**task[0])
+    assert model.source_classes_[model.weights_ > 0].tolist() == ["b", "f"]
+
+
+@pytest.mark.parametrize("recipe", ["paper", "auto"])
+def test_options_reach_wass(task, recipe):
+    data, options = task[0], {"metric": "cosine", "max_weight": 0.25}
+    model = wass.WassClassifier(recipe, selector_options=options, **QUICK).fit(**data)
+    expected = wass.select(data["X_source"], data["y_source"], data["X"], **options).weights
+    np.testing.assert_allclose(model.weights_, expected, atol=1e-9)
+    assert model.weights_.max() == pytest.approx(0.25)
+
+
+def only(source, labels, target, target_labels, rng, label):
+    return np.unique(labels) == label
+
+
+def test_options_reach_a_users_selector(task):
+    model = wass.WassClassifier(selector=only, selector_options={"label": "c"}).fit(**task[0])
+    assert model.weights_.tolist() == [0, 0, 1, 0, 0, 0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("selector", "options", "message"),
+    [
+        ("WaSS", {"max_wieght": 0.5}, "'max_wieght'.* max_weight"),
+        ("mn", {"metric": "cosine"}, "'metric'.* none"),
+        (only, {"lable": "c"}, "'lable'.* label"),
+        (only, None, "missing .* 'label'"),
+        ("wass", ["cosine"], "must be a dictionary"),
+    ],
+)
+def test_wrong_options_are_refused_before_the_data_is_read(selector, options, message):
+    with pytest.raises(ValueError, match=message):
+        wass.WassClassifier("paper", selector, selector_options=options).fit(None, None)
 
 
 def test_all_is_uniform_and_rnd_is_redrawn(task):

@@ -6,10 +6,9 @@ import numpy as np
 import torch
 from torch.nn.functional import cross_entropy, softplus
 
-from wass.devices import Device, pick_device
+from wass.devices import Device, own_torch_state, pick_device
 from wass.transfer.draws import draw
-from wass.transfer.network import initial_layers
-from wass.transfer.training import adam_step
+from wass.transfer.network import Network
 
 STEPS = 300
 BATCH = 64
@@ -29,7 +28,7 @@ class ReverseGradient(torch.autograd.Function):
         return -gradient
 
 
-@torch.enable_grad()
+@own_torch_state()
 def target_probabilities(
     source: np.ndarray,
     codes: np.ndarray,
@@ -53,25 +52,17 @@ def target_probabilities(
         for part in (source[distinct], target)
     )
     labels = torch.tensor(codes[distinct], device=device).long()
-    layers = initial_layers([source.shape[1], WIDTH, WIDTH, classes + open_set], rng)
-    parameters = [torch.tensor(layer[0], device=device, requires_grad=True) for layer in layers]
-    moments = [[torch.zeros_like(tensor) for tensor in parameters] for _ in range(2)]
-    counts = [torch.zeros((), device=device) for _ in parameters]
-
-    def logits(inputs: torch.Tensor, reverse: bool = False) -> torch.Tensor:
-        for weight, bias in (parameters[0:2], parameters[2:4]):
-            inputs = torch.addmm(bias, inputs, weight).relu()
-        inputs = ReverseGradient.apply(inputs) if reverse else inputs
-        return torch.addmm(parameters[5], inputs, parameters[4])
-
+    generator = torch.Generator().manual_seed(int(rng.integers(2**32)))
+    network = Network(source.shape[1], (WIDTH, WIDTH), classes + open_set, generator).to(device)
+    optimiser = torch.optim.Adam(network.parameters(), LEARNING_RATE, fused=True)
     for batch in torch.tensor(rows, device=device).split(BATCH):
-        loss = cross_entropy(logits(known[batch]), labels[batch])
+        loss = cross_entropy(network(known[batch]), labels[batch])
         if open_set:
-            outputs = logits(unknown[rng.integers(len(target), size=BATCH)], reverse=True)
-            odds = outputs[:, -1] - outputs[:, :-1].logsumexp(dim=1)
+            strangers = unknown[torch.tensor(rng.integers(len(target), size=BATCH), device=device)]
+            logits = network.head(ReverseGradient.apply(network.body(strangers)))
+            odds = logits[:, -1] - logits[:, :-1].logsumexp(dim=1)
             loss = loss + (softplus(odds) + softplus(-odds)).mean() / 2
-        gradients = list(torch.autograd.grad(loss, parameters))
-        with torch.no_grad():
-            adam_step([parameters, gradients, *moments, [], counts], LEARNING_RATE)
-    with torch.no_grad():
-        return logits(unknown).double().softmax(dim=1).cpu().numpy()
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+    return network(unknown).detach().cpu().double().softmax(dim=1).numpy()

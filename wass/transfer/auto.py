@@ -23,6 +23,7 @@ def broad_weights(
     namesakes: np.ndarray,
     seed: int,
     device: Any,
+    memory_limit: int | str,
 ) -> np.ndarray:
     """Half on WaSS's choice, capped so that it is broad; half spread over the nearest classes."""
     classes = codes.max() + 1
@@ -34,6 +35,7 @@ def broad_weights(
         codes[rows],
         normalise(target[shots]),
         max_weight=min(1, 4 / kept),
+        memory_limit=memory_limit,
         device=device,
     )
     near = np.zeros(classes)

@@ -1,7 +1,9 @@
 """`wass.WassClassifier`."""
 
+import re
 import warnings
-from numbers import Integral
+from collections.abc import Mapping
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +17,26 @@ from wass.inputs import (
     check_choice,
     check_widths,
     encode_labels,
-    shared_backbone,
     shared_space,
 )
+from wass.model_files import save_model
+from wass.selection.memory import DEFAULT_LIMIT, parse_size
 from wass.transfer import auto
 from wass.transfer.draws import check_weights
 from wass.transfer.predictors import LensPredictor, NetworkPredictor, Predictor
-from wass.transfer.selectors import Selector, named_selectors
+from wass.transfer.selectors import Selector, find_selector
+from wass.transfer.source import unpack_source
 
 RECIPES = ("auto", "paper", "target-only", "untrained")
-_COUNTS = ("source_budget", "width", "folds", "pretrain_epochs", "finetune_epochs")
+_COUNTS = (
+    "source_budget",
+    "width",
+    "folds",
+    "pretrain_epochs",
+    "finetune_epochs",
+    "batch_size",
+    "patience",
+)
 
 
 class WassClassifier(ClassifierMixin, BaseEstimator):
@@ -38,13 +50,21 @@ class WassClassifier(ClassifierMixin, BaseEstimator):
             pre-training.
         selector: ``"wass"``, ``"all"``, ``"rnd"``, ``"mn"``, ``"pada"``, ``"oss"``,
             ``"nn-vote"``, ``"uot-select"``, or a function
-            ``f(source, labels, target, target_labels, rng)`` that returns one weight for each
-            source class, by sorted label.
+            ``f(source, labels, target, target_labels, rng, **options)`` that returns one weight
+            for each source class, by sorted label.
+        selector_options: Keyword arguments for the selector; ``"wass"`` takes those of
+            :func:`wass.select`. Under ``"auto"``, options replace that recipe's own broad use of
+            WaSS by exactly the selection that they describe.
         source_budget: Paper's recipe: the number of source rows drawn for pre-training.
         width: Paper's recipe: the width of the layer that fine-tuning sees.
         folds: Paper's recipe: how many of the five folds to train and average.
         pretrain_epochs: Paper's recipe: the cap on epochs of pre-training.
         finetune_epochs: Paper's recipe: the cap on epochs of fine-tuning.
+        learning_rate: Paper's recipe: Adam's first rate, in both stages.
+        batch_size: Paper's recipe: the rows in each step.
+        patience: Paper's recipe: a stage stops after this many epochs without a better validation
+            loss. Once over half of them have passed, the rate is cut tenfold.
+        memory_limit: The working memory of WaSS's selection, as in :func:`wass.select`.
         random_state: The seed of every draw and initialisation.
         device: A torch device. By default, CUDA if there is a GPU.
 
@@ -62,26 +82,39 @@ class WassClassifier(ClassifierMixin, BaseEstimator):
         recipe: str = "auto",
         selector: str | Selector = "wass",
         *,
+        selector_options: Mapping[str, Any] | None = None,
         source_budget: int = 1000,
         width: int = 256,
         folds: int = 5,
         pretrain_epochs: int = 20,
         finetune_epochs: int = 100,
+        learning_rate: float = 1e-4,
+        batch_size: int = 64,
+        patience: int = 5,
+        memory_limit: int | str = DEFAULT_LIMIT,
         random_state: Any = None,
         device: Any = None,
     ) -> None:
         self.recipe = recipe
         self.selector = selector
+        self.selector_options = selector_options
         self.source_budget = source_budget
         self.width = width
         self.folds = folds
         self.pretrain_epochs = pretrain_epochs
         self.finetune_epochs = finetune_epochs
+        self.learning_rate = learning_rate
+        self.batch_size = batch_size
+        self.patience = patience
+        self.memory_limit = memory_limit
         self.random_state = random_state
         self.device = device
 
     def fit(self, X: Any, y: Any, X_source: Any = None, y_source: Any = None) -> "WassClassifier":
-        """Fit to the labelled target ``X, y``, with the source ``X_source, y_source``."""
+        """Fit to the labelled target ``X, y``, with the source ``X_source, y_source``.
+
+        ``X_source`` may instead be a :class:`wass.Source`, which holds its own labels.
+        """
         self._check_parameters()
         target = as_finite_matrix(X, "X")
         classes, codes = encode_labels(y, len(target), "y")
@@ -89,8 +122,9 @@ class WassClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError(f"y has one class, {classes[0]}; a classifier needs at least two")
         if classes.dtype.kind == "f" and (classes != classes.round()).any():
             raise ValueError("y must hold class labels, but its values are continuous")
+        X_source, y_source = unpack_source(X_source, y_source, len(target))
         backbone, _ = shared_space(X=X, X_source=X_source)
-        seed = self.random_state
+        seed = _number(self.random_state)
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31)
 
@@ -131,7 +165,7 @@ class WassClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each of ``classes_``, for each row."""
         check_is_fitted(self)
-        shared_backbone(X=X, model=self)
+        shared_space(X=X, model=self)
         rows = as_finite_matrix(X, "X")
         validate_data(self, X if hasattr(X, "iloc") else rows, reset=False, skip_check_array=True)
         parts = np.split(rows, range(4096, len(rows), 4096))
@@ -144,21 +178,18 @@ class WassClassifier(ClassifierMixin, BaseEstimator):
 
     def save(self, path: str | Path) -> None:
         """Write one file for :func:`wass.load`, with the backbone's weights if it is known."""
-        from wass.model_files import save_model
-
         check_is_fitted(self)
         save_model(self, path)
 
     def _check_parameters(self) -> None:
         check_choice("recipe", self.recipe, RECIPES)
-        names = named_selectors()
-        if not callable(self.selector) and str(self.selector).lower() not in names:
-            raise ValueError(
-                f"selector must be a function or one of {', '.join(names)}; got {self.selector!r}"
-            )
+        find_selector(self.selector, self.selector_options)
+        parse_size(_number(self.memory_limit))
         for name in _COUNTS:
-            if not isinstance(value := getattr(self, name), Integral) or int(value) < 1:
+            if not isinstance(value := _number(getattr(self, name)), Integral) or int(value) < 1:
                 raise ValueError(f"{name} must be a positive integer, got {value!r}")
+        if not (isinstance(rate := _number(self.learning_rate), Real) and 0 < float(rate) < np.inf):
+            raise ValueError(f"learning_rate must be a positive number, got {rate!r}")
         if self.folds > 5:
             raise ValueError(f"folds must be from 1 to 5, got {self.folds}")
 
@@ -173,15 +204,25 @@ class WassClassifier(ClassifierMixin, BaseEstimator):
         namesakes: np.ndarray,
         seed: int,
     ) -> np.ndarray:
-        rng = np.random.default_rng(seed)
-        if callable(self.selector):
-            labels, target_labels = source_classes[source_codes], classes[codes]
-            weights = self.selector(source, labels, target, target_labels, rng)
-        elif (self.recipe, self.selector.lower()) == ("auto", "wass"):
-            weights = auto.broad_weights(source, source_codes, target, namesakes, seed, self.device)
+        limit = _number(self.memory_limit)
+        options = {name: _number(value) for name, value in (self.selector_options or {}).items()}
+        if (self.recipe, str(self.selector).lower()) == ("auto", "wass") and not options:
+            with warnings.catch_warnings(record=True) as caught:
+                warnings.simplefilter("always")
+                weights = auto.broad_weights(
+                    source, source_codes, target, namesakes, seed, self.device, limit
+                )
+            for warning in caught:  # that selection knows the classes only by position
+                text = re.sub(
+                    r"(?<=\(class )\d+",
+                    lambda position: str(source_classes[int(position[0])]),
+                    str(warning.message),
+                )
+                warnings.warn(text, warning.category, stacklevel=3)
         else:
-            selector = named_selectors(self.device)[self.selector.lower()]
-            weights = selector(source, source_codes, target, codes, rng)
+            selector = find_selector(self.selector, options, self.device, limit)
+            labels, target_labels = source_classes[source_codes], classes[codes]
+            weights = selector(source, labels, target, target_labels, np.random.default_rng(seed))
         return check_weights(weights, len(source_classes), "the selector's weights")
 
     def _fit_network(
@@ -193,27 +234,26 @@ class WassClassifier(ClassifierMixin, BaseEstimator):
         weights: np.ndarray,
         seed: int,
     ) -> tuple[NetworkPredictor, dict[str, list[Any]]]:
-        from wass.devices import pick_device
-        from wass.transfer import paper
+        from wass.transfer.paper import fit_networks
+        from wass.transfer.training import Schedule
 
-        device = pick_device(self.device)
-        body = paper.untrained_body([target.shape[1], 512, self.width], self.folds, seed)
-        stages = {}
-        if self.recipe == "paper":
-            limits = self.source_budget, self.pretrain_epochs
-            pretrained = paper.pretrain(body, source, source_codes, weights, *limits, seed, device)
-            if pretrained is None:
-                warnings.warn(
-                    "all the weight fell on one source class, so pre-training has nothing to "
-                    "learn and the network stays untrained",
-                    stacklevel=3,
-                )
-            else:
-                body, stages["pretrain"] = pretrained.layers, pretrained
-        stages["finetune"] = paper.finetune(body, target, codes, self.finetune_epochs, seed, device)
-        training = {
-            f"{stage}_{field}": getattr(trained, field).tolist()
-            for stage, trained in stages.items()
-            for field in ("epochs", "stopped_early")
-        }
-        return NetworkPredictor(*body, *stages["finetune"].layers), training
+        steps = float(self.learning_rate), int(self.batch_size), int(self.patience)
+        return fit_networks(
+            source,
+            source_codes,
+            weights,
+            target,
+            codes,
+            seed,
+            source_budget=int(self.source_budget),
+            width=int(self.width),
+            folds=int(self.folds),
+            pretraining=Schedule(int(self.pretrain_epochs), *steps),
+            finetuning=Schedule(int(self.finetune_epochs), *steps),
+            device=self.device,
+        )
+
+
+def _number(value: Any) -> Any:
+    """A NumPy or torch scalar as Python's own; anything else as it is."""
+    return value.item() if getattr(value, "ndim", None) == 0 else value

@@ -1,30 +1,27 @@
-"""Fully connected networks, several side by side so that one product serves them all."""
+"""The paper's network."""
 
-from collections.abc import Sequence
-from itertools import pairwise
-
-import numpy as np
-
-# For each layer a weight (members, inputs, outputs) and then a bias (members, 1, outputs).
-Layers = list[np.ndarray]
+import torch
+from torch import nn
 
 
-def initial_layers(widths: Sequence[int], rng: np.random.Generator) -> Layers:
-    """One member with PyTorch's default initialisation, drawn here to be alike on every device."""
-    return [
-        (2 * rng.random((1, rows, outputs), np.float32) - 1) / np.float32(inputs**0.5)
-        for inputs, outputs in pairwise(widths)
-        for rows in (inputs, 1)
-    ]
+class Network(nn.Module):
+    """Three fully connected layers: `body` is the paper's f_θ, and `head` its last layer g."""
+
+    def __init__(
+        self, inputs: int, widths: tuple[int, int], classes: int, generator: torch.Generator
+    ) -> None:
+        super().__init__()
+        first, second = linear(inputs, widths[0], generator), linear(*widths, generator)
+        self.body = nn.Sequential(first, nn.ReLU(), second, nn.ReLU())
+        self.head = linear(widths[1], classes, generator)
+
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        return self.head(self.body(features))
 
 
-def side_by_side(members: Sequence[Layers]) -> Layers:
-    return [np.concatenate(layer) for layer in zip(*members, strict=True)]
-
-
-def hidden_features(body: Layers, features: np.ndarray) -> np.ndarray:
-    """f_θ of each member, as (members, rows, width)."""
-    hidden = features.astype(np.float32)[None]
-    for weight, bias in zip(body[::2], body[1::2], strict=True):
-        hidden = np.maximum(hidden @ weight + bias, 0)
-    return hidden
+def linear(inputs: int, outputs: int, generator: torch.Generator) -> nn.Linear:
+    """A layer that starts as torch's do, but from `generator`, which no other thread shares."""
+    layer = nn.utils.skip_init(nn.Linear, inputs, int(outputs), dtype=torch.float32)
+    for parameter in layer.parameters():
+        nn.init.uniform_(parameter, -(inputs**-0.5), inputs**-0.5, generator=generator)
+    return layer

@@ -1,71 +1,93 @@
 """The published recipe: pre-train on the weighted source, then train a new last layer."""
 
-from collections.abc import Sequence
+import warnings
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
 import torch
+from torch import nn
 
+from wass.devices import Device, own_torch_state, pick_device
 from wass.transfer.draws import draw
-from wass.transfer.network import Layers, hidden_features, initial_layers, side_by_side
-from wass.transfer.training import Trained, make_folds, train
+from wass.transfer.network import Network, linear
+from wass.transfer.predictors import NetworkPredictor
+from wass.transfer.training import FOLDS, Schedule, Trained, make_folds, outputs, train
 
-# Each use of randomness has its own stream, so that selectors that share a seed are paired.
-_DRAW, _BODY, _PRETRAIN, _FINETUNE = range(4)
-
-
-def untrained_body(widths: Sequence[int], members: int, seed: int) -> Layers:
-    rngs = _streams(seed, _BODY, members)
-    return side_by_side([initial_layers(widths, rng) for rng in rngs])
+FIRST_WIDTH = 512
 
 
-def pretrain(
-    body: Layers,
+@own_torch_state()
+def fit_networks(
     source: np.ndarray,
-    codes: np.ndarray,
+    source_codes: np.ndarray,
     weights: np.ndarray,
-    budget: int,
-    max_epochs: int,
+    target: np.ndarray,
+    codes: np.ndarray,
     seed: int,
-    device: torch.device,
-) -> Trained | None:
-    """Train f_θ on `budget` rows drawn by weight; None if they are all of one class."""
-    members = len(body[0])
-    (rng,) = _streams(seed, _DRAW, 1)
-    rows = draw(codes, weights, budget, rng)
-    present, labels = np.unique(codes[rows], return_inverse=True)
+    *,
+    source_budget: int,
+    width: int,
+    folds: int,
+    pretraining: Schedule,
+    finetuning: Schedule,
+    device: Device,
+) -> tuple[NetworkPredictor, dict[str, list[Any]]]:
+    """A network for each fold, and how its training ended. With no `weights`, none pre-trains."""
+    device, rng = pick_device(device), np.random.default_rng(seed)
+    rows = draw(source_codes, weights, source_budget, rng) if len(weights) else np.zeros(0, int)
+    present, drawn_codes = np.unique(source_codes[rows], return_inverse=True)
     if len(present) == 1:
-        return None
-    training, validation = make_folds(labels, rows, members, rng)
-    rngs = _streams(seed, _PRETRAIN, members)
-    widths = [body[-1].shape[-1], len(present)]
-    layers = body + side_by_side([initial_layers(widths, rng) for rng in rngs])
-    features = source[rows][None]
-    # On a CPU these products already fill the cores, and a finished fold would only waste them.
-    together = members if device.type == "cuda" else 1
-    runs = []
-    for start in range(0, members, together):
-        part = slice(start, start + together)
-        own, folds = [layer[part] for layer in layers], (training[part], validation[part])
-        runs.append(train(own, features, labels, folds, max_epochs, rngs[part], device))
-    return Trained(
-        side_by_side([run.layers[:-2] for run in runs]),
-        np.concatenate([run.epochs for run in runs]),
-        np.concatenate([run.stopped_early for run in runs]),
-    )
+        warnings.warn(
+            "all the weight fell on one source class, so pre-training has nothing to learn and "
+            "the network stays untrained",
+            stacklevel=5,
+        )
+    members, record = [], defaultdict(list)
+    for fold in range(folds):
+        generator, stages = _generator(seed, fold, stage=0), {}
+        network = Network(target.shape[1], (FIRST_WIDTH, width), len(present) or 1, generator)
+        network.to(device)
+        if len(present) > 1:
+            split = make_folds(drawn_codes, seed, originals=rows)[fold]
+            stages["pretrain"] = train(
+                network, source[rows], drawn_codes, split, pretraining, generator
+            )
+        hidden = outputs(network.body, target)
+        stages["finetune"] = finetune(hidden, codes, finetuning, seed, fold, device)
+        members.append(_arrays(nn.Sequential(network.body, stages["finetune"].network)))
+        for stage, trained in stages.items():
+            record[f"{stage}_epochs"].append(trained.epochs)
+            record[f"{stage}_stopped_early"].append(trained.stopped_early)
+    return NetworkPredictor(*map(np.stack, zip(*members, strict=True))), dict(record)
 
 
 def finetune(
-    body: Layers, target: np.ndarray, codes: np.ndarray, max_epochs: int, seed: int, device: Any
+    hidden: np.ndarray,
+    codes: np.ndarray,
+    schedule: Schedule,
+    seed: int,
+    fold: int = 0,
+    device: Device = "cpu",
 ) -> Trained:
-    """Train a new last layer on the frozen f_θ, all folds together."""
-    members = len(body[0])
-    splitter, *rngs = _streams(seed, _FINETUNE, members + 1)
-    folds = make_folds(codes, np.arange(len(codes)), members, splitter)
-    widths = [body[-1].shape[-1], codes.max() + 1]
-    head = side_by_side([initial_layers(widths, rng) for rng in rngs])
-    return train(head, hidden_features(body, target), codes, folds, max_epochs, rngs, device)
+    """A new last layer, trained on the hidden features of the target's labelled rows.
+
+    To give a fitted `WassClassifier`'s first fold another last layer, and classify with it::
+
+        hidden = model.predictor_.hidden_features
+        head = finetune(hidden(shots)[0], codes, Schedule(epochs=5), seed).network
+        guesses = outputs(head, hidden(test)[0]).argmax(axis=1)
+    """
+    generator = _generator(seed, fold, stage=1)
+    head = linear(hidden.shape[1], codes.max() + 1, generator).to(device)
+    return train(head, hidden, codes, make_folds(codes, seed)[fold], schedule, generator)
 
 
-def _streams(seed: int, purpose: int, count: int) -> list[np.random.Generator]:
-    return [np.random.default_rng([seed, purpose, member]) for member in range(count)]
+def _generator(seed: int, fold: int, stage: int) -> torch.Generator:
+    """Each stage has its own stream, so that methods that share a seed start both alike."""
+    return torch.Generator().manual_seed((2 * (FOLDS * seed + fold) + stage) % 2**32)
+
+
+def _arrays(network: nn.Module) -> list[np.ndarray]:
+    """Weights as (inputs, outputs) and biases as (1, outputs), as the model file holds them."""
+    return [np.atleast_2d(part.detach().cpu().numpy().T).copy() for part in network.parameters()]

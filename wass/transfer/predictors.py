@@ -6,7 +6,6 @@ import numpy as np
 from scipy.special import softmax
 
 from wass.transfer.lens import Lens
-from wass.transfer.network import hidden_features
 from wass.transfer.probe import normalise
 
 
@@ -36,7 +35,10 @@ class LensPredictor(NamedTuple):
 
 
 class NetworkPredictor(NamedTuple):
-    """The paper's network, once for each fold; the folds' probabilities are averaged."""
+    """The paper's network, once for each fold; the folds' probabilities are averaged.
+
+    A weight has the shape (folds, inputs, outputs), and a bias (folds, 1, outputs).
+    """
 
     weight1: np.ndarray
     bias1: np.ndarray
@@ -49,8 +51,13 @@ class NetworkPredictor(NamedTuple):
     def body(self) -> list[np.ndarray]:
         return list(self[:4])
 
+    def hidden_features(self, features: np.ndarray) -> np.ndarray:
+        """What each fold's last layer sees, as (folds, rows, width)."""
+        first = np.maximum(features.astype(np.float32) @ self.weight1 + self.bias1, 0)
+        return np.maximum(first @ self.weight2 + self.bias2, 0)
+
     def probabilities(self, features: np.ndarray) -> np.ndarray:
-        logits = hidden_features(self.body, features) @ self.weight3 + self.bias3
+        logits = self.hidden_features(features) @ self.weight3 + self.bias3
         return softmax(logits.astype(float), axis=2).mean(axis=0)
 
 

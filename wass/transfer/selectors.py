@@ -1,36 +1,44 @@
-"""The rules that weight source classes: WaSS, the paper's five baselines and two more rivals."""
+"""The rules that weight source classes: WaSS, the paper's five baselines and two more rivals.
 
-from collections.abc import Callable
+Every selector, built in or a user's, is called as
+``selector(source, labels, target, target_labels, rng, **options)``, with the labels as the user
+gave them. It returns one weight for each source class, by sorted label; they need not sum to 1.
+"""
+
+from collections.abc import Callable, Mapping
 from functools import partial
+from inspect import signature
 from typing import Any, TypeAlias
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from wass.inputs import encode_labels
+from wass.selection.memory import DEFAULT_LIMIT
 from wass.selection.solve import select
 
-# (source, labels, target, target_labels, rng) -> one weight for each sorted source label
-Selector = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.random.Generator], Any]
+Selector = Callable[..., Any]
 Array: TypeAlias = np.ndarray
 Rng: TypeAlias = np.random.Generator
 
 
 def uniform(source: Array, labels: Array, target: Array, target_labels: Array, rng: Rng) -> Array:
-    return np.ones(labels.max() + 1)
+    return np.ones(_codes(labels).max() + 1)
 
 
 def random_half(
     source: Array, labels: Array, target: Array, target_labels: Array, rng: Rng
 ) -> Array:
-    classes = labels.max() + 1
+    classes = _codes(labels).max() + 1
     return rng.permutation(classes) < classes / 2
 
 
 def nearest_means(
     source: Array, labels: Array, target: Array, target_labels: Array, rng: Rng
 ) -> Array:
-    nearest = cdist(class_means(target, target_labels), class_means(source, labels)).argmin(axis=1)
-    return np.bincount(nearest, minlength=labels.max() + 1)
+    means = class_means(source, labels)
+    nearest = cdist(class_means(target, target_labels), means).argmin(axis=1)
+    return np.bincount(nearest, minlength=len(means))
 
 
 def classifier_vote(
@@ -40,19 +48,21 @@ def classifier_vote(
     target_labels: Array,
     rng: Rng,
     *,
-    device: Any,
-    open_set: bool,
+    open_set: bool = False,
+    device: Any = None,
 ) -> Array:
     from wass.transfer.adversarial import target_probabilities
 
-    probabilities = target_probabilities(source, labels, target, rng, device, open_set)
-    return probabilities[:, : labels.max() + 1].sum(axis=0)
+    codes = _codes(labels)
+    probabilities = target_probabilities(source, codes, target, rng, device, open_set)
+    return probabilities[:, : codes.max() + 1].sum(axis=0)
 
 
 def wasserstein(
-    source: Array, labels: Array, target: Array, target_labels: Array, rng: Rng, *, device: Any
+    source: Array, labels: Array, target: Array, target_labels: Array, rng: Rng, **options: Any
 ) -> Array:
-    return select(source, labels, target, device=device).weights
+    """WaSS. The options are those of `wass.select`."""
+    return select(source, labels, target, **options).weights
 
 
 def neighbour_vote(
@@ -61,7 +71,8 @@ def neighbour_vote(
     from sklearn.metrics import pairwise_distances_argmin
 
     nearest = pairwise_distances_argmin(target.astype(np.float32), source.astype(np.float32))
-    return np.bincount(labels[nearest], minlength=labels.max() + 1)
+    codes = _codes(labels)
+    return np.bincount(codes[nearest], minlength=codes.max() + 1)
 
 
 def unbalanced_transport(
@@ -77,21 +88,53 @@ def unbalanced_transport(
     return plan.sum(axis=1)
 
 
-def class_means(features: Array, codes: Array) -> Array:
+def class_means(features: Array, labels: Array) -> Array:
+    codes = _codes(labels)
     return np.array(
         [features[codes == c].mean(axis=0, dtype=float) for c in range(codes.max() + 1)]
     )
 
 
-def named_selectors(device: Any = None) -> dict[str, Selector]:
-    """The built-in selectors. They take labels as codes from 0, in sorted order."""
+def named_selectors(device: Any = None, memory_limit: Any = DEFAULT_LIMIT) -> dict[str, Selector]:
     return {
         "all": uniform,
         "rnd": random_half,
         "mn": nearest_means,
         "pada": partial(classifier_vote, device=device, open_set=False),
         "oss": partial(classifier_vote, device=device, open_set=True),
-        "wass": partial(wasserstein, device=device),
+        "wass": partial(wasserstein, device=device, memory_limit=memory_limit),
         "nn-vote": neighbour_vote,
         "uot-select": unbalanced_transport,
     }
+
+
+def find_selector(
+    selector: str | Selector, options: Any, device: Any = None, memory_limit: Any = DEFAULT_LIMIT
+) -> Selector:
+    """The function for a name, or a user's own, with `options` checked and filled in."""
+    names = named_selectors(device, memory_limit)
+    function = selector if callable(selector) else names.get(str(selector).lower())
+    if function is None:
+        raise ValueError(
+            f"selector must be a function or one of {', '.join(names)}; got {selector!r}"
+        )
+    options = {} if options is None else options
+    if not isinstance(options, Mapping):
+        raise ValueError(f"selector_options must be a dictionary, got {options!r}")
+    receiver, arrays = (select, 3) if function in (names["wass"], wasserstein) else (function, 5)
+    accepted = signature(receiver, follow_wrapped=False)
+    try:
+        accepted.bind_partial(*[None] * arrays, **options)  # first, to name a misspelling
+        accepted.bind(*[None] * arrays, **options)
+    except TypeError as error:
+        known = ", ".join(list(accepted.parameters)[arrays:]) or "none"
+        raise ValueError(
+            f"selector {getattr(selector, '__name__', selector)!r} cannot be called with "
+            f"(source, labels, target, target_labels, rng, **selector_options): {error}; "
+            f"its options are: {known}"
+        ) from error
+    return partial(function, **options)
+
+
+def _codes(labels: Array) -> Array:
+    return encode_labels(labels, None, "labels")[1]

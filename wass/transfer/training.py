@@ -1,141 +1,94 @@
 """The paper's schedule: Adam, a rate cut on plateaus, K-fold validation and early stopping."""
 
-from typing import Any, NamedTuple
+from copy import deepcopy
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch.nn.functional import one_hot
-from torch.optim.adam import adam
-
-from wass.transfer.network import Layers
+from sklearn.model_selection import StratifiedKFold
+from torch import nn
+from torch.nn.functional import cross_entropy
 
 FOLDS = 5
-BATCH = 64
-LEARNING_RATE = 1e-4
-PATIENCE = 5
-PLATEAU = 3  # epochs without gain before the rate is cut tenfold; it must act before the stop
+Fold = tuple[np.ndarray, np.ndarray]  # the positions to train on, and those to validate on
+
+
+class Schedule(NamedTuple):
+    """`epochs` is a cap: training stops sooner after `patience` epochs without a better loss."""
+
+    epochs: int = 100
+    learning_rate: float = 1e-4
+    batch_size: int = 64
+    patience: int = 5
 
 
 class Trained(NamedTuple):
-    """Each member's best layers, the epochs that it ran, and whether it stopped before the cap."""
+    """The network at its best epoch, the epochs that it ran, and whether patience ran out."""
 
-    layers: Layers
-    epochs: np.ndarray
-    stopped_early: np.ndarray
+    network: nn.Module
+    epochs: int
+    stopped_early: bool
 
 
-def make_folds(
-    codes: np.ndarray, originals: np.ndarray, members: int, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Training and validation positions for each member: stratified, and all of one size.
+def make_folds(codes: np.ndarray, seed: int, originals: np.ndarray | None = None) -> list[Fold]:
+    """Five stratified folds. Rows that share an entry of `originals` are copies of one row.
 
-    Copies of one original row stay together, so that oversampling does not leak into validation.
-    With too few rows to hold out one of each class, nothing is held out.
+    Copies stay together, so that oversampling does not leak into validation. A class with under
+    five distinct rows is never held out, and nothing is unless two classes have that many.
     """
-    distinct, copies = np.unique(originals, return_inverse=True)
-    order = np.lexsort((rng.permutation(len(distinct))[copies], codes))
-    grouped = codes[order]
-    rank = np.arange(len(order)) - np.searchsorted(grouped, grouped)
-    order = order[np.argsort((rank + 0.5) / np.bincount(codes)[grouped], kind="stable")]
-    size = len(order) // FOLDS if len(order) // FOLDS > codes.max() else 0
-    held = [np.arange(fold * size, (fold + 1) * size) for fold in range(members)]
-    return np.array([np.delete(order, part) for part in held]), order[np.array(held)]
+    rows = np.arange(len(codes))
+    originals = rows if originals is None else originals
+    distinct = np.unique(originals, return_index=True)[1]
+    large = np.bincount(codes[distinct]) >= FOLDS
+    if large.sum() < 2:
+        return [(rows, rows[:0])] * FOLDS
+    distinct = distinct[large[codes[distinct]]]
+    splitter = StratifiedKFold(FOLDS, shuffle=True, random_state=seed % 2**32)
+    parts = [distinct[part] for _, part in splitter.split(distinct, codes[distinct])]
+    masks = [np.isin(originals, originals[part]) for part in parts]
+    return [(rows[~held], rows[held]) for held in masks]
+
+
+def train(
+    network: nn.Module,
+    features: np.ndarray,
+    codes: np.ndarray,
+    fold: Fold,
+    schedule: Schedule,
+    generator: torch.Generator | None = None,
+) -> Trained:
+    """Train `network` in place, on the device where it is. `generator` shuffles the rows."""
+    device = next(network.parameters()).device
+    x, x_held = (torch.tensor(features[rows], dtype=torch.float32, device=device) for rows in fold)
+    y, y_held = (torch.tensor(codes[rows], dtype=torch.long, device=device) for rows in fold)
+    optimiser = torch.optim.Adam(network.parameters(), schedule.learning_rate, fused=True)
+    # The tenfold cut must come soon enough to act before the stop.
+    plateau = torch.optim.lr_scheduler.ReduceLROnPlateau(
+        optimiser, patience=schedule.patience // 2, threshold=0
+    )
+    # With nothing held out, `best` stays a view of the live weights, so the last epoch is kept.
+    best, best_loss, stale, epochs = network.state_dict(), np.inf, 0, 0
+    while epochs < schedule.epochs and stale < schedule.patience:
+        epochs += 1
+        order = torch.randperm(len(x), generator=generator, device="cpu").to(device)
+        for batch in order.split(schedule.batch_size):
+            optimiser.zero_grad()
+            cross_entropy(network(x[batch]), y[batch]).backward()
+            optimiser.step()
+        if len(x_held):
+            with torch.no_grad():
+                loss = cross_entropy(network(x_held), y_held).item()
+            plateau.step(loss)
+            stale += 1
+            if loss < best_loss:
+                best, best_loss, stale = deepcopy(network.state_dict()), loss, 0
+    network.load_state_dict(best)
+    if not np.isfinite(outputs(network, features)).all():
+        raise ValueError("training gave no finite loss; scale the features or learning_rate down")
+    return Trained(network, epochs, stale >= schedule.patience)
 
 
 @torch.no_grad()
-def train(
-    layers: Layers,
-    features: np.ndarray,
-    codes: np.ndarray,
-    folds: tuple[np.ndarray, np.ndarray],
-    max_epochs: int,
-    rngs: list[np.random.Generator],
-    device: torch.device,
-) -> Trained:
-    """Train all members in step, each on its own fold and with its own rate and stop.
-
-    `features` is (members, rows, width), or (1, rows, width) if the members share it.
-    """
-    members = len(rngs)
-    inputs = torch.tensor(features, dtype=torch.float32, device=device).expand(members, -1, -1)
-    answers = one_hot(torch.tensor(codes, device=device).long(), layers[-1].shape[-1]).float()
-    lanes = torch.arange(members, device=device)[:, None]
-    held_out = torch.tensor(folds[1], device=device)
-    network = _Network(layers, device)
-    best = [tensor.clone() for tensor in network.parameters]
-    best_loss, rates = np.full(members, np.inf), np.full(members, LEARNING_RATE)
-    stale, epochs = np.zeros(members, int), np.zeros(members, int)
-    for epoch in range(max_epochs):
-        running = np.flatnonzero(stale < PATIENCE)
-        if not len(running):
-            break
-        epochs[running] += 1
-        shuffled = np.array([rng.permutation(r) for rng, r in zip(rngs, folds[0], strict=True)])
-        for rows in torch.tensor(shuffled, device=device).split(BATCH, dim=1):
-            network.back_propagate(inputs[lanes, rows], answers[rows])
-            for member in running:
-                network.step(int(member), float(rates[member]))
-        if held_out.numel():
-            logs = network.activations(inputs[lanes, held_out])[-1].log_softmax(dim=2)
-            loss = (-logs * answers[held_out]).sum(dim=2).mean(dim=1).tolist()
-        else:  # with nothing held out, every epoch counts as better than the last
-            loss = [-epoch] * members
-        for member in running:
-            stale[member] += 1
-            if loss[member] < best_loss[member]:
-                best_loss[member], stale[member] = loss[member], 0
-                for kept, tensor in zip(best, network.parameters, strict=True):
-                    kept[member] = tensor[member]
-            elif stale[member] == PLATEAU:
-                rates[member] /= 10
-    if not np.isfinite(best_loss).all():
-        raise ValueError("training gave no finite loss; scale the features down")
-    return Trained([tensor.cpu().numpy() for tensor in best], epochs, stale >= PATIENCE)
-
-
-class _Network:
-    """Parameters, gradients and Adam's state, allocated once.
-
-    Autograd would allocate every gradient at every step, which costs as much as a product.
-    """
-
-    def __init__(self, layers: Layers, device: torch.device) -> None:
-        self.parameters = [torch.tensor(layer, device=device) for layer in layers]
-        self.gradients, means, squares = (
-            [torch.zeros_like(tensor) for tensor in self.parameters] for _ in range(3)
-        )
-        counts = [torch.zeros(len(tensor), device=device) for tensor in self.parameters]
-        state: tuple[Any, ...] = (self.parameters, self.gradients, means, squares, [], counts)
-        self._state = [
-            [[tensor[member] for tensor in kind] for kind in state]
-            for member in range(len(layers[0]))
-        ]
-
-    def activations(self, inputs: torch.Tensor) -> list[torch.Tensor]:
-        """Each layer's input, and last the logits."""
-        values = [inputs]
-        for weight, bias in zip(self.parameters[::2], self.parameters[1::2], strict=True):
-            values.append(torch.baddbmm(bias, values[-1], weight))
-            if bias is not self.parameters[-1]:
-                values[-1].relu_()
-        return values
-
-    def back_propagate(self, inputs: torch.Tensor, answers: torch.Tensor) -> None:
-        """Store the gradients of the mean cross-entropy."""
-        *values, logits = self.activations(inputs)
-        error = (logits.softmax(dim=2) - answers) / inputs.shape[1]
-        for depth in reversed(range(len(values))):
-            torch.bmm(values[depth].mT, error, out=self.gradients[2 * depth])
-            torch.sum(error, dim=1, keepdim=True, out=self.gradients[2 * depth + 1])
-            if depth:
-                error = torch.bmm(error, self.parameters[2 * depth].mT) * (values[depth] > 0)
-
-    def step(self, member: int, rate: float) -> None:
-        adam_step(self._state[member], rate)
-
-
-def adam_step(state: list[Any], rate: float) -> None:
-    """torch's fused Adam without its Optimizer class, whose first use takes seconds to import."""
-    defaults: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0.0}
-    defaults |= {"fused": True, "amsgrad": False, "maximize": False}
-    adam(*state, lr=rate, **defaults)
+def outputs(network: nn.Module, features: np.ndarray) -> np.ndarray:
+    device = next(network.parameters()).device
+    return network(torch.tensor(features, dtype=torch.float32, device=device)).cpu().numpy()

@@ -1,0 +1,45 @@
+"""`wass.Source`."""
+
+import warnings
+from dataclasses import dataclass, field
+from operator import length_hint
+from typing import Any
+
+
+@dataclass(eq=False)
+class Source:
+    """A labelled source as one object, to pass as ``X_source`` with no ``y_source``.
+
+    scikit-learn's cross-validation slices every array that has as many rows as the target. This
+    is no array, so each fold gets the whole source.
+
+    Args:
+        features: One row for each source sample.
+        labels: The class of each row. By default ``features.labels``, as :func:`wass.embed` gives.
+    """
+
+    features: Any = field(repr=False)
+    labels: Any = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.labels is None:
+            self.labels = getattr(self.features, "labels", None)
+        if self.labels is None:
+            raise ValueError("a Source needs labels, and its features carry none")
+
+
+def unpack_source(X_source: Any, y_source: Any, target_rows: int) -> tuple[Any, Any]:
+    """The source's features and labels, in whichever form they came."""
+    if isinstance(X_source, Source):
+        if y_source is not None:
+            raise ValueError("X_source is a Source, which holds its labels; leave y_source out")
+        return X_source.features, X_source.labels
+    # Slicing leaves just this trace: an indexable source as long as the sliced target.
+    if hasattr(X_source, "__getitem__") and length_hint(y_source) == target_rows:
+        warnings.warn(
+            f"X_source has as many rows as X ({target_rows}). If this is cross-validation, "
+            "scikit-learn has sliced the source along with the target. Pass "
+            "X_source=wass.Source(features, labels), which cannot be sliced",
+            stacklevel=3,
+        )
+    return X_source, y_source
