@@ -13,11 +13,15 @@ SAMPLE := notebooks/runs/grids/sample.yml
 GRIDS := $(if $(filter demo,$(PROFILE)),$(SAMPLE),$(filter-out $(SAMPLE),$(wildcard notebooks/runs/grids/*.yml)))
 OUT := $(if $(RESULTS),--out "$(RESULTS)")
 
-.PHONY: book test wheel reproduce bench
+.PHONY: book browser test wheel reproduce bench
 
 book: $(READY)
-	$(BIN) python -m wass run $(SAMPLE)
+	$(BIN) PYTHONPATH="$(CURDIR)" python -m wass run $(SAMPLE)
 	$(BIN) WASS_RESULTS="$(RESULTS)" python scripts/build_book.py
+
+# Looks at the book that `make book` built. CHROMIUM=… names a browser that is not on the PATH.
+browser: $(READY)
+	$(BIN) python -m pytest -q tests/browser/check_pages.py
 
 test: $(READY)
 	$(BIN) python -m ruff check .

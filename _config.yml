@@ -25,3 +25,4 @@ sphinx:
     autodoc_member_order: bysource
     napoleon_use_ivar: true
     napoleon_attr_annotations: false
+    strip_signature_backslash: true # or a fitted attribute loses its last underscore

@@ -11,12 +11,15 @@ import sys
 from pathlib import Path
 
 root = Path.cwd()
-folders = [root / "wass", root / "book" / "results", root / "book" / "published"]
+inputs = ["wass", "notebooks/lab", "notebooks/runs", "examples", "book/results", "book/published"]
+folders = [root / name for name in inputs]
 if chosen := os.environ.get("WASS_RESULTS"):
     if not Path(chosen).is_dir():
         sys.exit(f"RESULTS must be a folder of results, but there is no {chosen}")
     folders.append(Path(chosen).resolve())
     os.environ["WASS_RESULTS"] = str(folders[-1])  # notebooks run in their own folders
+# The pages import notebooks.lab, and this checkout's wass even if another copy is installed.
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(root), os.environ.get("PYTHONPATH")]))
 
 hasher = hashlib.sha256()
 for path in (path for folder in folders for path in sorted(folder.rglob("*"))):

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.collections import LineCollection
+from matplotlib.patches import Patch
 from scipy import sparse
 
 from notebooks.lab.statistics import half_width
@@ -52,35 +53,27 @@ def draw_mixture(
     axis.spines[:].set_visible(False)
 
 
-def rings(panels: Mapping[str, tuple[pd.Series, pd.Series]], columns: int = 2) -> Any:
-    """Inner and outer shares for each panel. Outer slices are named, so colour is only a guide."""
-    rows = -(-len(panels) // columns)
-    figure, axes = plt.subplots(rows, columns, figsize=(7.5, 3.1 * rows), squeeze=False)
-    for axis, (title, (inner, outer)) in zip(axes.flat, panels.items(), strict=False):
-        names = sorted({*inner.index, *outer.index})
-        fills = dict(zip(names, sns.color_palette(PALETTE, len(names)), strict=True))
-        for shares, radius, width in ((inner, 0.74, 0.66), (outer, 1.0, 0.22)):
-            shares = shares[shares > 0].sort_index()
-            if radius == 1:
-                labels = [f"{n} {s:.0%}" if s >= 0.04 else "" for n, s in shares.items()]
-            else:
-                labels = list(shares.index) if len(shares) <= 10 else [""] * len(shares)
-            axis.pie(
-                shares,
-                radius=radius,
-                colors=[fills[name] for name in shares.index],
-                labels=labels,
-                labeldistance=1.1 if radius == 1 else 0.62,
-                startangle=90,
-                counterclock=False,
-                wedgeprops={
-                    "width": width,
-                    "edgecolor": "white",
-                    "alpha": 0.3 + 0.7 * (radius == 1),
-                },
-                textprops={"fontsize": 7.5} | ({} if radius == 1 else {"ha": "center"}),
-            )
-        axis.set_title(title, pad=14)
+def rings(panels: Mapping[str, tuple[pd.Series, pd.Series]]) -> Any:
+    """Inner and outer percentages for each panel, listed below it. A class has one colour."""
+    figure, axes = plt.subplots(1, len(panels), figsize=(3.6 * len(panels), 3.9), squeeze=False)
+    names = [sorted({*inner.index, *outer.index}) for inner, outer in panels.values()]
+    same_classes = all(set(names[0]) & set(these) for these in names)
+    for axis, these, (title, (inner, outer)) in zip(axes[0], names, panels.items(), strict=True):
+        fills = colours(sorted(set().union(*names)) if same_classes else these, {})
+        shares = pd.DataFrame({"inner": inner, "outer": outer}).reindex(these).fillna(0)
+        for ring, radius in (("inner", 0.62), ("outer", 1.0)):
+            if shares[ring].any():
+                wedges = {"width": 0.33, "edgecolor": "white"}
+                style = {"radius": radius, "startangle": 90, "counterclock": False}
+                axis.pie(shares[ring], colors=[fills[n] for n in these], wedgeprops=wedges, **style)
+        key = [
+            Patch(color=fills[name], label=f"{name} {before:.0f} → {after:.0f}")
+            for name, before, after in shares.itertuples()
+        ]
+        place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0.04), "columnspacing": 0.8}
+        axis.legend(handles=key, ncols=2, handlelength=0.9, **place)
+        axis.set_title(title if shares["outer"].any() else f"{title}: not run")
+        axis.set_axis_off()
     return figure
 
 
@@ -96,10 +89,12 @@ def draw_means(axis: Any, table: pd.DataFrame) -> None:
     axis.set_ylim(table.shape[1] - 0.5, -0.5)
 
 
-def means_by_dataset(table: pd.DataFrame, label: str, height: float = 2.8) -> Any:
+def means_by_dataset(table: pd.DataFrame, label: str) -> Any:
     """`draw_means` for each data set in the table's index."""
+    table = table.dropna(axis=1, how="all")
     groups = table.groupby("dataset", sort=False)
-    figure, axes = plt.subplots(1, len(groups), figsize=(7.5, height), sharey=True, squeeze=False)
+    size = 7.5, 1 + 0.28 * table.shape[1]
+    figure, axes = plt.subplots(1, len(groups), figsize=size, sharey=True, squeeze=False)
     for axis, (dataset, part) in zip(axes[0], groups, strict=True):
         draw_means(axis, part)
         axis.set_title(dataset)
@@ -108,12 +103,13 @@ def means_by_dataset(table: pd.DataFrame, label: str, height: float = 2.8) -> An
 
 
 def pair_heatmaps(
-    matrices: Mapping[str, pd.DataFrame], texts: Mapping[str, pd.DataFrame], **scale: Any
+    matrices: Mapping[str, pd.DataFrame], texts: Mapping[str, pd.DataFrame], limit: float
 ) -> Any:
-    figure, axes = plt.subplots(1, len(matrices), figsize=(8, 3.4), squeeze=False)
-    for axis, (title, matrix) in zip(axes[0], matrices.items(), strict=True):
-        style = {"fmt": "", "cbar": False, "linewidths": 1, "annot_kws": {"fontsize": 8}}
-        sns.heatmap(matrix, annot=texts[title], ax=axis, **style, **scale)
+    """A grid of cells for each data set, from red at -limit to blue at +limit."""
+    figure, axes = plt.subplots(len(matrices), figsize=(5.5, 2.6 * len(matrices)), squeeze=False)
+    for axis, (title, matrix) in zip(axes[:, 0], matrices.items(), strict=True):
+        style = {"cmap": "RdBu", "vmin": -limit, "vmax": limit, "cbar": False, "linewidths": 1}
+        sns.heatmap(matrix, annot=texts[title], fmt="", ax=axis, **style)
         axis.set(title=title, xlabel="", ylabel="")
         axis.tick_params(length=0, labelrotation=0)
     return figure

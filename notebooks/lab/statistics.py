@@ -26,6 +26,7 @@ def by_unit(
 
     Methods in `include` that the rows lack get an empty column, so that a page may name them.
     """
+    rows = rows.reindex(columns=[*unit, "method", value])
     table = rows.pivot_table(index=list(unit), columns="method", values=value, sort=False)
     return table.reindex(columns=list(dict.fromkeys([*table.columns, *include])))
 

@@ -4,37 +4,65 @@
 # ---
 
 # %% [markdown]
-# # Figure 1: forty random splits
+# # The paper's Figure 1: random splits
 #
-# Four splits could be a lucky draw, so the paper repeats the comparison on forty random triples of
-# target classes. It finds WaSS ahead, with ALL and PADA winning some splits of CIFAR-10.
+# The four splits of each data set in [Table 1](table1.py) could be a lucky draw. So the paper
+# repeats the comparison of [its selectors](#selectors) on forty random triples of target classes,
+# in Fashion-MNIST and in CIFAR-10. It finds WaSS ahead, though ALL and PADA win some splits.
 
-# %% tags=["hide-input"]
+# %% tags=["parameters"]
+folder = None  # or a folder of your own results
+methods = None  # or a list of the methods to show
 
+# %%
 from notebooks.lab.names import PUBLISHED
-from notebooks.lab.pages import quote, show, show_table
+from notebooks.lab.pages import claim, keep_figure, quote, show_table
 from notebooks.lab.plots import means_by_dataset
-from notebooks.lab.sources import (
-    results,
-    show_origin,
-)
-from notebooks.lab.statistics import SPLIT, by_unit
+from notebooks.lab.sources import Results
+from notebooks.lab.statistics import SPLIT, by_unit, winners
+from notebooks.lab.tables import name_variants
 
-rows = results("random_splits")
-table = by_unit(rows, SPLIT)
-caption = "A dot is a split; a diamond is the mean, with its 95% interval."
-show(means_by_dataset(table, "test accuracy (%)"), caption)
-winners = table[list(PUBLISHED)].idxmax(axis=1).groupby("dataset", sort=False).value_counts()
-wins = winners.unstack().reindex(columns=PUBLISHED).fillna(0).astype(int)
-show_table(wins, "The number of splits in which each of the six selectors is best.")
-quote(all=wins["ALL"].sum())
-quote(seeds=rows["seed"].nunique(), wins=wins["WaSS"].sum(), splits=len(table))
+results = Results(folder)
+rows = name_variants(results.rows("random_splits"))
+rows = rows[rows["method"].isin(methods or rows["method"])]
+accuracy = by_unit(rows, SPLIT, include=PUBLISHED)
+keep_figure("splits", means_by_dataset(accuracy, "test accuracy (%)"))
+quote(seeds=rows["seed"].nunique(), splits=len(accuracy))
 
 # %% [markdown]
-# Each split has {glue:text}`seeds` seed here, since the split is the unit of every test, and the
-# `cpu` profile halves the source budget to 500 images. WaSS is best in {glue:text}`wins` of the
-# {glue:text}`splits`, and ALL in {glue:text}`all`. Figures [9](figure09.py) and [10](figure10.py)
-# test every pair of selectors on these runs.
+# ```{glue:figure} splits
+# :name: fig-random-splits
+# :alt: For each data set and method, a row of dots that gives its test accuracy on each split.
+#
+# Test accuracy on random splits. A dot is a split, and a diamond the mean with its 95% interval.
+# ```
+#
+# {numref}`fig-random-splits` shows {glue:text}`splits` splits, each run with {glue:text}`seeds`
+# seed. To save time these runs pre-train on half as many source images as Table 1's.
+#
+# (figure1-others-win)=
+# ## Who wins each split?
+#
+# Splits differ far more than selectors do, so we compare the selectors within each split.
+
+# %%
+selectors = rows.loc[rows["weights"] != "", "method"].unique()
+wins = winners(accuracy[selectors]).groupby("dataset", sort=False).sum()
+show_table(wins, "The splits in which each selector is best. A tie counts for each in it.")
+
+counts = wins.reindex(index=["CIFAR-10"], columns=["ALL", "PADA"]).iloc[0]
+holds = (counts > 0).all() if counts.notna().all() else None
+evidence = "ALL wins {ALL:.0f} and PADA {PADA:.0f}".format(**counts.fillna(0))
+claim("figure1-others-win", "ALL and PADA win some random splits of CIFAR-10", holds, evidence)
+
+total = wins.sum().reindex(["ALL", "WaSS"], fill_value=0)
+results.expect(total["ALL"] == wins.sum().max(), "ALL wins most often")
+quote(all=total["ALL"], wass=total["WaSS"])
+
+# %% [markdown]
+# ALL does not merely win some splits: it wins most often, in {glue:text}`all` against WaSS's
+# {glue:text}`wass`. The paper's Figures [9](figure09.py) and [10](figure10.py) test every pair of
+# selectors on these runs.
 
 # %% tags=["remove-input"]
-show_origin("random_splits")
+results.footer()

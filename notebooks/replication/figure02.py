@@ -4,39 +4,109 @@
 # ---
 
 # %% [markdown]
-# # Figure 2: the open set
+# # The paper's Figure 2: the open set
 #
-# Now the source also holds other images of two of the three target classes. A good selector should
-# find them. The paper reports that WaSS beats OSS on every data set, both in accuracy and in how
-# near its weights are to the target's shares of those two classes.
+# In the *open-set* setting the source also holds other images of two of the three target classes. A
+# good selector should find those shared classes. The paper compares WaSS with [OSS](#selectors),
+# which was designed for this setting, and reports that WaSS wins on every data set: its classifier
+# is more accurate, and its weights are nearer to the shared classes.
 
-# %% tags=["hide-input"]
+# %% tags=["parameters"]
+folder = None  # or a folder of your own results
+methods = None  # or a list of the methods to show
 
-from notebooks.lab.comparisons import shared_class_error
-from notebooks.lab.pages import quote, show, show_table
+# %%
+import pandas as pd
+
+from notebooks.lab.comparisons import class_names, class_weights
+from notebooks.lab.pages import claim, keep_figure, quote, show_table
 from notebooks.lab.plots import means_by_dataset
-from notebooks.lab.sources import (
-    results,
-    show_origin,
-)
-from notebooks.lab.statistics import SPLIT, by_unit
-from notebooks.lab.tables import pooled_tests
+from notebooks.lab.sources import Results
+from notebooks.lab.statistics import SPLIT, against, by_unit
+from notebooks.lab.tables import describe_tests, name_variants
 
-rows = results("open_set")
-accuracy = by_unit(rows, SPLIT)
-errors = by_unit(shared_class_error(rows), SPLIT, "error")
-caption = (
-    "(a) Accuracy. A dot is one of Table 1's splits; a diamond the mean with its 95% interval."
-)
-show(means_by_dataset(accuracy, "test accuracy (%)", 2.1), caption)
-caption = "(b) Total variation from half the weight on each shared class. Lower is better."
-show(means_by_dataset(errors, "total variation", 1.9), caption)
-show_table(pooled_tests(rows), "Accuracy over all splits, with the split as the unit.")
-quote(seeds=rows["seed"].nunique(), wass=errors["WaSS"].mean(), oss=errors["OSS"].mean())
+results = Results(folder)
+rows = name_variants(results.rows("open_set"))
+rows = rows[rows["method"].isin(methods or rows["method"])]
+accuracy = by_unit(rows, SPLIT, include=["WaSS", "OSS"])
+keep_figure("accuracy", means_by_dataset(accuracy, "test accuracy (%)"))
+quote(seeds=rows["seed"].nunique())
 
 # %% [markdown]
-# Each split has {glue:text}`seeds` seeds. The total variation averages {glue:text}`wass:.2f` for
-# WaSS and {glue:text}`oss:.2f` for OSS.
+# (figure2-accuracy)=
+# ## Accuracy
+#
+# ```{glue:figure} accuracy
+# :name: fig-open-accuracy
+# :alt: For each data set and method, dots that give the test accuracy of each open-set split.
+#
+# Accuracy in the open set. A dot is one of Table 1's splits, averaged over {glue:text}`seeds`
+# seeds. A diamond is the mean with its 95% interval.
+# ```
+#
+# The intervals in {numref}`fig-open-accuracy` are wide because the splits differ. Paired tests take
+# that out, by comparing the methods within each split.
+
+# %%
+tests = against(accuracy)
+show_table(describe_tests(tests), "WaSS's mean gain over all the splits, with its 95% interval.")
+results.expect(tests.loc["OSS", "p_holm"] >= 0.05, "WaSS and OSS are level overall")
+
+means = accuracy[["WaSS", "OSS"]].groupby("dataset").mean().dropna()
+ahead = means["WaSS"] > means["OSS"]
+statement = "In the open set WaSS is more accurate than OSS on every data set"
+evidence = f"It is on {ahead.sum()} of {len(ahead)}"
+claim("figure2-accuracy", statement, ahead.all() if len(ahead) else None, evidence)
+
+# %% [markdown]
+# (figure2-weights)=
+# ## Weights
+#
+# The ideal weights put a half on each shared class. The *total variation* from them is the share of
+# the weight that would have to move: 0 for the ideal, and 1 if the shared classes get nothing. The
+# shared classes are the split's first two. In PACS their names begin with the target's domain.
+
+
+# %%
+def total_variation(rows, names):
+    errors = {}
+    for index, weights in class_weights(rows, names).iterrows():
+        domain, numbers = rows.loc[index, "domain"], rows.loc[index, "target_classes"].split()
+        shared = [f"{domain}/{names[int(n)].split('/')[-1]}".lstrip("/") for n in numbers[:2]]
+        errors[index] = 1 - weights.reindex(shared).clip(upper=0.5).sum()
+    return pd.Series(errors)
+
+
+selected = rows[rows["weights"] != ""]
+error = pd.concat(
+    total_variation(part, class_names(results, "open_set", dataset))
+    for dataset, part in selected.groupby("dataset")
+)
+errors = by_unit(selected.assign(error=error), SPLIT, "error", include=["WaSS", "OSS"])
+keep_figure("errors", means_by_dataset(errors, "total variation"))
+
+# %% [markdown]
+# ```{glue:figure} errors
+# :name: fig-open-weights
+# :alt: For each data set and selector, dots that give the total variation of each split's weights.
+#
+# How far each selector's weights are from a half on each shared class. Lower is better.
+# ```
+
+# %%
+means = errors[["WaSS", "OSS"]].groupby("dataset").mean().dropna()
+nearer = means["WaSS"] < means["OSS"]
+statement = "WaSS's weights are nearer to the shared classes than OSS's, on every data set"
+evidence = f"They are on {nearer.sum()} of {len(nearer)}"
+claim("figure2-weights", statement, nearer.all() if len(nearer) else None, evidence)
+results.expect(len(nearer) and nearer.all(), "WaSS finds the shared classes better than OSS")
+quote(wass=errors["WaSS"].mean(), oss=errors["OSS"].mean())
+
+# %% [markdown]
+# So half of the figure replicates. WaSS finds the shared classes better, with a mean total
+# variation of {glue:text}`wass:.2f` against OSS's {glue:text}`oss:.2f`
+# ({numref}`fig-open-weights`). But the better weights do not give a better classifier: in accuracy
+# the two are level overall.
 
 # %% tags=["remove-input"]
-show_origin("open_set")
+results.footer()

@@ -4,28 +4,63 @@
 # ---
 
 # %% [markdown]
-# # Figure 3: what WaSS chooses
+# # The paper's Figure 3: what WaSS chooses
 #
-# The targets are the first three classes: T-shirt, trouser and pullover in Fashion-MNIST; airplane,
-# automobile and bird in CIFAR-10. The paper gets Dress, Shirt and Coat for the first, and sees deer
-# rise from 14% to 20% in the second.
+# The targets are the first three classes of each data set: T-shirts, trousers and pullovers in
+# Fashion-MNIST, and airplanes, automobiles and birds in CIFAR-10. The source is the other seven.
+# Before selection each has a seventh of the weight, which is what [ALL](#selectors) keeps.
 
-# %% tags=["hide-input"]
+# %% tags=["parameters"]
+folder = None  # or a folder of your own results
+method = "WaSS"  # or another selector in the rows
 
-from notebooks.lab.comparisons import before_and_after
-from notebooks.lab.pages import quote, show
+# %%
+from notebooks.lab.comparisons import mean_weights
+from notebooks.lab.pages import claim, keep_figure
 from notebooks.lab.plots import rings
-from notebooks.lab.sources import show_origin
+from notebooks.lab.sources import Results
 
-panels = {name: before_and_after(name, "0 1 2") for name in ("Fashion-MNIST", "CIFAR-10")}
-caption = "Inner ring: the source's equal shares. Outer ring: WaSS's weights, averaged over seeds."
-show(rings(panels), caption)
-fashion, cifar = (100 * after for _, after in panels.values())
-quote(coat=fashion.get("Coat", 0.0), deer=cifar.get("deer", 0.0))
+results = Results(folder)
+weights = {
+    dataset: mean_weights(results, "table1", dataset, "0 1 2", include=["ALL", "WaSS", method])
+    for dataset in ("Fashion-MNIST", "CIFAR-10")
+}
+keep_figure("rings", rings({name: (w["ALL"], w[method]) for name, w in weights.items()}))
 
 # %% [markdown]
-# The choices make sense: garments for garments, and ships and trucks for the vehicles. Coat gets
-# {glue:text}`coat:.1f`% and deer {glue:text}`deer:.1f`%.
+# ```{glue:figure} rings
+# :name: fig-chosen-classes
+# :alt: Two nested ring charts of the source classes' shares, before and after selection.
+#
+# The source before selection (inner ring) and after it (outer ring), averaged over the seeds. The
+# keys give both shares in percent.
+# ```
+#
+# (figure3-garments)=
+# (figure3-deer)=
+# ## Are they the paper's choices?
+#
+# The paper gets Dress, Shirt and Coat for the garments, and sees deer rise from 14% to 20% in
+# CIFAR-10. We accept the first if those three all get weight and share over 95% of it, and the
+# second if deer comes within three points of the paper's figure.
+
+# %%
+fashion, cifar = (table["WaSS"].dropna() for table in weights.values())
+three = fashion.reindex(["Dress", "Shirt", "Coat"], fill_value=0)
+holds = three.min() > 0 and three.sum() > 95 if len(fashion) else None
+evidence = "Dress gets {Dress:.0f}%, Shirt {Shirt:.0f}% and Coat {Coat:.0f}%".format(**three)
+claim("figure3-garments", "The three garments draw on Dress, Shirt and Coat", holds, evidence)
+
+deer = cifar.get("deer", 0)
+holds = abs(deer - 20) < 3 if len(cifar) else None
+claim("figure3-deer", "Deer rises from 14% to 20%", holds, f"Deer gets {deer:.0f}%")
+
+results.expect(three.sum() > 95, "garments are chosen for garments")
+results.expect(set(cifar.nlargest(2).index) == {"ship", "truck"}, "ships and trucks lead")
+
+# %% [markdown]
+# The choices in {numref}`fig-chosen-classes` are those that a person would make. Garments are
+# chosen for garments, and ships and trucks lead for a target that is two thirds vehicles.
 
 # %% tags=["remove-input"]
-show_origin("table1")
+results.footer()

@@ -4,31 +4,65 @@
 # ---
 
 # %% [markdown]
-# # Figure 4: open-set weights on Fashion-MNIST
+# # The paper's Figure 4: open-set weights on Fashion-MNIST
 #
-# The target is ankle boots, T-shirts and trousers. The source holds the first two and lacks
-# trousers. The paper has WaSS find the shared classes, add Dress, Pullover, Shirt, Coat and
-# Sneaker, and drop Bag.
+# This is one split of [the open-set experiment](figure02.py). The target is ankle boots, T-shirts
+# and trousers. The source holds other images of the first two, and no trousers. The paper has WaSS
+# find the two shared classes, add Dress, Pullover, Shirt, Coat and Sneaker, and drop Bag.
 
-# %% tags=["hide-input"]
+# %% tags=["parameters"]
+folder = None  # or a folder of your own results
+methods = ["WaSS", "OSS"]  # the selectors to draw; the table has all that the rows hold
+
+# %%
 import pandas as pd
 
-from notebooks.lab.comparisons import open_set_rings
-from notebooks.lab.pages import quote, show, show_table
+from notebooks.lab.comparisons import mean_weights
+from notebooks.lab.pages import claim, keep_figure, quote, show_table
 from notebooks.lab.plots import rings
-from notebooks.lab.sources import (
-    show_origin,
-)
+from notebooks.lab.sources import Results
 
-panels = open_set_rings("Fashion-MNIST", "9 0 1")
-show(rings(panels), "Inner ring: the target. Outer ring: the weights, averaged over seeds.")
-weights = pd.DataFrame({method: 100 * outer for method, (_, outer) in panels.items()}).fillna(0)
-show_table(weights.sort_values("WaSS", ascending=False).T, "The same weights, in percent.")
-quote(shared=weights.loc[["Ankle boot", "T-shirt"], "WaSS"].sum())
+results = Results(folder)
+weights = mean_weights(results, "open_set", "Fashion-MNIST", "9 0 1", include=["WaSS", *methods])
+target = pd.Series(100 / 3, ["Ankle boot", "T-shirt", "Trouser"])
+keep_figure("rings", rings({method: (target, weights[method]) for method in methods}))
 
 # %% [markdown]
-# WaSS puts {glue:text}`shared:.0f`% on the two shared classes, which are two thirds of the target.
-# Dresses stand in for the trousers.
+# ```{glue:figure} rings
+# :name: fig-open-fashion
+# :alt: For each selector, nested rings that compare the target's classes with the chosen weights.
+#
+# The target's classes (inner ring) and the weights of the source's (outer ring), averaged over the
+# seeds. The keys give both in percent. A class has the same colour in every panel.
+# ```
+#
+# (figure4-shared)=
+# (figure4-added)=
+# ## Are they the paper's choices?
+#
+# Thin slices are hard to read in {numref}`fig-open-fashion`, so here are the numbers. We count a
+# class as found if it gets over 20%, and as added if it gets over 0.5%.
+
+# %%
+show_table(weights.dropna(axis=1, how="all").T, "Weights in percent.")
+
+wass = weights["WaSS"].dropna()
+shared, bag = wass.reindex(["Ankle boot", "T-shirt"], fill_value=0), wass.get("Bag", 0)
+holds = shared.min() > 20 and bag <= 0.5 if len(wass) else None
+evidence = f"The two get {shared.sum():.0f}% together, and Bag {bag:.0f}%"
+claim("figure4-shared", "WaSS finds the shared classes and drops Bag", holds, evidence)
+
+added = wass.reindex(["Dress", "Pullover", "Shirt", "Coat", "Sneaker"]) > 0.5
+statement = "It also adds Dress, Pullover, Shirt, Coat and Sneaker"
+claim("figure4-added", statement, added.all() if len(wass) else None, f"It adds {added.sum()} of 5")
+
+results.expect(set(wass[wass > 0.5].index) == {*shared.index, "Dress"}, "only Dress is added")
+quote(shared=shared.sum())
+
+# %% [markdown]
+# The shared classes are two thirds of the target, and WaSS gives them {glue:text}`shared:.0f`%.
+# Dresses alone stand in for the trousers. The paper's longer list may come from its solver, which
+# smooths the transport and so spreads the weight; ours is exact.
 
 # %% tags=["remove-input"]
-show_origin("open_set")
+results.footer()

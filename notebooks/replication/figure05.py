@@ -4,42 +4,66 @@
 # ---
 
 # %% [markdown]
-# # Figure 5: the width of the embedding
+# # The paper's Figure 5: the width of the embedding
 #
-# The paper compares WaSS with ALL when the layer that fine-tuning sees has 64 units and when it has
-# 256. We use Table 1's splits of the two ten-class sets, with the same seeds at both widths.
+# Fine-tuning sees an image only through the network's last hidden layer, its *embedding*. The paper
+# compares WaSS with [ALL](#selectors) when that layer has 64 units and when it has 256.
 
-# %% tags=["hide-input"]
-import matplotlib.pyplot as plt
-import pandas as pd
-import seaborn as sns
-
-from notebooks.lab.pages import gain_text, quote, show
-from notebooks.lab.sources import results, show_origin
-from notebooks.lab.statistics import SPLIT, against, by_unit
-from notebooks.lab.style import METHOD_COLOURS
-
-narrow = results("ablations").query("variant == 'width 64'")
-keys = [*SPLIT, "seed", "method"]
-wide = results("table1").merge(narrow[keys], on=keys)
-tables = {width: by_unit(rows, SPLIT) for width, rows in ((64, narrow), (256, wide))}
-figure, axes = plt.subplots(1, 2, figsize=(7.5, 2.8), sharey=True)
-both = pd.concat([narrow.assign(width=64), wide.assign(width=256)], ignore_index=True)
-splits = both.groupby([*SPLIT, "method", "width"], sort=False)["accuracy"].mean().reset_index()
-for axis, (dataset, part) in zip(axes, splits.groupby("dataset", sort=False), strict=True):
-    style = {"hue": "method", "palette": METHOD_COLOURS, "ax": axis, "x": "width", "y": "accuracy"}
-    sns.barplot(part, errorbar=None, alpha=0.35, legend=False, **style)
-    sns.stripplot(part, dodge=True, jitter=False, legend=axis is axes[1], **style)
-    axis.set(title=dataset, ylabel="test accuracy (%)")
-sns.move_legend(axes[1], "upper left", bbox_to_anchor=(1, 1), title=None)
-show(figure, "Bars are means, and dots are splits.")
-gains = {width: against(table).loc["ALL"] for width, table in tables.items()}
-quote(**{f"gain{w}": gain_text(g) for w, g in gains.items()})
+# %% tags=["parameters"]
+folder = None  # or a folder of your own results
 
 # %% [markdown]
-# WaSS's gain over ALL is {glue:text}`gain64` points at width 64, and {glue:text}`gain256` at 256
-# (95% intervals over the splits, with two seeds). A narrower layer hurts both, and does not change
-# their order.
+# [Table 1](table1.py) has the wider network. We rerun its splits of Fashion-MNIST and CIFAR-10 with
+# the narrower one, and keep those of its rows that have the same split, seed and method.
+
+# %%
+import matplotlib.pyplot as plt
+import pandas as pd
+
+from notebooks.lab.pages import gain_text, keep_figure, quote
+from notebooks.lab.sources import Results
+from notebooks.lab.statistics import SPLIT, against, by_unit
+from notebooks.lab.style import colours
+from notebooks.lab.tables import name_variants
+
+results = Results(folder)
+narrow = results.rows("ablations").query("variant == 'width 64'")
+wide = name_variants(results.rows("table1")).merge(narrow[[*SPLIT, "seed", "method"]])
+both = pd.concat([narrow.assign(width=64), wide.assign(width=256)])
+accuracy = by_unit(both, [*SPLIT, "width"], include=["WaSS", "ALL"])
+
+# %% tags=["hide-input"]
+datasets = accuracy.dropna(axis=1, how="all").groupby("dataset", sort=False)
+figure, axes = plt.subplots(1, max(len(datasets), 1), figsize=(7, 3), sharey=True, squeeze=False)
+for axis, (dataset, part) in zip(axes[0], datasets, strict=False):
+    for method, colour in colours(part.columns).items():
+        splits = part[method].unstack("width").reindex(columns=[64, 256])
+        axis.plot(["64", "256"], splits.T, color=colour, alpha=0.35, lw=0.8)
+        axis.plot(["64", "256"], splits.mean(), color=colour, marker="D", lw=2, label=method)
+    axis.set(title=dataset, xlabel="width", xmargin=0.2)
+axes[0, 0].set_ylabel("test accuracy (%)")
+axes[0, 0].legend()
+keep_figure("widths", figure)
+
+# %% [markdown]
+# ```{glue:figure} widths
+# :name: fig-widths
+# :alt: For each data set, lines that join each method's test accuracy at widths 64 and 256.
+#
+# Accuracy at the two widths. A thin line is a split, and a thick line the mean.
+# ```
+
+# %%
+at_64, at_256 = (by_unit(rows, SPLIT, include=["WaSS", "ALL"]) for rows in (narrow, wide))
+gain_64, gain_256 = (against(table).loc["ALL"] for table in (at_64, at_256))
+results.expect((at_64.mean() < at_256.mean())[["WaSS", "ALL"]].all(), "narrowing hurts both")
+results.expect(gain_64["gain"] < 0 and gain_256["gain"] < 0, "ALL leads at both widths")
+quote(narrow=gain_text(gain_64), wide=gain_text(gain_256), seeds=narrow["seed"].nunique())
+
+# %% [markdown]
+# A narrower layer hurts both methods, and does not change their order ({numref}`fig-widths`).
+# WaSS's gain over ALL is {glue:text}`narrow` points at width 64 and {glue:text}`wide` at width 256.
+# These are 95% intervals over the splits, each with {glue:text}`seeds` seeds.
 
 # %% tags=["remove-input"]
-show_origin("table1", "ablations")
+results.footer()

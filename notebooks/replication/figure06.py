@@ -4,27 +4,49 @@
 # ---
 
 # %% [markdown]
-# # Figure 6: open-set weights on CIFAR-10
+# # The paper's Figure 6: open-set weights on CIFAR-10
 #
-# The target is trucks, airplanes and automobiles. The source holds the first two and lacks
-# automobiles.
+# This is another split of [the open-set experiment](figure02.py). The target is trucks, airplanes
+# and automobiles. The source holds other images of the first two, and no automobiles.
 
-# %% tags=["hide-input"]
+# %% tags=["parameters"]
+folder = None  # or a folder of your own results
+methods = ["WaSS", "OSS"]  # the selectors to draw; the table has all that the rows hold
 
-from notebooks.lab.comparisons import open_set_rings
-from notebooks.lab.pages import quote, show
+# %%
+import pandas as pd
+
+from notebooks.lab.comparisons import mean_weights
+from notebooks.lab.pages import keep_figure, quote, show_table
 from notebooks.lab.plots import rings
-from notebooks.lab.sources import show_origin
+from notebooks.lab.sources import Results
 
-panels = open_set_rings("CIFAR-10", "9 0 1")
-show(rings(panels), "Inner ring: the target. Outer ring: the weights, averaged over seeds.")
-weights = panels["WaSS"][1]
-quote(truck=100 * weights["truck"], airplane=100 * weights["airplane"])
+results = Results(folder)
+weights = mean_weights(results, "open_set", "CIFAR-10", "9 0 1", include=["WaSS", *methods])
+target = pd.Series(100 / 3, ["truck", "airplane", "automobile"])
+keep_figure("rings", rings({method: (target, weights[method]) for method in methods}))
 
 # %% [markdown]
-# WaSS gives airplanes {glue:text}`airplane:.0f`% and trucks {glue:text}`truck:.0f`%. Trucks serve
-# for the automobiles as well, which is sensible as transport and leaves pre-training with little
-# but two classes to tell apart.
+# ```{glue:figure} rings
+# :name: fig-open-cifar
+# :alt: For each selector, nested rings that compare the target's classes with the chosen weights.
+#
+# The target's classes (inner ring) and the weights of the source's (outer ring), averaged over the
+# seeds. The keys give both in percent. A class has the same colour in every panel.
+# ```
+
+# %%
+show_table(weights.dropna(axis=1, how="all").T, "Weights in percent.")
+
+truck, airplane = weights["WaSS"].reindex(["truck", "airplane"])
+results.expect(truck > 60 and truck + airplane > 95, "trucks serve for the automobiles as well")
+quote(truck=truck, airplane=airplane)
+
+# %% [markdown]
+# In {numref}`fig-open-cifar` WaSS gives airplanes {glue:text}`airplane:.0f`% and trucks
+# {glue:text}`truck:.0f`%: trucks serve for the automobiles as well. That is sensible as transport.
+# But it leaves pre-training only two classes to tell apart, and no reason to learn what separates a
+# truck from an automobile.
 
 # %% tags=["remove-input"]
-show_origin("open_set")
+results.footer()

@@ -4,34 +4,66 @@
 # ---
 
 # %% [markdown]
-# # Figure 8: the source moves towards the target
+# # The paper's Figure 8: the source moves towards the target
 #
-# The target is the first three classes. We draw as many source images as the target has, first
-# uniformly and then by WaSS's weights, and lay all three samples out in one UMAP.
+# WaSS weights the source so as to bring it near the target, and this figure lets us watch. The
+# target is the first three classes of a data set. We draw as many source images as the target has,
+# first with equal weights and then with WaSS's. UMAP, a method that places similar feature vectors
+# near each other in the plane, then lays out all three samples together.
 
-# %% tags=["hide-input"]
+# %% tags=["parameters"]
+folder = None  # or a folder of your own results
+
+# %%
 import matplotlib.pyplot as plt
 
-from notebooks.lab.pages import show
-from notebooks.lab.sources import results, show_origin
+from notebooks.lab.pages import claim, keep_figure, show_table
+from notebooks.lab.sources import Results
 from notebooks.lab.style import ORANGE
 
-points = results("projection")
-figure, axes = plt.subplots(2, 2, figsize=(7.5, 6), sharex="row", sharey="row")
-for line, (dataset, part) in zip(axes, points.groupby("dataset", sort=False), strict=True):
+results = Results(folder)
+points = results.rows("projection")
+datasets = points.groupby("dataset", sort=False)
+
+# %% tags=["hide-input"]
+layout = {"figsize": (7, 2.9 * len(datasets)), "sharex": "row", "sharey": "row", "squeeze": False}
+figure, axes = plt.subplots(len(datasets), 2, **layout)
+for line, (dataset, part) in zip(axes, datasets, strict=True):
     target = part[part["sample"] == "target"]
     for axis, name in zip(line, ("uniform", "weighted"), strict=True):
         drawn = part[part["sample"] == name]
         axis.scatter(target["x"], target["y"], s=10, marker="x", lw=0.7, c="0.2", label="target")
         axis.scatter(drawn["x"], drawn["y"], s=10, color=ORANGE, alpha=0.8, lw=0, label="source")
-        title = f"{dataset}, {name}: W₁ = {drawn['distance'].iloc[0]:.2f}"
-        axis.set(title=title, xticks=[], yticks=[])
+        axis.set(title=f"{dataset}, {name}", xticks=[], yticks=[])
 figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
-show(figure, "Weighting empties the source's far clusters. W₁ is measured before the projection.")
+keep_figure("maps", figure)
 
 # %% [markdown]
-# UMAP does not keep distances, so trust the numbers in the titles. They fall less than the picture
-# suggests: in 2,048 dimensions even two images of one class are far apart.
+# ```{glue:figure} maps
+# :name: fig-umap
+# :alt: Scatter plots of target and source images, with the source drawn uniformly and by weight.
+#
+# The target, with the source drawn uniformly (left) and by WaSS's weights (right).
+# ```
+#
+# (figure8-nearer)=
+# ## How much nearer?
+#
+# UMAP does not keep distances, so {numref}`fig-umap` cannot say. The run also measured W₁, the
+# Wasserstein distance from each sample to the target, on the features themselves.
+
+# %%
+distances = points.pivot_table(index="dataset", columns="sample", values="distance", sort=False)
+fall = 1 - distances["weighted"] / distances["uniform"]
+show_table(distances[["uniform", "weighted"]], "W₁ from each source sample to the target.", 2)
+
+evidence = "W₁ falls by " + " and ".join(f"{share:.0%} on {name}" for name, share in fall.items())
+claim("figure8-nearer", "The weighted source lies nearer the target", (fall > 0).all(), evidence)
+results.expect(fall.between(0, 0.25).all(), "the distance falls, but not by much")
+
+# %% [markdown]
+# The distance falls less than the picture suggests. Feature vectors have so many dimensions that
+# even two images of one class are far apart, and no weighting can remove that part of W₁.
 
 # %% tags=["remove-input"]
-show_origin("projection")
+results.footer()

@@ -4,32 +4,50 @@
 # ---
 
 # %% [markdown]
-# # Figure 9: paired t statistics
+# # The paper's Figure 9: paired t statistics
 #
-# Every pair of selectors is compared on [Figure 1](figure01.py)'s forty splits. In the paper,
-# WaSS's line is positive throughout.
+# Every pair of [selectors](#selectors) is compared on [the random splits](figure01.py). For a pair,
+# take the difference of their accuracies in each split. The *t statistic* is the mean of those
+# differences divided by its standard error; beyond about ±2 it is unlikely to be luck. In the
+# paper, WaSS's statistic is positive against every other selector.
 
-# %% tags=["hide-input"]
+# %% tags=["parameters"]
+folder = None  # or a folder of your own results
+methods = None  # every selector, or a list of the methods to compare
+
+# %%
 import pandas as pd
 
 from notebooks.lab.comparisons import pairwise
-from notebooks.lab.pages import quote, show
+from notebooks.lab.pages import keep_figure, quote
 from notebooks.lab.plots import pair_heatmaps
-from notebooks.lab.sources import show_origin
+from notebooks.lab.sources import Results
+from notebooks.lab.tables import name_variants
 
-statistics = pairwise("t")
+results = Results(folder)
+rows = name_variants(results.rows("random_splits"))
+rows = rows[rows["method"].isin(methods or rows.loc[rows["weights"] != "", "method"])]
+statistics = pairwise(rows, "t")
 texts = {name: table.map("{:+.1f}".format) for name, table in statistics.items()}
-figure = pair_heatmaps(statistics, texts, cmap="RdBu", vmin=-10, vmax=10)
-show(
-    figure,
-    "The line's selector minus the column's: positive, and blue, where the line's is better.",
-)
-lines = pd.concat([table.loc["WaSS"] for table in statistics.values()])
-quote(positive=(lines > 0).sum(), pairs=len(lines))
+keep_figure("statistics", pair_heatmaps(statistics, texts, limit=10))
 
 # %% [markdown]
-# Here WaSS is ahead in {glue:text}`positive` of its {glue:text}`pairs` comparisons. The column to
-# note is the first: every selector trails ALL, which selects nothing.
+# ```{glue:figure} statistics
+# :name: fig-t-statistics
+# :alt: For each data set, a coloured grid of the t statistic for every pair of selectors.
+#
+# Paired t statistics. A cell is positive, and blue, where its line's selector is the better one.
+# ```
+
+# %%
+lines = pd.concat(statistics.values())
+wass, everything = (lines[lines.index == name].stack().dropna() for name in ("WaSS", "ALL"))
+results.expect(len(everything) and (everything > 0).all(), "ALL is ahead of every other selector")
+quote(ahead=(wass > 0).sum(), pairs=len(wass))
+
+# %% [markdown]
+# In {numref}`fig-t-statistics` WaSS is ahead in {glue:text}`ahead` of its {glue:text}`pairs`
+# comparisons. The line that is blue throughout is that of ALL, which selects nothing.
 
 # %% tags=["remove-input"]
-show_origin("random_splits")
+results.footer()

@@ -4,31 +4,57 @@
 # ---
 
 # %% [markdown]
-# # Figure 10: p-values
+# # The paper's Figure 10: p-values
 #
-# These are the two-sided tests of [Figure 9](figure09.py), with Holm's correction over each data
-# set's fifteen pairs. The paper claims p < 0.0001 in WaSS's favour against every other selector.
+# A *p-value* is the chance of [a t statistic](figure09.py) as far from zero as the one seen, if the
+# two selectors were equally good. Ours have Holm's correction for testing all the pairs of a data
+# set at once. A p-value does not say who won, so we colour each by the sign of the difference.
 
-# %% tags=["hide-input"]
+# %% tags=["parameters"]
+folder = None  # or a folder of your own results
+methods = None  # every selector, or a list of the methods to compare
+
+# %%
 import numpy as np
 import pandas as pd
 
 from notebooks.lab.comparisons import pairwise
-from notebooks.lab.pages import p_text, quote, show
+from notebooks.lab.pages import claim, keep_figure, p_text
 from notebooks.lab.plots import pair_heatmaps
-from notebooks.lab.sources import show_origin
+from notebooks.lab.sources import Results
+from notebooks.lab.tables import name_variants
 
-p_values, gains = pairwise("p_holm"), pairwise("gain")
+results = Results(folder)
+rows = name_variants(results.rows("random_splits"))
+rows = rows[rows["method"].isin(methods or rows.loc[rows["weights"] != "", "method"])]
+p_values, gains = pairwise(rows, "p_holm"), pairwise(rows, "gain")
 signed = {name: -np.log10(table) * np.sign(gains[name]) for name, table in p_values.items()}
 texts = {name: table.map(p_text) for name, table in p_values.items()}
-figure = pair_heatmaps(signed, texts, cmap="RdBu", vmin=-8, vmax=8)
-show(figure, "Darker is surer. Blue favours the line's selector, and red the column's.")
-lines = pd.concat([table.loc["WaSS"] for table in signed.values()])
-quote(wins=(lines > 4).sum(), losses=(lines < -4).sum(), pairs=len(lines))
+keep_figure("p_values", pair_heatmaps(signed, texts, limit=8))
 
 # %% [markdown]
-# That level is reached in WaSS's favour in {glue:text}`wins` of its {glue:text}`pairs` comparisons,
-# and against it in {glue:text}`losses`. A small p-value does not say who won.
+# ```{glue:figure} p_values
+# :name: fig-p-values
+# :alt: For each data set, a coloured grid of the corrected p-value for every pair of selectors.
+#
+# Corrected p-values. Darker is surer. Blue favours the line's selector, and red the column's.
+# ```
+#
+# (figure10-sure)=
+# ## WaSS against the rest
+#
+# The paper claims p < 0.0001 in WaSS's favour against every other selector. That would make WaSS's
+# lines in {numref}`fig-p-values` dark blue throughout.
+
+# %%
+lines = pd.concat(signed.values())
+wass = lines[lines.index == "WaSS"].stack().dropna()  # above 4 means p < 0.0001 in its favour
+evidence = (
+    f"Of {len(wass)} comparisons it wins {(wass > 4).sum()} at that level,"
+    f" and loses {(wass < -4).sum()}"
+)
+holds = (wass > 4).all() if len(wass) else None
+claim("figure10-sure", "WaSS beats every other selector with p < 0.0001", holds, evidence)
 
 # %% tags=["remove-input"]
-show_origin("random_splits")
+results.footer()

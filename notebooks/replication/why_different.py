@@ -6,145 +6,235 @@
 # %% [markdown]
 # # Why the numbers differ
 #
-# Our accuracies are mostly higher than the paper's, and our ranking is another. The paper leaves a
-# good deal open, so perhaps one of [our choices](../../book/protocol.md) is to blame. Here we
-# change them one at a time, look for a setting in which WaSS leads, and test the idea behind it.
-#
-# ## The last layer
-#
-# At a rate of 0.0001, 300 images give the last layer four small steps an epoch. Every run of the
-# two tables also scored its pre-trained network with the last layer stopped sooner, and with a
-# logistic regression solved to convergence.
+# Our accuracies are mostly higher than the paper's, and our selectors rank differently. The paper
+# leaves a good deal open, so perhaps one of [our choices](../../book/protocol.md) is to blame. Here
+# we change them one at a time and look for a setting in which WaSS leads. Then we test the idea
+# behind the method. [Table 1](#selectors) defines the selectors.
 
-# %% tags=["hide-input"]
+# %% tags=["parameters"]
+folder = None  # or a folder of your own results
+
+# %%
 import matplotlib.pyplot as plt
 import pandas as pd
 from scipy import stats
 
 from notebooks.lab.names import PUBLISHED
-from notebooks.lab.pages import gain_text, p_text, quote, show, show_table
-from notebooks.lab.sources import (
-    results,
-    show_origin,
-)
+from notebooks.lab.pages import claim, gain_text, keep_figure, p_text, quote, show_table
+from notebooks.lab.sources import Results
 from notebooks.lab.statistics import SPLIT, against, by_unit
-from notebooks.lab.style import GREY, METHOD_COLOURS
+from notebooks.lab.style import GREY, colours
+from notebooks.lab.tables import name_variants
 
-tables = pd.concat([results("table1"), results("table2")], ignore_index=True)
-stages = {
-    "1": "accuracy_1",
-    "5": "accuracy_5",
-    "20": "accuracy_20",
-    "100": "accuracy",
-    "converged": "accuracy_converged",
-}
-by_stage = {name: by_unit(tables, SPLIT, column) for name, column in stages.items()}
-figure, axis = plt.subplots(figsize=(6.5, 3.2))
-for method in (*PUBLISHED, "untrained"):
-    means = [table[method].mean() for table in by_stage.values()]
-    axis.plot(
-        list(stages),
-        means,
-        marker="D" if method == "WaSS" else ".",
-        color=METHOD_COLOURS[method],
-        label=method,
-    )
-alone = by_stage["100"]["target-only"].mean()
-axis.axhline(alone, color=METHOD_COLOURS["target-only"], ls="--", label="target-only")
+results = Results(folder)
+table1, table2 = name_variants(results.rows("table1")), name_variants(results.rows("table2"))
+
+# %% [markdown]
+# ## The last layer
+#
+# The paper fine-tunes at a learning rate of 0.0001, and a few hundred labelled images make only a
+# few steps an epoch. So the last layer learns slowly, and its score depends on when it is stopped.
+# Every run of the two tables also scored its pre-trained network after fewer epochs, and with the
+# last layer solved to convergence as a logistic regression.
+
+# %%
+stages = {"1": "accuracy_1", "5": "accuracy_5", "20": "accuracy_20"}
+stages |= {"as in the tables": "accuracy", "converged": "accuracy_converged"}
+named = [*PUBLISHED, "untrained", "target-only"]
+rows = pd.concat([table1, table2], ignore_index=True)
+by_stage = {stage: by_unit(rows, SPLIT, key, include=named) for stage, key in stages.items()}
+curves = pd.DataFrame({stage: table.mean() for stage, table in by_stage.items()})
+alone = curves.loc["target-only", "as in the tables"]
+
+# %% tags=["hide-input"]
+figure, axis = plt.subplots(figsize=(7, 3.4))
+for method, colour in colours(curves.dropna(how="all").index).items():
+    if method == "target-only":
+        axis.axhline(alone, color=colour, ls="--", label=method)
+    else:
+        marker = "D" if method == "WaSS" else "."
+        axis.plot(curves.loc[method], marker=marker, color=colour, label=method)
 axis.set(xlabel="epochs of fine-tuning", ylabel="mean test accuracy (%)")
 axis.legend(loc="upper left", bbox_to_anchor=(1, 1))
-show(
-    figure, "Mean over the splits of both tables. The schedule matters far more than the selector."
-)
+keep_figure("schedule", figure)
+
+# %% [markdown]
+# ```{glue:figure} schedule
+# :name: fig-schedule
+# :alt: A line for each method, giving its mean accuracy against the length of fine-tuning.
+#
+# Mean accuracy over the splits of both tables, by how long the last layer is trained.
+# ```
+#
+# For the published ranking to appear, WaSS must at least beat ALL. We compare the two at each
+# length, split by split.
 
 
+# %%
 def lead(table):
     test = against(table[["WaSS", "ALL"]]).loc["ALL"]
     line = {"WaSS": table["WaSS"].mean(), "ALL": table["ALL"].mean()}
-    return line | {
-        "WaSS − ALL": gain_text(test),
-        "WaSS wins": f"{test['wins']} of {test['units']}",
-    }
+    return line | {"WaSS − ALL": gain_text(test), "WaSS wins": f"{test['wins']} of {test['units']}"}
 
 
-lines = {
-    name: lead(table) | {"best of the six": table[list(PUBLISHED)].mean().idxmax()}
-    for name, table in by_stage.items()
-}
-show_table(
-    pd.DataFrame(lines).T,
-    "By epochs of fine-tuning; 95% intervals over the splits.",
-)
-converged = by_stage["converged"].mean()
-quote(untrained=converged["untrained"], pretrained=converged["WaSS"], alone=alone)
+six = curves.loc[list(PUBLISHED)].dropna(axis=1, how="all")
+lines = pd.DataFrame({stage: lead(table) for stage, table in by_stage.items()}).T
+lines["best of the paper's six"] = six.idxmax()
+show_table(lines, "Mean accuracy by epochs of fine-tuning, with 95% intervals over the splits.")
+
+# %%
+converged, spread = curves["converged"], (six.max() - six.min()).max()
+growth = converged["WaSS"] - curves.loc["WaSS", "5"]
+results.expect(growth > 3 * spread, "the schedule matters far more than the selector")
+results.expect(curves["5"].max() < 45, "after five epochs every selector is near chance")
+results.expect(abs(converged["untrained"] - converged["WaSS"]) < 2, "pre-training adds only speed")
+results.expect(alone > converged.drop("target-only").max(), "the probe leads them all")
+quote(growth=growth, spread=spread, early=curves["5"].max(), alone=alone)
+quote(untrained=converged["untrained"], pretrained=converged["WaSS"])
 
 # %% [markdown]
-# An unfinished last layer would explain the paper's lines near chance: after five epochs every
-# selector is there. Under the paper's schedule, pre-training mostly makes the last layer *learn
-# faster*. Once that layer converges, a network that was never pre-trained scores
-# {glue:text}`untrained:.1f`%, against {glue:text}`pretrained:.1f`% for WaSS's. Both trail the
-# {glue:text}`alone:.1f`% of a probe on the backbone itself.
+# The schedule matters far more than the selector ({numref}`fig-schedule`). From five epochs to
+# convergence WaSS gains {glue:text}`growth:.0f` points, while the paper's six selectors are never
+# more than {glue:text}`spread:.1f` apart. After five epochs no method is above
+# {glue:text}`early:.1f`%, where guessing scores a third. So an unfinished last layer would explain
+# the paper's lines near chance.
+#
+# It seems that pre-training mostly makes the last layer *learn faster*. Once that layer converges,
+# a network that was never pre-trained scores {glue:text}`untrained:.1f`%, against
+# {glue:text}`pretrained:.1f`% for WaSS's. Both trail the {glue:text}`alone:.1f`% of target-only, a
+# linear classifier on the backbone's own features.
 #
 # ## One change at a time
 #
-# These use Table 1's eight splits of Fashion-MNIST and CIFAR-10, and its first seed or two. WaSS
-# must at least beat ALL for the published ranking to appear, so we run those two.
+# Each change is run on Table 1's splits of Fashion-MNIST and CIFAR-10, with its first seed or two.
+# A *shot* is a labelled image of each target class. *Sinkhorn weights* come from the smoothed
+# transport that the paper used. *Unit length* rescales every feature vector to length 1.
+#
+# A change is compared with the rows of Table 1 that have the same splits and seeds. A change that
+# touches only WaSS's weights leaves ALL as it was, so ALL's score comes from those rows too.
 
-# %% tags=["hide-input"]
-changed = pd.concat([results("ablations"), results("resnet18").assign(variant="ResNet-18")])
-standard = results("table1").merge(changed[[*SPLIT, "seed"]].query("seed == 0").drop_duplicates())
-baseline = by_unit(standard, SPLIT)
-lines = {"no change": lead(baseline) | {"target-only": baseline["target-only"].mean()}}
-for variant, rows in changed.groupby("variant", sort=False):
-    table = by_unit(rows, SPLIT)
-    # A change in WaSS's own weights leaves ALL as it was.
-    lines[variant] = lead(table if "ALL" in table else table.assign(ALL=baseline["ALL"]))
-    lines[variant]["target-only"] = table.mean().get("target-only")
-show_table(
-    pd.DataFrame(lines.values(), lines),
-    "Mean accuracy; 95% intervals over the splits, uncorrected.",
-)
-changes = pd.DataFrame(lines.values(), lines).drop("no change")
-quote(ahead=(changes["WaSS"] > changes["ALL"]).sum() or "none", changes=len(changes))
+# %%
+smaller_backbone = results.rows("resnet18").assign(variant="ResNet-18")
+changed = pd.concat([results.rows("ablations"), smaller_backbone])
+lines, paired = {}, {}
+for variant, part in changed.groupby("variant", sort=False):
+    before = by_unit(table1.merge(part[[*SPLIT, "seed"]].drop_duplicates()), SPLIT, include=named)
+    after = by_unit(part, SPLIT, include=["WaSS", "ALL"]).fillna({"ALL": before["ALL"]})
+    paired[variant] = pd.DataFrame({"changed": after["WaSS"], "unchanged": before["WaSS"]})
+    effect = against(paired[variant], "changed").loc["unchanged"]
+    others = after.drop(columns=["WaSS", "ALL"]).mean().to_dict()
+    lines[variant] = {"effect on WaSS": gain_text(effect), **lead(after), **others}
+
+changes = pd.DataFrame(lines.values(), lines)
+show_table(changes, "Mean accuracy, with 95% intervals over the splits, uncorrected.")
+
+# %%
+sinkhorn = paired.get("Sinkhorn weights", pd.DataFrame(columns=["changed", "unchanged"])).mean()
+results.expect((changes["WaSS"] < changes["ALL"]).all(), "WaSS trails ALL under every change")
+results.expect(abs(sinkhorn["changed"] - sinkhorn["unchanged"]) < 2, "the solver hardly matters")
+quote(changes=len(changes))
 
 # %% [markdown]
-# In {glue:text}`ahead` of these {glue:text}`changes` changes is WaSS ahead of ALL on average. The
-# intervals are wide, so the table cannot rank the changes, but the sign never turns. Selecting on
-# fewer images does cost WaSS a few points, as the paper suggests; it loses with all of them too.
-# Sinkhorn's weights do about as well as the exact ones, so our solver is not the cause.
+# WaSS trails ALL on average under every one of these {glue:text}`changes` changes. The intervals
+# are wide, so the table cannot rank the changes, but the sign never turns. Sinkhorn's weights do
+# about as well as the exact ones, so our solver is not the cause. (The ResNet-18 runs also use a
+# smaller sample of each data set, so their effect is not the backbone's alone.)
+#
+# (why-few-images)=
+# (why-larger-data)=
+# ## Are there too few target images?
+#
+# The paper puts WaSS's losses down to sampling error: weights chosen on few target images are
+# noisy. If so, selecting on all the labelled images, as Table 1 does, should clearly beat selecting
+# on three of each class. Fine-tuning sees the same images either way.
+
+# %%
+few = paired.get("selection on 3 a class", pd.DataFrame(columns=["changed", "unchanged"]))
+more = against(few, "unchanged").loc["changed"]
+holds = more["gain"] > 0 and more["p"] < 0.05 if more["units"] > 1 else None
+evidence = (
+    f"Selecting on all the labelled images instead of 3 a class gains {gain_text(more)} points"
+    f" (p = {p_text(more['p'])})"
+)
+claim("why-few-images", "WaSS's losses come from selecting on too few images", holds, evidence)
+results.expect(more["gain"] > 0 and more["p"] >= 0.05, "the gain is positive but within the noise")
+
+evidence = "That needs the full data sets, and these results use samples of them"
+claim("why-larger-data", "Its losses fade on larger data sets", None, evidence)
+
+# %% [markdown]
+# The gain points the way that the paper suggests, but it is within the noise. Nor can it be the
+# whole story, since WaSS trails ALL on these splits even with all the images.
 #
 # ## Does a smaller distance mean a better classifier?
 #
 # The method rests on that idea, so we test it directly. For one split of each data set we pre-train
-# on many random weightings, all with the same seed.
+# on many random weightings of the source, all with the same seed. For each we record W₁, its
+# Wasserstein distance to the target, and its breadth: the *effective number of classes*
+# $1 / \sum_c w_c^2$, which is $k$ when $k$ classes share the weight equally. Spearman's ρ, from −1
+# to 1, says how closely each goes with accuracy.
+
+# %%
+weightings = results.rows("weightings")
+measures = {"distance": "W₁ to the target", "effective_classes": "effective number of classes"}
+random = weightings[weightings["method"] == "random"]
+correlations = {
+    (dataset, measure): stats.spearmanr(part[measure], part["accuracy"])
+    for dataset, part in random.groupby("dataset", sort=False)
+    for measure in measures
+}
+rho = pd.Series({key: test.statistic for key, test in correlations.items()}).unstack()
+results.expect(rho["distance"].between(-0.5, 0).all(), "distance goes only loosely with accuracy")
+results.expect((rho["effective_classes"] > -rho["distance"]).all(), "breadth goes more closely")
 
 # %% tags=["hide-input"]
-rows = results("weightings")
-figure, axes = plt.subplots(2, 2, figsize=(7.5, 5), sharey="row")
-measures = {"distance": "W₁ to the target", "effective_classes": "effective number of classes"}
-for line, (dataset, part) in zip(axes, rows.groupby("dataset", sort=False), strict=True):
-    for axis, (column, label) in zip(line, measures.items(), strict=True):
-        drawn = part[part["method"] == "random"]
-        axis.scatter(drawn[column], drawn["accuracy"], s=12, color=GREY)
-        for _, row in part[part["method"] != "random"].iterrows():
-            place = row[column], row["accuracy"]
-            axis.scatter(*place, marker="D", color=METHOD_COLOURS[row["method"]])
-            axis.annotate(row["method"], place, (4, -10), textcoords="offset points")
-        rho, p = stats.spearmanr(drawn[column], drawn["accuracy"])
-        axis.set(title=f"{dataset}: ρ = {rho:+.2f} (p = {p_text(p)})", xlabel=label)
+datasets, fills = weightings.groupby("dataset", sort=False), colours(weightings["method"])
+layout = {"figsize": (7, 2.5 * len(datasets)), "sharey": "row", "squeeze": False}
+figure, axes = plt.subplots(len(datasets), 2, **layout)
+for line, (dataset, part) in zip(axes, datasets, strict=True):
+    for axis, (measure, label) in zip(line, measures.items(), strict=True):
+        for method, own in part.groupby("method", sort=False):
+            style = {"color": GREY, "s": 12} if method == "random" else {"color": fills[method]}
+            marker = "o" if method == "random" else "D"
+            axis.scatter(own[measure], own["accuracy"], marker=marker, label=method, **style)
+        test = correlations[dataset, measure]
+        axis.set_title(f"{dataset}: ρ = {test.statistic:+.2f} (p = {p_text(test.pvalue)})")
+        axis.set_xlabel(label)
     line[0].set_ylabel("test accuracy (%)")
-show(figure, "ρ is Spearman's, over the random weightings. WaSS's idea predicts ρ < 0 on the left.")
+figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
+keep_figure("weightings", figure)
 
 # %% [markdown]
-# A smaller distance goes only loosely with a higher accuracy, and breadth goes with it more
-# closely. WaSS's optimum is the nearest weighting but also a narrow one, and a network trained on
-# two or three classes keeps little beyond what tells them apart.
+# ```{glue:figure} weightings
+# :name: fig-weightings
+# :alt: Scatter plots of test accuracy against each weighting's distance and against its breadth.
+#
+# Accuracy against distance (left) and breadth (right). ρ is over the random weightings. WaSS's idea
+# predicts ρ near −1 on the left.
+# ```
+#
+# In {numref}`fig-weightings` a smaller distance goes only loosely with a higher accuracy, and
+# breadth goes with it more closely. WaSS's weighting is the nearest but also a narrow one. Our
+# reading is that a network trained on two or three classes keeps little beyond what tells them
+# apart.
 #
 # ## Does the published ranking appear anywhere?
 #
-# Not on average, under any of these changes or at any length of fine-tuning. WaSS does beat ALL on
-# [CIFAR-100](table1.py), where a budget of 1,000 images leaves ALL about ten a class. That lead
-# goes once the last layer converges.
+# Not on average, under any of these changes or at any length of fine-tuning. WaSS's clearest lead
+# over ALL is on CIFAR-100, which has so many classes that ALL draws only a few images of each.
+
+# %%
+gains = {stage: table["WaSS"] - table["ALL"] for stage, table in by_stage.items()}
+gains = pd.DataFrame(gains).groupby("dataset", sort=False).mean()
+show_table(gains, "WaSS's mean gain over ALL in points, by epochs of fine-tuning.")
+
+usual, finished = gains.reindex(["CIFAR-100"]).iloc[0][["as in the tables", "converged"]]
+results.expect(not (six.idxmax() == "WaSS").any(), "WaSS is not best at any length of fine-tuning")
+results.expect(usual == gains["as in the tables"].max(), "its clearest lead is on CIFAR-100")
+results.expect(usual > 0 > finished, "its lead there is lost")
+
+# %% [markdown]
+# That lead, too, is lost once the last layer converges.
 
 # %% tags=["remove-input"]
-show_origin("table1", "table2", "ablations", "resnet18", "weightings")
+results.footer()
