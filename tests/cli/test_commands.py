@@ -1,9 +1,13 @@
 import csv
+import errno
 import io
 import json
+import os
 import re
+import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import ot
@@ -106,7 +110,7 @@ def test_fit_reports_and_predict_needs_only_the_model(command, tmp_path):
 def test_one_shot_cannot_say_whether_the_source_helped_without_a_test_set(command, tables):
     tables[1][:2].to_csv("one.csv", index=False)
     assert "It cannot be measured" in command("fit", "s.csv", "one.csv")[1]
-    assert "On 12 test images" in command("fit", "s.csv", "one.csv", "--test", "t.csv")[1]
+    assert "On 10 test images" in command("fit", "s.csv", "one.csv", "--test", "t.csv")[1]
 
 
 def test_the_interval_covers_the_true_difference():
@@ -125,6 +129,7 @@ def test_the_interval_covers_the_true_difference():
         ("select s.csv t.csv --manifest s.csv", "would replace"),
         ("select source target --model resnet5000", "no model 'resnet5000'"),
         ("fit s.csv t.csv --recipe magic", "'magic'"),
+        ("fit s.csv t.csv --memory-limit 1kB", "memory limit .*--memory-limit"),
         ("predict s.csv t.csv", "s.csv is damaged or is no NPZ"),
     ],
 )
@@ -136,3 +141,92 @@ def test_bad_input_is_one_line_and_status_2(command, tables, arguments, message)
 def test_help_loads_no_heavy_library():
     program = "import sys, wass.cli; print({'torch', 'numpy', 'pandas'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+
+
+def files():
+    return {path: path.read_bytes() for path in Path().iterdir() if path.is_file()}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("fit source target --test source", "class that the target lacks"),
+        ("fit source target -o s.csv/model.npz", "cannot write s.csv/model.npz"),
+        ("fit source target --memory-limit lots", "'lots'"),
+        ("fit source target --report r.html --memory-limit 1kB", "memory limit"),
+        ("fit source target --device gpu", "'gpu'"),
+        ("select source target --memory-limit 1kB", "memory limit"),
+        ("select source target --max-weight 0.1", "max_weight"),
+        ("select source target --solver quick", "'quick'"),
+        ("embed source -o s.csv/f.npz", "cannot write s.csv/f.npz"),
+    ],
+)
+def test_a_command_is_checked_before_any_work(command, tables, monkeypatch, arguments, message):
+    monkeypatch.setattr("wass.cli.reading.embed_listing", lambda *_: pytest.fail("embedded"))
+    Path("model.npz").write_text("old")
+    before = files()
+    status, _, error = command(*arguments.split())
+    assert (status, error.count("\n")) == (2, 1) and message in error and files() == before
+
+
+def test_a_full_disk_changes_no_file_and_names_the_users(command, tables, monkeypatch):
+    def fill_the_disk(path, _):
+        path.touch()
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    Path("model.npz").write_text("old")
+    before = files()
+    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
+    status, _, error = command("fit", "s.csv", "t.csv", "--report", "r.html", "--resamples", 2)
+    assert status == 2 and "No space left on device: 'r.html'" in error and files() == before
+
+
+def test_a_kill_while_saving_leaves_no_litter(command, tables, monkeypatch):
+    before = files()
+    monkeypatch.setattr(np, "savez", lambda *_, **__: signal.raise_signal(signal.SIGTERM))
+    assert command("embed", "s.csv")[0] == 143 and files() == before
+
+
+@pytest.mark.parametrize("error", [MemoryError(), RuntimeError("CUDA out of memory.\nTried")])
+def test_running_out_of_memory_is_one_line(command, tables, monkeypatch, error):
+    def fail(*_):
+        raise error
+
+    monkeypatch.setattr("wass.cli.reading.read_features", fail)
+    status, _, message = command("select", "s.csv", "t.csv")
+    assert (status, message.count("\n")) == (2, 1) and "Use fewer rows" in message
+
+
+def test_control_characters_in_a_label_stay_text(command, tables):
+    names = {0: "plain", 1: "a\r=2+2", 2: "\x1b[2Jb", 3: "other"}
+    for table, name in zip(tables, ("s.csv", "t.csv"), strict=True):
+        table.assign(label=table["label"].map(names)).to_csv(name, index=False, quoting=1)
+    printed = [
+        *command("select", "s.csv", "t.csv", "--manifest", "m.csv")[1:],
+        *command("fit", "s.csv", "t.csv", "--report", "r.html", "--resamples", 2)[1:],
+        *command("predict", "model.npz", "t.csv")[1:],
+        Path("r.html").read_bytes().decode(),
+    ]
+    assert not any(re.search("\x1b\\[2J|\r=", text) for text in printed)
+    assert r"a\r=2+2" in printed[0] and len(printed[4].splitlines()) == 13
+    command("predict", "model.npz", "t.csv", "-o", "p.csv")
+    assert set(pd.read_csv("m.csv")["label"]) == {names[1], names[2]}
+    assert pd.read_csv("p.csv")["prediction"].tolist() == [names[1], names[2]] * 6
+
+
+def test_output_is_utf8_under_an_ascii_locale(tables):
+    tables[0].assign(label="é袖").to_csv("s.csv", index=False)
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    arguments = [sys.executable, "-m", "wass", "select", "s.csv", "t.csv"]
+    assert "é袖".encode() in subprocess.check_output(arguments, env=os.environ | locale)
+
+
+def test_a_misspelt_label_is_warned_of_once(command, tables):
+    tables[0].assign(label=["Cat", *["cat", "dog"] * 19, "dog"]).to_csv("s.csv", index=False)
+    assert command("fit", "s.csv", "t.csv")[2].count("'Cat' and 'cat'") == 1
+
+
+def test_a_renamed_column_is_refused(command, tables):
+    tables[1].rename(columns={"f0": "g0"}).to_csv("t.csv", index=False)
+    status, _, error = command("select", "s.csv", "t.csv")
+    assert status == 2 and "'f0' is on one side only" in error

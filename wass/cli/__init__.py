@@ -1,14 +1,18 @@
 """The `wass` command. Heavy libraries are imported inside the commands, so that help is quick."""
 
+import io
+import re
 import sys
 import warnings
 from typing import Any
 
 import typer
 
-from wass.cli.batch import run
-from wass.cli.commands import embed, fit, predict, select
+from wass.cli import batch, embed, fit, predict, select
 from wass.cli.output import tell
+
+# What torch, the loader of shared libraries and the threading module say when memory runs out.
+_OUT_OF_MEMORY = re.compile("allocate memory|out of memory|bad_alloc|map segment|start new thread")
 
 app = typer.Typer(
     help="Choose the source classes nearest to a target task, and learn from them.",
@@ -17,20 +21,34 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for _command in (embed, select, fit, predict, run):
+for _command in (embed.embed, select.select, fit.fit, predict.predict, batch.run):
     app.command()(_command)
 
 
 def main(arguments: list[str] | None = None) -> None:
     """Bad input ends in one line and exit status 2."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    shown = set()
 
     def show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-        tell(f"warning: {message}")
+        if str(message) not in shown:  # each fold and resample would repeat it
+            shown.add(str(message))
+            tell(f"warning: {message}")
 
     with warnings.catch_warnings():
         warnings.showwarning = show_warning
         try:
             app(arguments, prog_name="wass")
-        except (ValueError, OSError) as error:
-            tell(f"error: {error}")
+        except Exception as error:
+            if isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(str(error)):
+                tell(
+                    f"error: out of memory ({str(error) or 'no size given'}). Use fewer rows or "
+                    "images, or allow the process more memory"
+                )
+            elif isinstance(error, ValueError | OSError):
+                tell(f"error: {error}")
+            else:
+                raise
             sys.exit(2)

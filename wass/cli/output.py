@@ -1,20 +1,18 @@
 """Writing for people and for spreadsheets, with users' text kept as text."""
 
 import csv
+import io
+import os
+import signal
 import sys
-import unicodedata
-from collections.abc import Iterable, Sequence
+import tempfile
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
-from wass.data.spreadsheets import as_text
+from wass.data.spreadsheets import as_text, printable
 from wass.paths import replacing
-
-
-def printable(text: str) -> str:
-    """Control characters in a file name would otherwise drive the terminal."""
-    hidden = ("Cc", "Cs")
-    return "".join(ascii(c)[1:-1] if unicodedata.category(c) in hidden else c for c in text)
 
 
 def say(line: str = "") -> None:
@@ -25,27 +23,49 @@ def tell(line: str) -> None:
     print(printable(line), file=sys.stderr)
 
 
-def write_csv(path: Path | None, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """To a file, or to standard output."""
+def csv_text(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    text = io.StringIO()
+    for row in (header, *rows):
+        # The csv module leaves a carriage return unquoted, and a reader ends the row there.
+        quoting = csv.QUOTE_ALL if any("\r" in str(cell) for cell in row) else csv.QUOTE_MINIMAL
+        csv.writer(text, lineterminator="\n", quoting=quoting).writerow(map(as_text, row))
+    return text.getvalue()
 
-    def write(file: TextIO) -> None:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerows([as_text(cell) for cell in row] for row in (header, *rows))
 
-    if path is None:
-        write(sys.stdout)
-        return
-    with replacing(path) as scratch:  # noqa: SIM117
-        with scratch.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file:
-            write(file)
+def print_csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Standard output may be a terminal, so here control characters are spelt out."""
+    header, *rows = ([printable(str(cell)) for cell in row] for row in (header, *rows))
+    print(csv_text(header, rows), end="", flush=True)
 
 
 def check_outputs(inputs: Iterable[Path | None], outputs: Iterable[Path | None]) -> None:
-    """Refuse, before any work, an output that would destroy an input or another output."""
+    """Refuse, before any work, an output that cannot be written or would destroy another file."""
     taken = {path.resolve() for path in inputs if path}
     for path in filter(None, outputs):
-        if path.is_dir():
-            raise ValueError(f"{path} is a folder; give a file name to write to")
+        if path.exists() and not path.is_file():
+            raise ValueError(f"{path} is a folder or a device; give a file name to write to")
         if path.resolve() in taken:
             raise ValueError(f"writing {path} would replace another file of this command")
         taken.add(path.resolve())
+        if path.exists() and not os.access(path, os.W_OK):
+            raise PermissionError(f"cannot write {path}: it is read-only")
+        try:
+            folder = next(folder for folder in path.absolute().parents if folder.exists())
+            with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:
+                probe.write(b"?")
+        except OSError as error:
+            raise OSError(f"cannot write {path}: {error.strerror}") from error
+
+
+def save_together(files: Mapping[Path, str | Callable[[Path], None]]) -> None:
+    """Each file is text, or a function that saves it. None is replaced until all are written."""
+    with ExitStack() as stack:
+        # A scheduler's polite kill would otherwise skip the removal of the scratch files.
+        usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        stack.callback(signal.signal, signal.SIGTERM, usual)
+        for path, content in files.items():
+            scratch = stack.enter_context(replacing(path))
+            if isinstance(content, str):
+                scratch.write_bytes(content.encode(errors="surrogateescape"))
+            else:
+                content(scratch)

@@ -3,89 +3,117 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from wass.cli.options import ReadingFlags
 from wass.data.folders import IMAGE_SUFFIXES, read_folder
 from wass.data.tables import TableOptions
 from wass.embedding.features import Features, embed_listing, read_features
 from wass.embedding.spec import DEFAULT_MODEL, BackboneSpec
-from wass.inputs import check_widths
+from wass.inputs import check_widths, column_order, shared_backbone
+
+
+@dataclass(frozen=True)
+class Input:
+    """A table that has been read, or images that have only been listed."""
+
+    path: Path
+    labels: np.ndarray | None
+    table: Features | None = None
+    images: Sequence[Path] = ()
+
+    def __len__(self) -> int:
+        return len(self.table or self.images)
 
 
 @dataclass
 class Reader:
-    """Images are embedded with the backbone of the stored features or model, if there is one."""
+    """Opening is quick and embedding slow, so a command checks its inputs between the two.
 
-    flags: Mapping[str, Any]
+    Images are embedded with the backbone of the stored features or model, if there is one.
+    """
+
+    flags: ReadingFlags
     spec: BackboneSpec | None = None
     state: Mapping[str, np.ndarray] | None = field(default=None, repr=False)
 
-    def read(self, paths: Sequence[Path], labelled: Sequence[bool]) -> list[Features]:
-        """Every input is checked before any image is embedded."""
-        opened = [self._open(*pair) for pair in zip(paths, labelled, strict=True)]
-        stored = [item for item in opened if isinstance(item, Features)]
-        self.spec = self.spec or next((item.backbone for item in stored if item.backbone), None)
-        if stored and len(stored) < len(opened) and not (self.spec or self.flags.get("model")):
+    def open(self, path: Path, labelled: bool = False) -> Input:
+        if are_images(path):
+            images, names = read_folder(path)
+            if labelled and names is None:
+                raise ValueError(f"{path} needs labels: put every image in a subfolder for its class")
+            return Input(path, None if names is None else np.array(names), images=images)
+        options = TableOptions(**{f.name: getattr(self.flags, f.name) for f in fields(TableOptions)})
+        table = read_features(path, options)
+        if table.labels is not None:
+            # As text, so that 3 in one file and "3" in another are the same class.
+            table = replace(table, labels=table.labels.astype(str))
+        elif labelled:
             raise ValueError(
-                "the feature table does not say which backbone made it; to embed the images "
-                "alike, name it with --model"
+                f"{path} has no column {options.label_column!r}; name the column of labels "
+                "with --label-column"
             )
-        skip_bad = self.flags["skip_bad"]
-        first, *others = (
-            item if isinstance(item, Features) else embed_listing(item, self._backbone, skip_bad)
-            for item in opened
-        )
-        for path, other in zip(paths[1:], others, strict=True):
-            if path != paths[0]:
-                check_widths(**{str(paths[0]): first.features, str(path): other.features})
+        self.spec = self.spec or table.backbone
+        return Input(path, table.labels, table)
+
+    def features(self, inputs: Sequence[Input]) -> list[Features]:
+        """In one space. What can be checked is checked before any image is embedded."""
+        tables = {str(item.path): item.table for item in inputs if item.table is not None}
+        if named := next((path for path in tables if tables[path].columns), None):
+            columns = tables[named].columns
+            tables = {p: aligned(table, columns, f"{named} and {p}") for p, table in tables.items()}
+        _check_one_space(tables)
+        if not any(item.images for item in inputs):
+            self.flags = replace(self.flags, model=None, size=None, weights=None)  # for images only
+        elif tables:
+            if not (self.spec or self.flags.model):
+                raise ValueError(
+                    "the feature table does not say which backbone made it; to embed the images "
+                    "alike, name it with --model"
+                )
+            _check_one_space(tables | {"the images": self._blank_row()})
         return [
-            first,
-            *(aligned(o, first.columns, p) for o, p in zip(others, paths[1:], strict=True)),
+            tables.get(str(item.path))
+            or embed_listing((item.images, item.labels), self.backbone, self.flags.skip_bad)
+            for item in inputs
         ]
 
-    def _open(self, path: Path, labelled: bool) -> Any:
-        if not are_images(path):
-            given = [field.name for field in fields(TableOptions) if field.name in self.flags]
-            options = TableOptions(**{name: self.flags[name] for name in given})
-            table = read_features(path, options)
-            if table.labels is not None:
-                # As text, so that 3 in one file and "3" in another are the same class.
-                return replace(table, labels=table.labels.astype(str))
-            if labelled:
-                raise ValueError(
-                    f"{path} has no column {options.label_column!r}; name the column of labels "
-                    "with --label-column"
-                )
-            return table
-        images, labels = read_folder(path)
-        if labelled and labels is None:
-            raise ValueError(f"{path} needs labels: put every image in a subfolder for its class")
-        return images, labels
-
     @cached_property
-    def _backbone(self) -> Any:
+    def backbone(self) -> Any:
         from wass.embedding.backbone import Backbone
 
-        model, size, weights = (self.flags.get(name) for name in ("model", "size", "weights"))
-        if self.spec is not None and not (model or size or weights):
-            return Backbone.restore(self.spec, self.state, self.flags["device"])
-        return Backbone.pretrained(model or DEFAULT_MODEL, size, self.flags["device"], weights)
-
-
-def aligned(table: Features, columns: Sequence[str] | None, path: Path) -> Features:
-    """Columns are matched by name, or by position if no name is shared."""
-    if not columns or not table.columns or set(columns).isdisjoint(table.columns):
-        return table
-    if odd := sorted(set(columns) ^ set(table.columns)):
-        raise ValueError(
-            f"{path} does not have the expected feature columns: {odd[0]!r} is on one side only; "
-            "choose them with --columns"
+        flags = self.flags
+        if self.spec is not None and not (flags.model or flags.size or flags.weights):
+            return Backbone.restore(self.spec, self.state, flags.device)
+        return Backbone.pretrained(
+            flags.model or DEFAULT_MODEL, flags.size, flags.device, flags.weights
         )
-    position = {name: index for index, name in enumerate(table.columns)}
-    order = [position[name] for name in columns]
+
+    def _blank_row(self) -> Features:
+        blank = self.backbone.preprocess(np.zeros((32, 32), np.uint8))
+        return Features(self.backbone(blank[None]), backbone=self.backbone.spec)
+
+
+def _check_one_space(sets: Mapping[str, Features]) -> None:
+    for pair in combinations(sets, 2):
+        shared_backbone(**{name: sets[name] for name in pair})
+        check_widths(**{name: sets[name].features for name in pair})
+
+
+def aligned(table: Features, columns: Sequence[str] | None, both: str) -> Features:
+    """The table with its columns in the given order."""
+    if not columns or not table.columns:
+        return table
+    try:
+        order = column_order(columns, table.columns, both)
+    except ValueError as error:
+        raise ValueError(f"{error}; name them alike, or choose some with --columns") from error
+    if order is None:
+        return table
     return replace(table, features=table.features[:, order], columns=tuple(columns))
 
 

@@ -1,7 +1,7 @@
 """`wass.embed`, its result, and reading features from files."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -84,7 +84,7 @@ def embed(
 
 
 def embed_listing(
-    listing: tuple[list[Path], list[str] | None], backbone: Any, skip_bad: bool
+    listing: tuple[Sequence[Path], Any], backbone: Any, skip_bad: bool
 ) -> Features:
     from wass.embedding.extract import extract
 

@@ -10,8 +10,16 @@ import numpy as np
 from tqdm import trange
 
 from wass.embedding.features import Features
+from wass.selection.memory import Budget, parse_size
 from wass.selection.solve import Selection, ranking, select
 from wass.transfer.draws import draw
+
+
+def check_options(labels: Any, targets: int, options: dict[str, Any]) -> None:
+    """Raise what `select` would, before the features exist: one point a class is solved at once."""
+    Budget(parse_size(options["memory_limit"]), len(labels), targets, 1, 1)
+    points = np.random.default_rng(0).normal(size=(len(set(labels)), 2))
+    select(points, range(len(points)), points[:1], **options | {"memory_limit": "1GiB"})
 
 
 @dataclass(frozen=True)

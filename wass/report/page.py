@@ -9,8 +9,8 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from wass.data.images import BadImageError, open_rgb
+from wass.data.spreadsheets import printable
 from wass.embedding.features import Features
-from wass.paths import replacing
 from wass.report.evidence import Evidence
 from wass.report.matching import Matching
 
@@ -18,15 +18,14 @@ _PAIRS = 12
 _RUNNERS_UP = 5
 
 
-def write_report(
-    path: Path,
+def render_report(
     source: Path,
     target: Path,
     matching: Matching,
     resamples: int,
     seed: int,
     evidence: Evidence | None = None,
-) -> None:
+) -> str:
     summary = matching.summary()
     samples = matching.bootstrap(resamples, seed)[:, matching.ranking]
     lows, highs = np.quantile(samples, [0.025, 0.975], axis=0)
@@ -35,10 +34,14 @@ def write_report(
     classes = [
         entry
         | {"low": lows[rank], "high": highs[rank], "often": np.mean(samples[:, rank] > 0)}
-        | {"flows": flows[matching.ranking[rank]]}
         for rank, entry in enumerate(summary["classes"])
         if rank < chosen + _RUNNERS_UP or highs[rank] > 0
     ]
+    labels = matching.selection.classes
+    feeds = {
+        name: [(labels[i], shares[i]) for i in np.argsort(-shares) if shares[i] >= 0.005]
+        for name, shares in zip(target_classes, flows.T, strict=True)
+    }
     pairs = [
         (_figure(matching.target, column), _figure(matching.source, row))
         for row, column in matching.pairs(_PAIRS)
@@ -54,12 +57,11 @@ def write_report(
         widest=max(max(entry["high"], entry["weight"]) for entry in classes),
         chosen=chosen,
         resamples=resamples,
-        target_classes=target_classes,
+        feeds=feeds,
         pairs=[pair for pair in pairs if all(pair)],
         evidence=evidence,
     )
-    with replacing(path) as scratch:
-        scratch.write_text(page, encoding="utf-8", errors="backslashreplace")
+    return "\n".join(map(printable, page.split("\n")))
 
 
 def _figure(data: Features, row: int) -> dict[str, Any] | None:

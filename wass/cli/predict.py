@@ -1,0 +1,48 @@
+"""The `predict` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from wass.cli.options import ReadingFlags, with_reading_flags
+from wass.cli.output import check_outputs, csv_text, print_csv, save_together, tell
+
+
+@with_reading_flags(without=("model", "size", "weights"))
+def predict(
+    flags: ReadingFlags,
+    model_file: Annotated[Path, Argument(metavar="MODEL", help="A file that `wass fit` saved.")],
+    images: Annotated[Path, Argument(help="An image, a folder of them, or a feature table.")],
+    out: Annotated[Path | None, Option("--out", "-o", help="[default: standard output]")] = None,
+) -> None:
+    """Classify images, as CSV with each class's probability."""
+    from wass.cli.reading import Reader, aligned, are_images
+    from wass.storage import load
+    from wass.transfer.classifier import WassClassifier
+
+    check_outputs([model_file, images], [out])
+    classifier = load(model_file)
+    if not isinstance(classifier, WassClassifier):
+        raise ValueError(f"{model_file} holds features, not a model; `wass fit` makes one")
+    if classifier.backbone_ is None and are_images(images):
+        raise ValueError(f"{model_file} was fitted on a feature table, so it cannot read images")
+    reader = Reader(flags, classifier.backbone_, classifier._backbone_state)
+    (data,) = reader.features([reader.open(images)])
+    data = aligned(data, classifier._columns, f"{model_file} and {images}")
+
+    probabilities = classifier.predict_proba(data)
+    classes = classifier.classes_.astype(str)
+    kind, names = ("row", range(len(data))) if data.paths is None else ("path", data.paths)
+    header = [kind, "prediction", *(f"p({label})" for label in classes)]
+    rows = [
+        [name, classes[row.argmax()], *(f"{p:.4f}" for p in row)]
+        for name, row in zip(names, probabilities, strict=True)
+    ]
+    if out:
+        save_together({out: csv_text(header, rows)})
+    else:
+        print_csv(header, rows)
+    if data.labels is not None and set(data.labels) <= set(classes):
+        right = (classes[probabilities.argmax(axis=1)] == data.labels).sum()
+        tell(f"{right} of {len(data)} agree with their labels ({right / len(data):.1%})")
