@@ -65,6 +65,10 @@ def fit(
 def _check_classes(target: Any, test: Any = None) -> None:
     classes = set(target.labels.tolist())
     if len(classes) < 2:
-        raise ValueError(f"{target.path} has one class, {classes.pop()!r}; `fit` needs at least two")
+        raise ValueError(
+            f"{target.path} has one class, {classes.pop()!r}; `fit` needs at least two"
+        )
     if test is not None and (unknown := sorted(set(test.labels.tolist()) - classes)):
-        raise ValueError(f"the test set {test.path} has a class that the target lacks: {unknown[0]!r}")
+        raise ValueError(
+            f"the test set {test.path} has a class that the target lacks: {unknown[0]!r}"
+        )

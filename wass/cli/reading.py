@@ -1,6 +1,6 @@
 """From the commands' paths to features that belong together."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from itertools import combinations
@@ -45,9 +45,13 @@ class Reader:
         if are_images(path):
             images, names = read_folder(path)
             if labelled and names is None:
-                raise ValueError(f"{path} needs labels: put every image in a subfolder for its class")
+                raise ValueError(
+                    f"{path} needs labels: put every image in a subfolder for its class"
+                )
             return Input(path, None if names is None else np.array(names), images=images)
-        options = TableOptions(**{f.name: getattr(self.flags, f.name) for f in fields(TableOptions)})
+        options = TableOptions(
+            **{f.name: getattr(self.flags, f.name) for f in fields(TableOptions)}
+        )
         table = read_features(path, options)
         if table.labels is not None:
             # As text, so that 3 in one file and "3" in another are the same class.
@@ -75,7 +79,7 @@ class Reader:
                     "the feature table does not say which backbone made it; to embed the images "
                     "alike, name it with --model"
                 )
-            _check_one_space(tables | {"the images": self._blank_row()})
+            _check_one_space(tables | {"the images": self._example(tables.values())})
         return [
             tables.get(str(item.path))
             or embed_listing((item.images, item.labels), self.backbone, self.flags.skip_bad)
@@ -93,9 +97,12 @@ class Reader:
             flags.model or DEFAULT_MODEL, flags.size, flags.device, flags.weights
         )
 
-    def _blank_row(self) -> Features:
-        blank = self.backbone.preprocess(np.zeros((32, 32), np.uint8))
-        return Features(self.backbone(blank[None]), backbone=self.backbone.spec)
+    def _example(self, tables: Iterable[Features]) -> Features:
+        """Features like those that the images will have."""
+        rows = next((table.features for table in tables if table.backbone), None)
+        if rows is None:
+            rows = self.backbone(self.backbone.preprocess(np.zeros((32, 32), np.uint8))[None])
+        return Features(rows, backbone=self.backbone.spec)
 
 
 def _check_one_space(sets: Mapping[str, Features]) -> None:

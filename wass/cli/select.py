@@ -33,7 +33,6 @@ def select(
     from wass.cli.reading import Reader
     from wass.report.copies import find_copies
     from wass.report.matching import Matching, check_options
-    from wass.report.page import render_report
 
     check_outputs([source, target, flags.weights], [manifest, report])
     options: dict[str, Any] = {"solver": solver, "metric": metric, "max_weight": max_weight}
@@ -57,6 +56,8 @@ def select(
     if manifest:
         files[manifest] = csv_text(*matching.manifest(budget, seed))
     if report:
+        from wass.report.page import render_report
+
         files[report] = render_report(source, target, matching, resamples, seed)
     save_together(files)
     for path in files:

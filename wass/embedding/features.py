@@ -83,9 +83,7 @@ def embed(
     return embed_listing(listing, Backbone.pretrained(model, size, device, weights), skip_bad)
 
 
-def embed_listing(
-    listing: tuple[Sequence[Path], Any], backbone: Any, skip_bad: bool
-) -> Features:
+def embed_listing(listing: tuple[Sequence[Path], Any], backbone: Any, skip_bad: bool) -> Features:
     from wass.embedding.extract import extract
 
     paths, labels = listing

@@ -32,8 +32,7 @@ def render_report(
     target_classes, flows = matching.flows()
     chosen = np.count_nonzero(matching.selection.weights)
     classes = [
-        entry
-        | {"low": lows[rank], "high": highs[rank], "often": np.mean(samples[:, rank] > 0)}
+        entry | {"low": lows[rank], "high": highs[rank], "often": np.mean(samples[:, rank] > 0)}
         for rank, entry in enumerate(summary["classes"])
         if rank < chosen + _RUNNERS_UP or highs[rank] > 0
     ]
