@@ -27,7 +27,9 @@ def csv_text(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     text = io.StringIO()
     for row in (header, *rows):
         # The csv module leaves a carriage return unquoted, and a reader ends the row there.
-        quoting = csv.QUOTE_ALL if any("\r" in str(cell) for cell in row) else csv.QUOTE_MINIMAL
+        quoting: Any = (
+            csv.QUOTE_ALL if any("\r" in str(cell) for cell in row) else csv.QUOTE_MINIMAL
+        )
         csv.writer(text, lineterminator="\n", quoting=quoting).writerow(map(as_text, row))
     return text.getvalue()
 

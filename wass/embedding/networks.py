@@ -38,7 +38,7 @@ class Architecture:
 
     def create(self, size: int | None, origin: str | None = None, **loading: Any) -> Any:
         """With random weights, unless `loading` asks timm for others."""
-        options = self.arguments | loading | {"num_classes": 0}
+        options: dict[str, Any] = self.arguments | loading | {"num_classes": 0}
         config = timm.models.get_pretrained_cfg(self.name)
         if size is not None and config is not None and config.fixed_input_size:
             options["img_size"] = size

@@ -19,7 +19,8 @@ def check_options(labels: Any, targets: int, options: dict[str, Any]) -> None:
     """Raise what `select` would, before the features exist: one point a class is solved at once."""
     Budget(parse_size(options["memory_limit"]), len(labels), targets, 1, 1)
     points = np.random.default_rng(0).normal(size=(len(set(labels)), 2))
-    select(points, range(len(points)), points[:1], **options | {"memory_limit": "1GiB"})
+    options = options | {"memory_limit": "1GiB"}
+    select(points, range(len(points)), points[:1], **options)
 
 
 @dataclass(frozen=True)
