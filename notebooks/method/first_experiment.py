@@ -6,14 +6,10 @@
 # %% [markdown]
 # # A first experiment
 #
-# Selection is the first of the paper's three steps.
-#
-# 1. **Select** class weights on the features of a frozen ResNet-50.
-# 2. **Pre-train** a small network on source images drawn by those weights.
-# 3. **Fine-tune** a new last layer on the labelled target images, with the rest frozen.
-#
-# `WassClassifier(recipe="paper")` does all three. Here it is on the bundled sample, with 100
-# labelled images each of T-shirts, trousers and pullovers; the other 600 are the test set.
+# [The paper's pipeline](pipeline.py) selects source classes, pre-trains a small network on them,
+# and fine-tunes its last layer on the target. `WassClassifier(recipe="paper")` does all three. Here
+# it is on the bundled sample, with 100 labelled images each of T-shirts, trousers and pullovers;
+# the other 600 are the test set.
 
 # %%
 import wass
@@ -29,8 +25,8 @@ print(f"{model.score(X[split.test], y[split.test]):.1%} right; guessing gets a t
 # %% [markdown]
 # ## Compared with what?
 #
-# One number says little. The paper compares six ways to choose the weights. We add two more, and
-# two controls that ignore the source.
+# One number says little. The paper compares six *selectors*, or ways to choose the weights. We add
+# two more, and two *controls* that ignore the source.
 #
 # | Method | Source weights | Uses target labels to choose |
 # |---|---|---|
@@ -42,36 +38,83 @@ print(f"{model.score(X[split.test], y[split.test]):.1%} right; guessing gets a t
 # | WaSS | the nearest mixture in $W_1$ | no |
 # | NN-vote | each target image votes for its nearest source image's class | no |
 # | UOT-select {cite:p}`liu2022` | unbalanced transport between class means | yes |
-# | target-only | no source: a ridge probe on the backbone's features | |
-# | untrained | no source: the paper's network, with step 2 left out | |
+# | target-only | no source: a linear classifier on the target's features | |
+# | untrained | no source: the paper's network, with no pre-training | |
 #
-# `make book` has just run all ten through papermill on two splits of the sample. A seed fixes the
-# labelled images and the initial weights, so the methods differ only in their source.
+# Each is one argument away. A seed fixes the labelled images and the initial weights, so methods
+# that share one differ only in their source.
 
-# %% tags=["hide-input"]
+# %%
+recipes = {"ALL": "paper", "untrained": "untrained", "target-only": "target-only"}
+for name, recipe in recipes.items():
+    rival = wass.WassClassifier(recipe, selector="all", folds=1, random_state=0)
+    rival.fit(X[split.shots], y[split.shots], X[split.source], y[split.source])
+    print(f"{name}: {rival.score(X[split.test], y[split.test]):.1%}")
+
+# %% [markdown]
+# ## All ten, more than once
+#
+# Other seeds and other target classes give other numbers. [A run notebook](../runs/split.py) holds
+# the loop over methods and seeds, and a *grid* says what to run it on. `make book` has just run
+# this grid, which has two choices of target classes, or *splits*:
+#
+# ```{literalinclude} ../runs/grids/sample.yml
+# :language: yaml
+# ```
+#
+# The result is a table with one row for each split, method and seed.
+
+# %% tags=["parameters"]
+folder = None  # or a folder of your own results
+methods = None  # or a list of the methods to show
+
+# %%
+from notebooks.lab.pages import keep_figure, quote, show_table
+from notebooks.lab.sources import Results
+from notebooks.lab.tables import name_variants
+
+results = Results(folder)
+rows = name_variants(results.rows("sample"))
+rows = rows[rows["method"].isin(methods or rows["method"])]
+columns = ["target_classes", "method", "seed", "accuracy"]
+show_table(rows[columns].head(4), "The first rows. Accuracy is in percent.")
+
+# %% [markdown]
+# We draw one dot for each row.
+
+# %%
 import matplotlib.pyplot as plt
 
-from notebooks.lab.pages import quote, show
-from notebooks.lab.sources import results, show_origin
-from notebooks.lab.statistics import by_unit
-from notebooks.lab.style import METHOD_COLOURS
+from notebooks.lab.style import colours
 
-rows = results("sample")
-figure, axes = plt.subplots(1, 2, sharey=True, sharex=True)
-for axis, (classes, part) in zip(axes, rows.groupby("target_classes"), strict=True):
-    axis.scatter(part["accuracy"], part["method"], c=list(part["method"].map(METHOD_COLOURS)))
+splits, colour = rows.groupby("target_classes"), colours(rows["method"])
+figure, (axes,) = plt.subplots(1, len(splits), sharey=True, sharex=True, squeeze=False)
+for axis, (classes, part) in zip(axes, splits, strict=True):
+    axis.scatter(part["accuracy"], part["method"], c=[colour[name] for name in part["method"]])
     names = ", ".join(corpus.classes[int(number)] for number in classes.split())
     axis.set(title=names, xlabel="test accuracy (%)")
     axis.grid(axis="y", alpha=0.4)
 axes[0].invert_yaxis()
-show(figure, "One dot for each seed. Compare WaSS with ALL, and both with target-only.")
-means = by_unit(rows, ["seed"]).mean()
+keep_figure("accuracies", figure)
+
+# %% [markdown]
+# ```{glue:figure} accuracies
+# :name: fig-first-experiment
+# :alt: For each split, the test accuracy of every method, with one dot for each seed.
+#
+# One dot for each seed. Compare WaSS with ALL, and both with target-only.
+# ```
+
+# %%
+means = rows.groupby("method")["accuracy"].mean().reindex(["WaSS", "ALL", "target-only"])
+results.expect(means["target-only"] > means["WaSS"], "ignoring the source does better than WaSS")
 quote(wass=means["WaSS"], all=means["ALL"], alone=means["target-only"])
 
 # %% [markdown]
-# WaSS averages {glue:text}`wass:.1f`%, the whole source {glue:text}`all:.1f`%, and a probe that
-# never sees the source {glue:text}`alone:.1f`%. Two seeds of two splits are only a hint. [The
-# replication](../replication/verdict.py) asks the question properly.
+# In {numref}`fig-first-experiment` WaSS averages {glue:text}`wass:.1f`%, and the whole source
+# {glue:text}`all:.1f`%. The classifier that never sees the source does better than WaSS, with
+# {glue:text}`alone:.1f`%. Two seeds of two splits are only a hint.
+# [The replication](../replication/verdict.py) asks the question properly.
 
 # %% tags=["remove-input"]
-show_origin("sample")
+results.footer()

@@ -1,0 +1,230 @@
+# ---
+# jupyter:
+#   kernelspec: {display_name: Python 3, language: python, name: python3}
+# ---
+
+# %% [markdown]
+# # The whole pipeline, by hand
+#
+# We want to tell T-shirts, trousers and pullovers apart, and have 100 labelled images of each. This
+# small task is the *target*. The *source* is the other seven classes of the bundled sample of
+# Fashion-MNIST {cite:p}`xiao2017`. The paper {cite:p}`goyal2024` gets from there to a classifier in
+# six steps: embed, select, draw, pre-train, fine-tune and score. This page writes each one out, and
+# then checks that the package gives the same model.
+#
+# ## Embed
+#
+# No step looks at pixels but the first. A ResNet-50 that was trained on ImageNet, the *backbone*,
+# turns each image into 2,048 numbers, its *features*. The backbone itself is never trained here.
+
+# %%
+import numpy as np
+import torch
+
+from wass.data.datasets import load_dataset
+from wass.embedding.backbone import Backbone
+
+pictures = load_dataset("fashion-sample").subsample(None).pictures  # in the corpus's order
+backbone = Backbone.pretrained(device="cpu")
+with torch.no_grad():
+    embedded = backbone.network(torch.stack([backbone.preprocess(p) for p in pictures[:4]]))
+embedded.shape
+
+# %% [markdown]
+# Embedding the whole sample takes minutes, so the package does it once and keeps the result, a
+# *corpus*. `make_split` then gives the row numbers of the source, of the labelled target images
+# (the *shots*), and of the remaining target images, which only the final score may see.
+
+# %%
+from wass.data.splits import make_split
+from wass.experiments.corpora import open_corpus
+
+corpus = open_corpus("fashion-sample")
+assert np.allclose(embedded.numpy(), corpus.features[:4], atol=0.01)
+
+split = make_split(corpus, "0 1 2", seed=0)
+source, shots, test = (corpus.features[rows] for rows in (split.source, split.shots, split.test))
+shot_labels, test_labels = corpus.numbers[split.shots], corpus.numbers[split.test]
+names, source_labels = np.unique(split.source_labels(), return_inverse=True)
+print(f"{len(source)} source images, {len(shots)} shots, {len(test)} test images")
+
+# %% [markdown]
+# ## Select
+#
+# WaSS gives each source class a weight, so that the weighted source is as near to the shots as it
+# can be in Wasserstein distance. [The page on selection](selection.py) writes out that linear
+# program. Here we take its solution, and measure the distance again with the POT library.
+
+# %%
+import ot
+from scipy.spatial.distance import cdist
+
+import wass
+
+selection = wass.select(source, source_labels, shots)
+weights = selection.weights
+masses = (weights / np.bincount(source_labels))[source_labels]  # a class's rows share its weight
+distance = ot.emd2(masses, ot.unif(len(shots)), cdist(source, shots), numItermax=10**7)
+assert np.isclose(distance, selection.distance, rtol=1e-4)
+print(", ".join(f"{name} {w:.0%}" for name, w in zip(names, weights, strict=True) if w > 0))
+
+# %% [markdown]
+# ## Draw
+#
+# The weights become a training set of 1,000 source images, in which each class has its share. A
+# class that has too few images repeats them. Every way of choosing weights gets the same number of
+# images, so none wins by having more data.
+
+# %%
+budget, rng = 1000, np.random.default_rng(0)
+counts = np.floor(budget * weights).astype(int)
+counts[np.argsort(counts - budget * weights)[: budget - counts.sum()]] += 1  # largest remainders
+parts = [
+    np.resize(rng.permutation(np.flatnonzero(source_labels == label)), counts[label])
+    for label in np.flatnonzero(counts)
+]
+drawn = rng.permutation(np.concatenate(parts))
+chosen, drawn_labels = np.unique(source_labels[drawn], return_inverse=True)
+print(f"{len(drawn)} rows from {len(set(drawn))} different images of {len(chosen)} classes")
+
+# %% [markdown]
+# ## Pre-train
+#
+# Training needs to know when to stop, so it sets a fifth of each class aside to *validate* on. The
+# copies of a repeated image must all fall on one side, or validation would reward learning by rote.
+
+# %%
+from sklearn.model_selection import StratifiedKFold
+
+
+def held_out(images, labels):
+    """True for the rows to validate on. `images` says which image each row is a copy of."""
+    distinct, first = np.unique(images, return_index=True)
+    folds = StratifiedKFold(5, shuffle=True, random_state=0).split(distinct, labels[first])
+    _, validation = next(folds)
+    return torch.tensor(np.isin(images, distinct[validation]))
+
+
+# %% [markdown]
+# An *epoch* is one pass through the training rows, in shuffled batches of 64. Each batch takes one
+# step against the cross-entropy loss.
+
+# %%
+from torch import nn
+from torch.nn.functional import cross_entropy
+
+
+def one_epoch(network, optimiser, x, y):
+    for batch in torch.randperm(len(x)).split(64):
+        optimiser.zero_grad()
+        cross_entropy(network(x[batch]), y[batch]).backward()
+        optimiser.step()
+
+
+# %% [markdown]
+# The paper's *schedule* is the Adam optimiser at a learning rate of 0.0001, a lower rate once the
+# validation loss stalls, and a stop after five epochs without a better loss. We keep the network of
+# the best epoch. The cap on the epochs is [our choice](../../book/protocol.md).
+
+# %%
+from copy import deepcopy
+
+
+def train(network, x, y, held, epochs, learning_rate=1e-4, patience=5):
+    optimiser = torch.optim.Adam(network.parameters(), learning_rate, fused=True)
+    plateau = torch.optim.lr_scheduler.ReduceLROnPlateau(optimiser, patience=2, threshold=0)
+    losses = []
+    for epoch in range(epochs):
+        one_epoch(network, optimiser, x[~held], y[~held])
+        losses.append(cross_entropy(network(x[held]), y[held]).item())
+        plateau.step(losses[-1])
+        if np.argmin(losses) == epoch:
+            best = deepcopy(network.state_dict())
+        elif epoch - np.argmin(losses) == patience:
+            break
+    network.load_state_dict(best)
+    return losses
+
+
+# %% [markdown]
+# The network has three layers. The first two, its *body*, are what we hope to carry over to the
+# target. The last one, its *head*, tells the chosen source classes apart.
+
+# %%
+torch.manual_seed(0)
+body = nn.Sequential(nn.Linear(2048, 512), nn.ReLU(), nn.Linear(512, 256), nn.ReLU())
+network = nn.Sequential(body, nn.Linear(256, len(chosen)))
+
+x, y = torch.tensor(source[drawn]), torch.tensor(drawn_labels)
+pretraining = train(network, x, y, held_out(drawn, drawn_labels), epochs=20)
+
+# %% [markdown]
+# ## Fine-tune
+#
+# The source's head is thrown away and the body is frozen. A new head learns the three target
+# classes from what the body makes of the shots, their *hidden features*.
+
+# %%
+with torch.no_grad():
+    hidden = body(torch.tensor(shots))
+
+torch.manual_seed(1)
+head = nn.Linear(256, 3)
+held = held_out(np.arange(len(shots)), shot_labels)
+finetuning = train(head, hidden, torch.tensor(shot_labels), held, epochs=100)
+
+# %%
+import matplotlib.pyplot as plt
+
+from notebooks.lab.pages import keep_figure
+
+figure, axes = plt.subplots(1, 2, sharey=True)
+stages = {"Pre-training": pretraining, "Fine-tuning": finetuning}
+for axis, (title, losses) in zip(axes, stages.items(), strict=True):
+    axis.plot(range(1, len(losses) + 1), losses)
+    axis.set(title=title, xlabel="epoch", ylabel="validation loss", ylim=(0, 1.2))
+    axis.locator_params(axis="x", integer=True)
+keep_figure("losses", figure)
+assert len(finetuning) == 100 and finetuning[-1] < 0.97 * finetuning[-20]
+
+# %% [markdown]
+# ```{glue:figure} losses
+# :name: fig-pipeline-losses
+# :alt: Two curves of validation loss against the epoch. The right one still falls at its end.
+#
+# The validation loss after each epoch of the two stages.
+# ```
+#
+# In {numref}`fig-pipeline-losses` the new head is still improving when it reaches the cap. At the
+# paper's learning rate it learns slowly, [which matters](../replication/why_different.py).
+#
+# ## Score
+#
+# The classifier is the body followed by the new head.
+
+# %%
+with torch.no_grad():
+    probabilities = head(body(torch.tensor(test))).softmax(dim=1).numpy()
+accuracy = np.mean(probabilities.argmax(axis=1) == test_labels)
+assert accuracy > 2 / 3
+print(f"{accuracy:.1%} of the test images are right; guessing gets a third")
+
+# %% [markdown]
+# ## The same from the package
+#
+# `WassClassifier(recipe="paper")` does everything after the embedding. By default it trains five
+# networks, each of which validates on a different fifth, and averages their probabilities. With
+# `folds=1` it trains only the first, as we did, and with the same seed it arrives at our model.
+
+# %%
+model = wass.WassClassifier(recipe="paper", folds=1, random_state=0, device="cpu")
+model.fit(shots, shot_labels, X_source=source, y_source=source_labels)
+
+difference = np.abs(model.predict_proba(test) - probabilities).max()
+assert difference < 0.01
+print(f"{model.score(test, test_labels):.1%} right; probabilities within {difference:.0e} of ours")
+
+# %% [markdown]
+# The numbers that we chose along the way are its parameters: `source_budget`, `width`,
+# `learning_rate`, `batch_size`, `patience`, `pretrain_epochs` and `finetune_epochs`. Whether the
+# selection did any good is a question for [a first experiment](first_experiment.py).
