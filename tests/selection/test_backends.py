@@ -7,6 +7,8 @@ from scipy.spatial.distance import cdist
 
 import wass
 from tests.selection.checks import assert_optimal, audit, random_problem
+from tests.selection.extremes import extreme_problem, outcome
+from tests.torch_states import STATES, settings
 from wass.selection import solve
 from wass.selection.backends import NumpyBackend, TorchBackend
 from wass.selection.distances import Costs
@@ -40,6 +42,21 @@ def test_low_precision_products_cannot_reach_the_certificate(backend, device, so
         torch.set_float32_matmul_precision("highest")
     audit(selection, source, labels, target, max_weight=0.4)
     assert selection.converged
+
+
+@pytest.mark.parametrize("seed", range(18))
+def test_extreme_cells_on_the_torch_path(backend, seed):
+    assert outcome(*extreme_problem(seed)[:2]) in ("converged", "refused")
+
+
+@pytest.mark.parametrize("state", STATES)
+def test_the_callers_state_reaches_no_thread_of_the_pool(backend, state):
+    backend.threads, problem = 2, random_problem(0)
+    with STATES[state]():
+        before = settings()
+        selection = wass.select(*problem)
+        assert settings() == before
+    assert_optimal(selection, *problem)
 
 
 @pytest.mark.parametrize("make", [NumpyBackend, lambda: TorchBackend(torch.device("cpu"))])

@@ -52,6 +52,7 @@ def test_non_finite_values_name_the_argument_and_first_row(problem, name, metric
         ({"tol": -1}, "tol .* -1"),
         ({"max_iter": 0}, "max_iter .* 0"),
         ({"memory_limit": "lots"}, "memory_limit .* 'lots'"),
+        ({"device": "mps"}, "device .* 'mps'"),
         ({"device": "gpu"}, "device .* 'gpu'"),
     ],
 )
@@ -183,3 +184,12 @@ def test_a_problem_past_the_limit_is_refused_before_the_source_is_read():
 def test_selection_does_not_import_torch():
     program = "import sys, wass; wass.select([[0]], [0], [[1]]); sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+@pytest.mark.parametrize("scalar", [torch.tensor, np.array, lambda value: np.array(value)[()]])
+def test_scalars_of_numpy_and_torch_are_options(problem, scalar):
+    options = {"max_weight": 0.5, "tol": 2**-30, "max_iter": 500, "memory_limit": 10**9}
+    selection = wass.select(*problem, **{name: scalar(value) for name, value in options.items()})
+    np.testing.assert_array_equal(selection.weights, wass.select(*problem, **options).weights)
+    even = wass.select(problem[0], np.arange(75) % 25, problem[2], max_weight=scalar(1 / 25))
+    np.testing.assert_allclose(even.weights, 1 / 25)

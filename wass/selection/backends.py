@@ -46,7 +46,7 @@ class NumpyBackend:
 class TorchBackend(NumpyBackend):
     """The table of distances and the entropic kernels live on a torch device."""
 
-    # A float32 product may run as TF32, which would void its error bound.
+    # A driver may run a float32 product as TF32, which would void its error bound.
     precisions = (np.float64,)
     sparse_kernels = False
 
@@ -59,8 +59,13 @@ class TorchBackend(NumpyBackend):
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        with super().running(), self.xp.autocast(self.device.type, enabled=False):
-            yield
+        from wass.devices import own_torch_state
+
+        with super().running(), own_torch_state():
+            try:
+                yield
+            except self.xp.cuda.OutOfMemoryError as error:
+                raise MemoryError from error
 
     def table(self, rows: int, columns: int) -> Any:
         return self.xp.empty((rows, columns), dtype=self.xp.float32, device=self.device)

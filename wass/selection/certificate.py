@@ -1,10 +1,11 @@
 """Both sides of the proof: a bound from a potential, and a feasible plan from a rough one."""
 
 from dataclasses import dataclass
+from math import fsum
 
 import numpy as np
 
-from wass.selection.distances import Arcs
+from wass.selection.distances import TINY, Arcs, Costs
 from wass.selection.problem import Problem
 
 _EPS = float(np.finfo(float).eps)
@@ -57,11 +58,15 @@ def lower_bound(problem: Problem, potential: np.ndarray, every_class: bool = Fal
     starts, _ = arcs.runs()
     minima = np.minimum.reduceat(arcs.values, starts)
     scores[classes] = problem.class_means(minima, arcs.rows[starts])[classes]
-    weights = problem.cheapest_weights(scores)
-    size = problem.mass @ np.abs(potential)
-    size += weights @ problem.class_means(np.abs(minima), arcs.rows[starts])
-    allowance = (problem.costs.width / 4 + np.sqrt(problem.sizes.max()) + 16) * _EPS * size
-    return Bound(potential, scores, float(problem.mass @ potential + weights @ scores - allowance))
+    # A sum of k terms is off by at most k/2 roundings of their total size, in any order. Each
+    # class is lowered by its own allowance first, since rounding may have changed which is least.
+    sizes = problem.class_means(np.abs(minima), arcs.rows[starts])
+    lowered = scores - (problem.sizes / 2 + 4) * _EPS * sizes
+    terms = np.append(problem.mass * potential, problem.cheapest_weights(lowered) * lowered)
+    value = fsum(terms) - 4 * _EPS * np.abs(terms).sum()
+    # The costs have rounding of their own, which moves the optimum by the same share at most.
+    value -= (problem.costs.width + 8) * _EPS * abs(value) / (1 if problem.costs.cosine else 4)
+    return Bound(potential, scores, float(value) - TINY)
 
 
 def feasible_plan(problem: Problem, weights: np.ndarray, rough: Arcs) -> Plan:
@@ -81,11 +86,27 @@ def feasible_plan(problem: Problem, weights: np.ndarray, rough: Arcs) -> Plan:
     return Plan(weights, arcs, float(arcs.values @ problem.costs.exact(arcs.rows, arcs.columns)))
 
 
-def relative_gap(problem: Problem, plan: Plan, bound: Bound) -> float:
-    """(cost - bound) / cost, and 0 when the cost is zero to rounding."""
-    if plan.cost <= 8 * _EPS * problem.sample.mean():
-        return 0.0
-    return max(0.0, (plan.cost - bound.value) / plan.cost)
+def relative_gap(plan: Plan, bound: Bound) -> float:
+    """How far the cost is from the bound, as a share of the cost. Nothing beats a cost of 0."""
+    return abs(plan.cost - bound.value) / plan.cost if plan.cost else 0.0
+
+
+def reported_bound(costs: Costs, plan: Plan, bound: Bound) -> tuple[float, float]:
+    """The lower bound in the caller's units, and the gap."""
+    distance, least = plan.cost * costs.unit, max(min(bound.value, plan.cost), 0) * costs.unit
+    if not costs.cosine:
+        return least, relative_gap(plan, bound)
+    # Scaling a row to length 1 rounds its length, and turns it by rounding its lesser entries.
+    lesser = np.partition(costs.target**2, -1, axis=1)[:, :-1].sum(axis=1).max() ** 0.5
+    across, along = 4 * _EPS * lesser, ((costs.width + 8) * _EPS) ** 2
+    least = max(least - 2 * across * least**0.5 - along, 0)
+    return least, 0.0 if distance <= along else max(1 - least / distance, relative_gap(plan, bound))
+
+
+def best_pair(*answers: tuple[Plan, Bound]) -> tuple[Plan, Bound]:
+    """Any plan goes with any bound, so take the best of each."""
+    plans, bounds = zip(*answers, strict=True)
+    return min(plans, key=lambda plan: plan.cost), max(bounds, key=lambda bound: bound.value)
 
 
 def _north_west_corner(supply: np.ndarray, demand: np.ndarray) -> Arcs:

@@ -8,8 +8,10 @@ from tqdm import tqdm
 from wass.inputs import check_finite
 from wass.selection.backends import NumpyBackend, blocks
 from wass.selection.memory import Budget
+from wass.selection.ranges import check_range
 
 _EPS32 = float(np.finfo(np.float32).eps)
+_TINY32, TINY = float(np.finfo(np.float32).tiny), float(np.finfo(float).tiny)
 _BYTES_PER_ARC = 96
 
 
@@ -51,7 +53,9 @@ class Costs:
         self.width = source.shape[1]
         small = np.can_cast(source.dtype, np.float32) and not self.cosine
         self._dtype = np.float32 if small else np.float64
-        self._centre = self.target.mean(axis=0).astype(self._dtype)
+        # Clipped, or the mean's rounding would leave a large constant column far from zero.
+        centre = self.target.mean(axis=0).clip(self.target.min(axis=0), self.target.max(axis=0))
+        self._centre = centre.astype(self._dtype)
         self._shrink = self._power_of_two_scale()
         self.unit = 0.5 / self._shrink**2 if self.cosine else 1 / self._shrink
         centred = (self.target - self._centre) * self._shrink
@@ -91,7 +95,7 @@ class Costs:
 
     def doubt(self, rows: Any, minima: np.ndarray, potential: np.ndarray) -> np.ndarray:
         """How far a reduced cost near a row's least may be from the truth."""
-        return self.error[rows] + 4 * _EPS32 * (np.abs(minima) + np.abs(potential).max())
+        return self.error[rows] + 4 * _EPS32 * (np.abs(minima) + np.abs(potential).max()) + _TINY32
 
     def near(
         self, rows: np.ndarray, potential: np.ndarray, width: float, certain: bool = False
@@ -133,16 +137,16 @@ class Costs:
 
     def _measure(self, keys: np.ndarray) -> np.ndarray:
         rows, columns = np.divmod(keys, self.shape[1])
-        squares = np.empty(len(keys))
+        lengths = np.empty(len(keys))
         for part in self._in_cache(len(keys), 8):
             difference = self.target[columns[part]]
             difference -= self._read(rows[part])
-            if not 1e-100 < self._shrink < 1e100:
-                difference *= self._shrink  # or the squares would leave float64's range
-            squares[part] = np.einsum("ij,ij->i", difference, difference)
-        if 1e-100 < self._shrink < 1e100:
-            squares *= self._shrink**2
-        return squares if self.cosine else np.sqrt(squares)
+            found = np.sqrt(np.einsum("ij,ij->i", difference, difference))
+            unsafe = (found < 1e-140) | (found > 1e140)  # their squares leave float64's range
+            found[unsafe] = np.hypot.reduce(difference[unsafe], axis=1, initial=0)
+            lengths[part] = found
+        scaled = np.maximum(lengths * self._shrink, TINY * (lengths > 0))  # only a copy is free
+        return scaled**2 if self.cosine else scaled
 
     def _read(self, rows: np.ndarray) -> np.ndarray:
         block = self.source[rows]
@@ -151,14 +155,14 @@ class Costs:
         return widen(block) if block.dtype == np.float16 else block
 
     def _power_of_two_scale(self) -> float:
-        """A factor that brings differences near 1 and, being a power of two, rounds nothing."""
-        probe = self.source[:: max(1, len(self.source) // 16)].astype(float)
+        """A factor that brings the nearest rows' differences near 1, and rounds nothing."""
         reach = np.abs(self.target - self._centre).max()
         if not self.cosine:
-            reach = max(
-                reach, np.abs(probe - self._centre).max(where=np.isfinite(probe), initial=0)
-            )
-        limit = 120 if self._dtype == np.float32 or self.cosine else 1000
+            probe = self.source[:: max(1, len(self.source) // 16)].astype(float)
+            reaches = np.sort(np.abs(probe - self._centre).max(axis=1))
+            if len(reaches := reaches[(reaches > 0) & np.isfinite(reaches)]):
+                reach = max(reach, reaches[0], 1e-20 * reaches[(len(reaches) - 1) // 2])
+        limit = 32 if self.cosine else 120 if self._dtype == np.float32 else 1000
         return float(2.0 ** -np.clip(np.frexp(reach)[1], -limit, limit))
 
     def _fill(self, part: slice) -> None:
@@ -175,7 +179,8 @@ class Costs:
                 rows = rows[blurred]
         check_finite(self.source[part], "source", part.start)
         if len(huge := rows[~(self.error[rows] < 1e12)]):
-            raise ValueError(f"source row {huge[0]} is over 1e15 times larger than the other rows")
+            check_range(source=self.source, target=self.target)
+            raise ValueError(f"source row {huge[0]} is too far from the target to be measured")
 
     def _centred(self, rows: np.ndarray, precision: type) -> np.ndarray:
         centred = np.empty((len(rows), self.width), np.result_type(self._dtype, precision))
@@ -211,7 +216,7 @@ class Costs:
         growth = (self.width + 8) * float(number.eps) / 2
         reach = np.sqrt(backend.get(own_squares).astype(float)) + self._radius
         error = growth / max(1 - 2 * growth, 1e-9) * reach**2 + self.width * float(number.tiny)
-        blurred = ~(error < 0.01 * least)
+        blurred = ~(error < 0.01 * least) | (least > 1e60)  # or too large for the table
         if not self.cosine:
             xp.sqrt(squares, out=squares)
             error /= np.sqrt(np.maximum(least, error))

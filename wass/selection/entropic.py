@@ -1,20 +1,33 @@
-"""The entropic solver: lower ε in stages, on a working set of classes."""
+"""Annealing: lower ε in stages, on a working set of classes. Both solvers start with it."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
-from wass.selection.certificate import Bound, Plan, feasible_plan, lower_bound, relative_gap
+from wass.selection.certificate import (
+    Bound,
+    Plan,
+    best_pair,
+    feasible_plan,
+    lower_bound,
+    relative_gap,
+)
 from wass.selection.distances import Arcs
+from wass.selection.exact import finish
 from wass.selection.kernel import REACH, Kernel
+from wass.selection.memory import MemoryLimitError
 from wass.selection.problem import Problem, capped_shares
 
 _FIRST, _LAST, _COOLING = 0.3, 1e-6, 3.0  # ε over the spread of the costs
 _ITERATIONS_PER_KERNEL = 300
 _KERNELS_PER_STAGE = 300  # each entry of classes takes several, and cooling early loses the way
 _IMBALANCE = 0.01
+_UNMET, _RETRIES = 30, 2  # a stage this many times over its tolerance gets this many more kernels
 _ENTERING_ROWS = 20_000
+_BOX = 3.0  # the first box of the exact finish, in units of the last ε
+_SPARE_ARCS_PER_TARGET = 8
 
 
 class Stage(NamedTuple):
@@ -24,6 +37,7 @@ class Stage(NamedTuple):
     potential: np.ndarray
     weights: np.ndarray
     scores: np.ndarray
+    iterations_left: int
 
 
 def anneal(problem: Problem, imbalance: float, max_iter: int) -> Iterator[Stage]:
@@ -39,16 +53,20 @@ def anneal(problem: Problem, imbalance: float, max_iter: int) -> Iterator[Stage]
     epsilon = _FIRST * problem.spread
     while epsilon > _LAST * problem.spread and max_iter > 0:
         tolerance = max(imbalance, _IMBALANCE * epsilon / problem.spread)
+        retries = _RETRIES
         for _ in range(_KERNELS_PER_STAGE):
             kernel = Kernel(problem, classes, potential, epsilon)
             limit = min(max_iter, _ITERATIONS_PER_KERNEL)
-            shift, shares, used, outgrown = kernel.balance(tolerance, limit)
+            shift, shares, used, left_over, outgrown = kernel.balance(tolerance, limit)
             del kernel
             max_iter -= used
             potential = potential + epsilon * shift
             weights = np.zeros(len(classes))
             weights[classes] = shares
-            if outgrown and max_iter > 0:
+            # All later stages together move the potential little, so this one must get near.
+            unmet = not outgrown and left_over > _UNMET * tolerance and retries > 0
+            retries -= unmet
+            if (outgrown or unmet) and max_iter > 0:
                 continue
             scores = problem.class_means(problem.costs.row_minima(potential))
             level = problem.level(np.where(classes, scores, np.inf))
@@ -57,18 +75,31 @@ def anneal(problem: Problem, imbalance: float, max_iter: int) -> Iterator[Stage]
                 break
             candidates = ~classes & (scores < level + epsilon)
             classes |= _best_of(problem, candidates, scores, int(classes.sum()))
-        yield Stage(epsilon, potential, weights, scores)
+        yield Stage(epsilon, potential, weights, scores, max_iter)
         classes = (weights > 1e-3 / len(classes)) & (scores < problem.level(scores) + 8 * epsilon)
         classes |= problem.cheapest_weights(scores) > 0
         classes |= _best_of(problem, ~classes & (scores < problem.level(scores) + epsilon), scores)
         epsilon /= _COOLING
 
 
+def solve_exact(problem: Problem, tol: float, max_iter: int) -> tuple[Plan, Bound]:
+    """Anneal until few enough arcs are in doubt for the simplex method to be the faster."""
+    for stage in anneal(problem, 1e-4, max_iter):
+        box = min(_BOX * stage.epsilon, 0.05 * problem.spread)
+        rows = problem.rows_of(stage.scores <= problem.level(stage.scores) + 2 * box)
+        probe = rows[:: max(1, len(rows) // 1024)]
+        arcs = problem.costs.near(probe, stage.potential, 2 * box)
+        spare = (len(arcs.rows) / len(probe) - 1) * len(rows)
+        if box == _BOX * stage.epsilon and spare <= _SPARE_ARCS_PER_TARGET * len(problem.mass):
+            break
+    return finish(problem, stage.potential, box, tol, max_iter)
+
+
 def solve_entropic(problem: Problem, tol: float, max_iter: int) -> tuple[Plan, Bound]:
     """Anneal until the rounded plan is certified to within `tol`."""
     sharp = []
     for stage in anneal(problem, 1e-6, max_iter):
-        if stage.epsilon > 0.02 * problem.spread and stage.epsilon > tol * problem.sample.mean():
+        if stage.epsilon > 0.02 * problem.spread and stage.epsilon > tol * problem.typical:
             continue
         sharp.append(stage)
         # Certifying needs float64 costs, so it waits until the table says that it may succeed.
@@ -77,16 +108,20 @@ def solve_entropic(problem: Problem, tol: float, max_iter: int) -> tuple[Plan, B
         excess = blur + weights @ stage.scores - cheapest
         if excess <= max(tol * (problem.mass @ stage.potential + cheapest), 1e-5 * problem.spread):
             answer = feasible_plan(problem, weights, arcs), lower_bound(problem, stage.potential)
-            if relative_gap(problem, *answer) <= tol:
+            if relative_gap(*answer) <= tol:
                 return answer
-    return _best_pair(problem, sharp or [stage])
+    plan, bound = best_pair(*(_certified(problem, stage) for stage in sharp or [stage]))
+    if stage.iterations_left > 0 and relative_gap(plan, bound) > tol:
+        # The float32 table allows no smaller ε, so the last digits must come from exact steps.
+        with suppress(MemoryLimitError):
+            box = max(_BOX * stage.epsilon, min(plan.cost - bound.value, 0.01 * problem.spread))
+            return best_pair((plan, bound), finish(problem, bound.potential, box, tol, max_iter))
+    return plan, bound
 
 
-def _best_pair(problem: Problem, stages: list[Stage]) -> tuple[Plan, Bound]:
-    """Any plan goes with any bound. Where costs tie, the best plan comes before the best bound."""
-    plans = (feasible_plan(problem, *_smooth_plan(problem, stage)[:2]) for stage in stages)
-    bounds = (lower_bound(problem, stage.potential) for stage in stages)
-    return min(plans, key=lambda plan: plan.cost), max(bounds, key=lambda bound: bound.value)
+def _certified(problem: Problem, stage: Stage) -> tuple[Plan, Bound]:
+    weights, arcs, _ = _smooth_plan(problem, stage)
+    return feasible_plan(problem, weights, arcs), lower_bound(problem, stage.potential)
 
 
 def _smooth_plan(problem: Problem, stage: Stage) -> tuple[np.ndarray, Arcs, float]:

@@ -1,5 +1,6 @@
-"""The exact solver: an entropic start, then small linear programs in a box around the potential."""
+"""The exact finish: small linear programs in a box around a potential."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.optimize import linprog
 from wass.selection.certificate import (
     Bound,
     Plan,
+    best_pair,
     contenders,
     exact_reduced_costs,
     feasible_plan,
@@ -17,12 +19,10 @@ from wass.selection.certificate import (
     screened_scores,
 )
 from wass.selection.distances import Arcs
-from wass.selection.entropic import anneal
+from wass.selection.memory import MemoryLimitError
 from wass.selection.problem import Problem, capped_shares
 
-_BOX = 3.0  # the first box, in units of the last ε
-_SPARE_ARCS_PER_TARGET = 8
-_MAX_STEPS = 60
+_MAX_STEPS, _MAX_POLISHES = 60, 4
 _BYTES_PER_VARIABLE = 800  # HiGHS and SciPy's copies of the program
 _HIGHS = {
     "presolve": False,
@@ -40,36 +40,40 @@ class Step(NamedTuple):
     slack: float
 
 
-def solve_exact(problem: Problem, tol: float, max_iter: int) -> tuple[Plan, Bound]:
+def finish(
+    problem: Problem, potential: np.ndarray, box: float, tol: float, max_iter: int
+) -> tuple[Plan, Bound]:
     """Widen the box until it holds an optimal potential, or the gap is within `tol`."""
-    potential, box = _start(problem, max_iter)
     steps = min(max_iter, _MAX_STEPS)
-    polished = False
+    answers: list[tuple[Plan, Bound]] = []
+    polishes = 0
     for number in range(1, steps + 1):
         step = box_step(problem, potential, box)
         potential, feasible = step.potential, step.slack <= 1e-13
+        polishes += feasible
         if feasible or step.slack <= 10 * tol or number == steps:
             plan = feasible_plan(problem, step.weights, step.arcs)
             bound = lower_bound(problem, potential, every_class=True)
-            if relative_gap(problem, plan, bound) <= tol or (feasible and polished):
+            answers = [best_pair((plan, bound), *answers)]
+            if relative_gap(*answers[0]) <= tol or polishes == _MAX_POLISHES:
                 break
         # HiGHS's tolerances are relative to the box, so a small box gains the last digits.
-        polished |= feasible
         box *= 1e-3 if feasible else 1.4 if number < 6 else 2.5
+    return answers[0]
+
+
+def sharpen_near_zero(
+    problem: Problem, plan: Plan, bound: Bound, tol: float, max_iter: int
+) -> tuple[Plan, Bound]:
+    """Near zero distance a large potential cancels badly, and one near zero proves more."""
+    flat, small = np.zeros(len(problem.mass)), 1e-3 * problem.spread
+    if bound.value < small:
+        proof = lower_bound(problem, flat, every_class=True)
+        plan, bound = best_pair((plan, bound), (plan, proof))
+    if plan.cost < small and relative_gap(plan, bound) > tol:
+        with suppress(MemoryLimitError):
+            return best_pair((plan, bound), finish(problem, flat, plan.cost, tol, max_iter))
     return plan, bound
-
-
-def _start(problem: Problem, max_iter: int) -> tuple[np.ndarray, float]:
-    """Anneal until few enough arcs are in doubt for the simplex method to be the faster."""
-    for stage in anneal(problem, 1e-4, max_iter):
-        box = min(_BOX * stage.epsilon, 0.05 * problem.spread)
-        rows = problem.rows_of(stage.scores <= problem.level(stage.scores) + 2 * box)
-        probe = rows[:: max(1, len(rows) // 1024)]
-        arcs = problem.costs.near(probe, stage.potential, 2 * box)
-        spare = (len(arcs.rows) / len(probe) - 1) * len(rows)
-        if box == _BOX * stage.epsilon and spare <= _SPARE_ARCS_PER_TARGET * len(problem.mass):
-            break
-    return stage.potential, box
 
 
 def box_step(problem: Problem, potential: np.ndarray, box: float) -> Step:

@@ -12,6 +12,7 @@ REACH = 12.0  # arcs dearer than a row's best by this many ε are left out of a 
 _DRIFT = 6.0  # the kernel is rebuilt before a potential has moved this many ε
 _COARSE = 0.2  # above this ε over the spread, even a sparse kernel needs only some of the rows
 _HISTORY = 8
+_STRIDE = 16  # iterations between looks at whether the imbalance is still falling
 
 
 class Sweep(NamedTuple):
@@ -20,6 +21,16 @@ class Sweep(NamedTuple):
     weights: np.ndarray
     received: np.ndarray
     objective: float
+
+
+class Balance(NamedTuple):
+    """Where Sinkhorn stopped. If the potential has `outgrown` the kernel, a new one must go on."""
+
+    shift: np.ndarray  # the potential's move, in units of ε
+    weights: np.ndarray
+    iterations: int
+    imbalance: float
+    outgrown: bool
 
 
 class Kernel:
@@ -59,22 +70,23 @@ class Kernel:
         objective = self.problem.mass @ shift + weights @ (np.log(weights.clip(1e-300)) - logits)
         return Sweep(weights, received, float(objective))
 
-    def balance(self, tolerance: float, limit: int) -> tuple[np.ndarray, np.ndarray, int, bool]:
-        """Sinkhorn with Anderson acceleration, kept only where it raises the dual objective.
-
-        Returns the potential's move in units of ε, the weights, the iterations used, and whether
-        the potential has outgrown this kernel, so that a new one must confirm the answer.
-        """
+    def balance(self, tolerance: float, limit: int) -> Balance:
+        """Sinkhorn with Anderson acceleration, kept only where it raises the dual objective."""
         mass = self.problem.mass
         shift = np.zeros(len(mass))
         state = self.sweep(shift)
+        earlier_shift, earlier_imbalance = shift, np.inf
         images: list[np.ndarray] = []
         steps: list[np.ndarray] = []
         for used in range(1, limit + 1):
-            if np.abs(state.received - mass).sum() <= tolerance:
+            if (imbalance := np.abs(state.received - mass).sum()) <= tolerance:
                 break
             if np.abs(shift).max() >= _DRIFT:
-                return shift, state.weights, used, True
+                return Balance(shift, state.weights, used, imbalance, True)
+            if used % _STRIDE == 0:
+                if imbalance > 0.9 * earlier_imbalance:
+                    shift, state = self._stride(shift, state, shift - earlier_shift)
+                earlier_shift, earlier_imbalance = shift, imbalance
             step = np.log(mass / state.received.clip(1e-30)).clip(-_DRIFT / 2, _DRIFT / 2)
             images, steps = [*images[-_HISTORY:], shift + step], [*steps[-_HISTORY:], step]
             proposal = _extrapolate(np.array(images), np.array(steps)).clip(-_DRIFT, _DRIFT)
@@ -83,7 +95,23 @@ class Kernel:
                 proposal, images, steps = images[-1], [], []
                 trial = self.sweep(proposal)
             shift, state = proposal, trial
-        return shift, state.weights, used, self.is_sparse and bool(np.ptp(shift) > _DRIFT)
+        outgrown = self.is_sparse and bool(np.ptp(shift) > _DRIFT)
+        return Balance(shift, state.weights, used, imbalance, outgrown)
+
+    def _stride(
+        self, shift: np.ndarray, state: Sweep, move: np.ndarray
+    ) -> tuple[np.ndarray, Sweep]:
+        """Repeat a move, twice as far each time, while the dual objective rises.
+
+        Where costs tie, the objective has long straight ridges. Sinkhorn's steps along one are
+        short and all alike, so Anderson's differences between them are only rounding.
+        """
+        while 0 < np.abs(move).max() <= _DRIFT and np.abs(shift + move).max() <= 1.5 * _DRIFT:
+            trial = self.sweep(shift + move)
+            if trial.objective <= state.objective:
+                break
+            shift, state, move = shift + move, trial, 2 * move
+        return shift, state
 
     def _times(self, matrix: Any, vector: np.ndarray) -> np.ndarray:
         if self.is_sparse:

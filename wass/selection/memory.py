@@ -1,6 +1,8 @@
 """The memory limit of a selection, and how it is shared out."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 DEFAULT_LIMIT = "4GiB"
 _UNITS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}
@@ -35,6 +37,18 @@ class Budget:
         self.check(16 * row_in_flight)
         self.spare = limit - self._fixed
         self.block_rows = min(self.spare // row_in_flight, 1024)
+
+    @contextmanager
+    def guard(self) -> Iterator[None]:
+        """The system may allow less than `limit`, as under ulimit or a job scheduler."""
+        try:
+            yield
+        except MemoryError as error:
+            raise MemoryLimitError(
+                f"selecting among {self._shape} needs over {show_size(self._fixed)}, and the "
+                "memory ran out. Run it where there is more, or use fewer target rows or fewer "
+                "source rows in each class"
+            ) from error
 
     def check(self, extra: float) -> None:
         """Refuse if `extra` bytes do not fit beside the table."""

@@ -23,16 +23,24 @@ class Problem:
 
     @cached_property
     def sample(self) -> np.ndarray:
-        """A few hundred rows of the table, spread over the source."""
+        """A few hundred rows of the table, less any so remote that they would set its scale."""
         stride = max(1, len(self.codes) // 256)
-        return self.costs.backend.get(self.costs.table[::stride]).astype(float)
+        rows = self.costs.backend.get(self.costs.table[::stride]).astype(float)
+        means = rows.mean(axis=1)
+        return rows[means <= 100 * means.min(where=means > 0, initial=np.inf)]
+
+    @cached_property
+    def typical(self) -> float:
+        """The size of an ordinary cost."""
+        return float(np.median(self.sample.mean(axis=0)))
 
     @cached_property
     def spread(self) -> float:
         """How much costs differ, once the offsets that potentials absorb are taken out."""
         centred = self.sample - self.sample.mean(axis=0)
         centred -= centred.mean(axis=1, keepdims=True)
-        return max(float(np.abs(centred).mean()), 1e-4 * float(self.sample.mean())) or 1.0
+        spread = max(float(np.abs(centred).mean()), 1e-4 * self.typical)
+        return max(spread or 1.0, 1e-25)  # so that float32 holds 1/ε
 
     def class_means(self, values: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         return np.bincount(self.codes[rows], values, len(self.sizes)) / self.sizes

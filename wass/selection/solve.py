@@ -2,7 +2,6 @@
 
 import warnings
 from dataclasses import dataclass, field
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -17,12 +16,14 @@ from wass.inputs import (
     shared_space,
 )
 from wass.selection.backends import pick_backend
-from wass.selection.certificate import lower_bound, relative_gap
+from wass.selection.certificate import reported_bound
 from wass.selection.distances import Costs, unit_length
-from wass.selection.entropic import solve_entropic
-from wass.selection.exact import solve_exact
+from wass.selection.entropic import solve_entropic, solve_exact
+from wass.selection.exact import sharpen_near_zero
 from wass.selection.memory import DEFAULT_LIMIT, Budget, parse_size
+from wass.selection.options import check_stopping, plain, weight_cap
 from wass.selection.problem import Problem
+from wass.selection.ranges import FAR, check_range, range_fault
 
 _SOLVERS = {"exact": (solve_exact, 1e-9), "sinkhorn": (solve_entropic, 1e-3)}
 _METRICS = ("euclidean", "cosine")
@@ -86,8 +87,12 @@ def select(
         max_iter: The most Sinkhorn iterations and, separately, the most exact steps.
         memory_limit: Working memory beyond the inputs, in bytes or as ``"8GiB"``. The problem
             needs a little over 4·n·m bytes, and is refused at once if that does not fit.
-        device: Where distances and the entropic stage run. By default that is CUDA if there is
-            a GPU and the program has imported torch, and NumPy otherwise.
+        device: ``"cpu"`` or a CUDA GPU, where distances and the entropic stage run. By default
+            that is CUDA if there is a GPU and the program has imported torch, and NumPy otherwise.
+
+    Raises:
+        ValueError: Also for a row so remote that it would drown the others, as a fill value of
+            1e20 does, unless it is a source row whose class can be left out.
 
     Example:
         >>> source = [[0.0], [1.0], [10.0], [11.0], [50.0]]
@@ -99,26 +104,27 @@ def select(
     source, target = as_matrix(source, "source"), as_finite_matrix(target, "target")
     check_widths(source=source, target=target)
     classes, codes = encode_labels(labels, len(source), "labels")
-    cap = _check_options(solver, metric, max_weight, tol, max_iter, len(classes))
+    check_choice("solver", solver, _SOLVERS)
+    check_choice("metric", metric, _METRICS)
     solve, default_tol = _SOLVERS[solver]
-    tol = default_tol if tol is None else tol
+    tol, max_iter = default_tol if tol is None else plain(tol), plain(max_iter)
+    check_stopping(tol, max_iter)
+    cap = weight_cap(plain(max_weight), len(classes))
     backend = pick_backend(device)
     sizes = len(source), len(target), target.shape[1]
-    budget = Budget(parse_size(memory_limit), *sizes, backend.threads)
+    budget = Budget(parse_size(plain(memory_limit)), *sizes, backend.threads)
     _warn_if_uneven(classes, np.bincount(codes))
-    if metric == "cosine":
-        unit_length(target, "target")  # names a bad row by its place before repeats are merged
-    distinct, column, repeats = _merge_repeats(target.astype(float))
 
-    with backend.running():
+    with budget.guard(), backend.running():
+        _check_target(source, target, metric)
+        distinct, column, repeats = _merge_repeats(target.astype(float))
         costs = Costs(source, distinct, metric, backend, budget)
         problem = Problem(costs, codes, repeats / len(target), cap)
-        plan, bound = solve(problem, tol, max_iter)
-        if bound.value < 1e-3 * problem.spread:
-            # Near zero distance a large potential cancels badly, and a flat one proves more.
-            flat = lower_bound(problem, np.zeros(len(distinct)), every_class=True)
-            bound = max(bound, flat, key=lambda candidate: candidate.value)
-    gap = relative_gap(problem, plan, bound)
+        plan, bound = sharpen_near_zero(problem, *solve(problem, tol, max_iter), tol, max_iter)
+        least, gap = reported_bound(costs, plan, bound)
+        longest = costs.exact(*plan.arcs[:2]).max()
+        if metric != "cosine" and (gap > tol or longest > FAR / 100 * problem.typical):
+            check_range(source=source, target=target)
 
     scores = (bound.scores - problem.level(bound.scores)).clip(0)
     scores[(plan.weights > 0) & (scores < 1e-9 * problem.spread)] = 0
@@ -129,7 +135,7 @@ def select(
         weights=plan.weights,
         scores=scores * costs.unit,
         distance=plan.cost * costs.unit,
-        lower_bound=min(bound.value, plan.cost) * costs.unit,
+        lower_bound=least,
         gap=gap,
         converged=bool(gap <= tol),
         plan=merged @ copies,
@@ -142,24 +148,12 @@ def ranking(weights: np.ndarray, scores: np.ndarray) -> np.ndarray:
     return np.lexsort((scores, -weights))
 
 
-def _check_options(
-    solver: str, metric: str, max_weight: Any, tol: Any, max_iter: Any, classes: int
-) -> float:
-    """Raise on a bad option, and return the cap on the weights."""
-    check_choice("solver", solver, _SOLVERS)
-    check_choice("metric", metric, _METRICS)
-    if tol is not None and not (isinstance(tol, Real) and float(tol) >= 0):
-        raise ValueError(f"tol must be a number that is not negative, got {tol!r}")
-    if not (isinstance(max_iter, Integral) and int(max_iter) >= 1):
-        raise ValueError(f"max_iter must be a positive integer, got {max_iter!r}")
-    if max_weight is None:
-        return 1.0
-    if not (isinstance(max_weight, Real) and 1 - 1e-12 <= float(max_weight) * classes <= classes):
-        raise ValueError(
-            f"max_weight must be between 1/{classes} and 1 for {classes} classes, "
-            f"got {max_weight!r}"
-        )
-    return max(float(max_weight), 1 / classes)
+def _check_target(source: np.ndarray, target: np.ndarray, metric: str) -> None:
+    """A remote source row can be left out with its class, but every target row must be reached."""
+    if metric == "cosine":
+        unit_length(target, "target")  # names a bad row by its place before repeats are merged
+    elif range_fault({"source": source[:: max(1, len(source) // 16)], "target": target}, "source"):
+        check_range(target=target, source=as_finite_matrix(source, "source"))
 
 
 def _warn_if_uneven(classes: np.ndarray, sizes: np.ndarray) -> None:
@@ -176,7 +170,7 @@ def _merge_repeats(target: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarr
 
     A repeated target would tie with itself in every source row and bloat the linear programs.
     """
-    places: dict[bytes, int] = {}
-    column = np.array([places.setdefault(row.tobytes(), len(places)) for row in target])
+    places: dict[bytes, int] = {}  # adding 0 below turns -0.0 into 0.0
+    column = np.array([places.setdefault(row.tobytes(), len(places)) for row in target + 0.0])
     _, first, repeats = np.unique(column, return_index=True, return_counts=True)
     return np.ascontiguousarray(target[first]), column, repeats
