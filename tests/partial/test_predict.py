@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+import torch
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import scale
 
 from notebooks.lab import positives as protocol
-from wass.partial import predict_positive
+from wass.partial import predict_positive, wasserstein
 from wass.partial.predict import METHODS
 
 
@@ -96,6 +97,10 @@ def test_only_the_oracle_depends_on_the_truth(trousers, monkeypatch):
             {"method": "pusb", "positives": 255 * np.eye(6), "unlabelled": 255 * np.eye(6)},
             "361 apart",
         ),
+        (
+            {"method": "gromov", "positives": np.ones((400, 1)), "unlabelled": np.ones((4000, 1))},
+            "at most 1,000,000 pairs.* 400 by 4,000",
+        ),
         ({"method": "pu"}, "need 5 positive"),
     ],
 )
@@ -104,3 +109,49 @@ def test_bad_input_names_its_cause(changes, message):
         predict_positive(
             **{"positives": np.eye(4), "unlabelled": np.eye(4), "prior": 0.5} | changes
         )
+
+
+@pytest.fixture
+def ring():
+    """Ten positives among thirty rows; the others are a wider cloud, some way off."""
+    rng = np.random.default_rng(0)
+    positives = rng.normal(size=(10, 2))
+    return positives, np.vstack([positives + 0.01, 8 + 4 * rng.normal(size=(20, 2))])
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(("side", "name"), [(0, "positives"), (1, "unlabelled")])
+@pytest.mark.parametrize("value", [1e12, 9.97e36, -1e308])
+def test_a_fill_value_is_refused_by_its_row(ring, method, side, name, value):
+    ring[side][7, 1] = value
+    with pytest.raises(ValueError, match=f"{name} row 7 holds"):
+        predict_positive(*ring, 1 / 3, method)
+
+
+@pytest.mark.parametrize(("method", "value"), [("wasserstein", 5e6), ("gromov", 5e3)])
+def test_a_remote_negative_changes_nothing(ring, method, value):
+    ring[1][20, 1] = value
+    assert np.flatnonzero(predict_positive(*ring, 1 / 3, method)).tolist() == list(range(10))
+
+
+@pytest.mark.parametrize("method", ["wasserstein", "gromov"])
+@pytest.mark.parametrize(("scale", "constant"), [(1e-200, 0), (1e200, 0), (1, 9.97e36)])
+def test_units_and_constant_columns_change_nothing(ring, method, scale, constant):
+    sets = [np.c_[scale * rows, np.full(len(rows), constant)] for rows in ring]
+    assert np.flatnonzero(predict_positive(*sets, 1 / 3, method)).tolist() == list(range(10))
+
+
+@pytest.mark.filterwarnings("ignore:numItermax")
+def test_the_simplex_cap_is_an_error(ring, monkeypatch):
+    monkeypatch.setattr(wasserstein, "SIMPLEX_STEPS", 3)
+    with pytest.raises(ValueError, match="not solved in 3 simplex steps"):
+        wasserstein.transport(np.ones(30), np.ones(30), np.random.default_rng(0).random((30, 30)))
+    with pytest.raises(ValueError, match="EMD"):
+        predict_positive(*ring, 1 / 3)
+
+
+@pytest.mark.parametrize("scalar", [torch.tensor, np.array])
+@pytest.mark.parametrize("method", ["wasserstein", "pusb"])
+def test_scalars_of_numpy_and_torch_are_options(ring, method, scalar):
+    mask = predict_positive(*ring, scalar(0.25), method, random_state=scalar(3))
+    np.testing.assert_array_equal(mask, predict_positive(*ring, 0.25, method, random_state=3))

@@ -5,12 +5,14 @@ import pandas as pd
 import pytest
 import torch
 from sklearn.base import clone
+from sklearn.model_selection import cross_validate
 from torch import nn
 
 from notebooks.lab.adaptation import METHODS as NAMES
 from notebooks.lab.adaptation import adapt, as_images, networks
+from tests.torch_states import STATES, settings
 from wass.data.shifted import draw_shifted, shifted_toy
-from wass.shift import ShiftClassifier, methods
+from wass.shift import Method, ShiftClassifier, Target, methods
 from wass.shift.classifier import METHODS
 
 BRIEF = {"epochs": 4, "warmup": 1, "critic_steps": 2, "batch_size": 30, "random_state": 0}
@@ -144,6 +146,11 @@ def test_the_protocols_networks_fit_together(name, columns, width):
         ({}, np.eye(3), r"X_target has the shape \(3,\).*\(2,\)"),
         ({}, np.full((3, 2), np.inf), "X_target has NaN or infinity in row 0"),
         ({}, np.ones((9, 2)), "never split into 3 groups"),
+        ({}, np.c_[[0, 1, 2], [1, 0, 1e20]], r"X_target row 2 holds 1e\+20"),
+        ({"method": "otda"}, np.c_[[0, 1, 2], [1, 1e5, 0]], "X_target row 1 holds"),
+        ({}, np.c_[[0, 1, 2], [1, 1e200, 0]], "X_target row 1 is too large"),
+        ({"method": Method}, np.eye(2), "an instance of wass.shift.Method"),
+        ({"device": "mps"}, np.eye(2), "device .* 'mps'"),
         ({"epochs": 2}, np.eye(2), "none to adapt after warmup=1"),
         ({"beta": -1}, np.eye(2), "beta must be a number of at least 0"),
         ({"encoder": nn.Linear(5, 5)}, np.eye(2), "the encoder cannot take rows"),
@@ -153,3 +160,87 @@ def test_the_protocols_networks_fit_together(name, columns, width):
 def test_bad_input_names_its_cause(options, target, message, toy):
     with pytest.raises(ValueError, match=message):
         ShiftClassifier(**BRIEF | options).fit(*toy[0], target)
+
+
+def fitted(toy, method="mars-c", **options):
+    model = ShiftClassifier(method, device="cpu", **BRIEF | options)
+    return model.fit(*toy[0], toy[1][0]).predict_proba(toy[1][0])
+
+
+@pytest.mark.parametrize("state", STATES)
+def test_the_callers_torch_state_neither_matters_nor_changes(state, toy):
+    encoder = nn.Linear(2, 40)
+    with STATES[state]():
+        before = settings()
+        found = fitted(toy, encoder=encoder)
+        assert settings() == before
+    np.testing.assert_array_equal(found, fitted(toy, encoder=encoder))
+
+
+@pytest.mark.parametrize("scalar", [torch.tensor, np.array])
+def test_scalars_of_numpy_and_torch_are_options(scalar, toy):
+    options = BRIEF | {"strength": 0.25, "beta": 0.5, "learning_rate": 2**-9, "refresh": 2}
+    wrapped = {name: scalar(value) for name, value in options.items()}
+    np.testing.assert_array_equal(fitted(toy, "wd", **wrapped), fitted(toy, "wd", **options))
+
+
+def test_rows_may_be_a_list_of_tensors_that_need_gradients(toy):
+    rows = list(torch.tensor(toy[0][0], requires_grad=True))
+    listed = (rows, list(torch.tensor(toy[0][1]))), toy[1]
+    np.testing.assert_array_equal(fitted(listed), fitted(toy))
+
+
+def test_a_warning_names_the_class_by_its_label(toy):
+    labels = ["rare"] + ["common"] * (len(toy[0][0]) - 1)
+    with pytest.warns(UserWarning, match="class rare"):
+        fitted(((toy[0][0], labels), toy[1]), "wass")
+
+
+def test_cross_validation_cannot_slice_a_target(toy):
+    (source, labels), rows = toy[0], toy[1][0][: len(toy[0][0])]
+    assert len(rows) == len(source)
+    model = ShiftClassifier("mars-c", device="cpu", **BRIEF)
+    folds = cross_validate(
+        model,
+        source,
+        labels,
+        cv=2,
+        params={"X_target": Target(rows)},
+        return_estimator=True,
+        return_indices=True,
+    )
+    for fold, seen in zip(folds["estimator"], folds["indices"]["train"], strict=True):
+        whole = clone(model).fit(source[seen], labels[seen], rows)
+        np.testing.assert_array_equal(fold.predict_proba(rows), whole.predict_proba(rows))
+
+
+class MatchMeans(Method):
+    def distance(self, source, target):
+        return (source.mean(0) - target.mean(0)).square().sum()
+
+
+def test_a_users_distance_is_lowered_as_strength_says(toy):
+    def distance(strength):
+        model = clone(ShiftClassifier(MatchMeans(), strength=strength, **BRIEF | {"epochs": 20}))
+        model.fit(*toy[0], toy[0][0] + 1)
+        embeddings = (torch.tensor(model.transform(toy[0][0] + step)) for step in (0, 1))
+        return MatchMeans().distance(*embeddings)
+
+    assert distance(10) < 0.1 * distance(0)
+
+
+def test_a_users_loss_trains_a_copy_of_its_parameters(toy):
+    seen = []
+
+    class Pulled(Method):
+        def __init__(self):
+            super().__init__()
+            self.value = nn.Parameter(torch.ones(()))
+
+        def loss(self, batch, logits, target_logits):
+            seen.append(self.value.item())
+            return nn.functional.cross_entropy(logits, batch.codes) + self.value**2
+
+    method = Pulled()
+    fitted(toy, method)
+    assert method.value == seen[0] == 1 and np.diff(seen).max() < 0

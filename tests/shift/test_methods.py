@@ -128,3 +128,11 @@ def test_otda_moves_the_source_onto_the_target_and_its_lasso_keeps_a_class_toget
     monkeypatch.setattr(otda, "GROUP_LASSO", 0)
     plain = otda.transported(source, codes, target)
     assert moved[:20].var(axis=0).sum() < 0.99 * plain[:20].var(axis=0).sum()
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_otda_refuses_a_plan_that_misses_its_marginals(monkeypatch):
+    monkeypatch.setattr(otda, "ENTROPY", 1e-5)
+    source, target = np.random.default_rng(0).normal(size=(2, 20, 2))
+    with pytest.raises(ValueError, match="did not converge"):
+        otda.transported(source, np.arange(20) % 2, target + 3)

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import minimize_scalar
@@ -129,3 +130,39 @@ def test_bad_input_names_its_cause(changes, message):
     rows = np.arange(8.0).reshape(4, 2)
     with pytest.raises(ValueError, match=message):
         estimate_proportions(**{"source": rows, "labels": list("aabb"), "target": rows} | changes)
+
+
+@pytest.fixture
+def separated():
+    centres = [[0, 0], [20, 0], [0, 20]]
+    return *clumps(centres, [20, 20, 20]), clumps(centres, [10, 25, 15], 1, 1)[0]
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(("side", "name"), [(0, "source"), (2, "target")])
+def test_a_fill_value_is_refused_by_its_row(separated, method, side, name):
+    separated[side][7, 1] = 1e38 if method == "wass" else 1e5
+    with pytest.raises(ValueError, match=f"{name} row 7 holds"):
+        estimate_proportions(*separated, method)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(("scale", "constant"), [(1e-200, 0), (1e200, 0), (1, 9.97e36)])
+def test_units_and_constant_columns_change_nothing(separated, method, scale, constant):
+    source, target = (np.c_[scale * x, np.full(len(x), constant)] for x in separated[::2])
+    shares = estimate_proportions(
+        source, separated[1], target, method, random_state=torch.tensor(1)
+    )
+    np.testing.assert_allclose(shares, [0.2, 0.5, 0.3], atol=0.02)
+
+
+def test_the_mixture_takes_wide_features():
+    centres = np.random.default_rng(1).normal(size=(3, 2048))
+    problem = *clumps(centres, [200, 150, 150]), clumps(centres, [80, 200, 120], 1, 1)[0]
+    assert estimate_proportions(*problem, "mars-g").tolist() == [0.2, 0.5, 0.3]
+
+
+def test_a_warning_names_the_class_by_its_label():
+    source, codes = clumps([[0], [9]], [40, 2])
+    with pytest.warns(UserWarning, match="class rare"):
+        estimate_proportions(source, np.array(["common", "rare"])[codes], source, "wass")

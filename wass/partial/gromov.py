@@ -7,10 +7,12 @@ import numpy as np
 import ot
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
+from tqdm import tqdm
 
-from wass.partial.wasserstein import SIMPLEX_STEPS, masses, partial_plan
+from wass.partial.wasserstein import SIMPLEX_STEPS, masses, partial_plan, transport
 
 _GROUPS = 10
+MOST_PAIRS, MOST_ROWS = 1_000_000, 5_000  # each of hundreds of steps costs n·m·(n + m)
 
 
 class Descent(NamedTuple):
@@ -42,19 +44,30 @@ def descents(
     positives: np.ndarray, unlabelled: np.ndarray, count: int, rng: np.random.Generator
 ) -> dict[str, Descent]:
     """The objective is not convex, so it is descended from each of up to twelve starts."""
+    shape = len(positives), len(unlabelled)
+    if shape[0] * shape[1] > MOST_PAIRS or max(shape) > MOST_ROWS:
+        raise ValueError(
+            f"gromov takes at most {MOST_PAIRS:,} pairs of a positive and an unlabelled row, and "
+            f"{MOST_ROWS:,} rows of either; got {shape[0]:,} by {shape[1]:,}. Pass a sample of the "
+            "positives, or the unlabelled rows in random parts"
+        )
     inner, outer = cdist(positives, positives), cdist(unlabelled, unlabelled)
     scale = max(inner.max(), outer.max()) or 1
     inner, outer = inner / scale, outer / scale
-    supply, room, moved = masses((len(positives), len(unlabelled)), count)
-    found = {"product": descend(inner, outer, count, np.outer(supply, room))}
-    if positives.shape[1] == unlabelled.shape[1]:
-        start = partial_plan(cdist(positives, unlabelled), count)
-        found["wasserstein"] = descend(inner, outer, count, start)
-    for number, members in enumerate(equal_groups(unlabelled, count, rng)):
-        start = np.zeros((len(positives), len(unlabelled)))
-        start[:, members] = moved * ot.gromov.gromov_wasserstein(inner, outer[members][:, members])
-        found[f"group {number}"] = descend(inner, outer, count, start)
-    return found
+    supply, room, moved = masses(shape, count)
+
+    def starts() -> Iterator[tuple[str, np.ndarray]]:
+        yield "product", np.outer(supply, room)
+        if positives.shape[1] == unlabelled.shape[1]:
+            yield "wasserstein", partial_plan(cdist(positives, unlabelled), count)
+        for number, members in enumerate(equal_groups(unlabelled, count, rng)):
+            start, among = np.zeros(shape), outer[members][:, members]
+            plan = ot.gromov.gromov_wasserstein(inner, among, numItermaxEmd=SIMPLEX_STEPS)
+            start[:, members] = moved * plan
+            yield f"group {number}", start
+
+    shown = tqdm(starts(), "Gromov-Wasserstein", _GROUPS + 2, leave=False, unit="start", delay=3)
+    return {name: descend(inner, outer, count, start) for name, start in shown}
 
 
 def lowest(found: dict[str, Descent]) -> np.ndarray:
@@ -67,7 +80,7 @@ def equal_groups(rows: np.ndarray, least: int, rng: np.random.Generator) -> Iter
     centres = KMeans(groups, random_state=rng.integers(2**31)).fit(rows).cluster_centers_
     for _ in range(100):
         costs = ot.dist(centres, rows)
-        plan = ot.emd([], [], costs, SIMPLEX_STEPS)
+        plan = transport(ot.unif(groups), ot.unif(len(rows)), costs)
         previous, centres = centres, groups * plan @ rows
         if np.allclose(centres, previous, atol=0):
             break

@@ -10,6 +10,8 @@ from wass.inputs import as_finite_matrix, check_choice, check_widths, shared_spa
 from wass.partial.gromov import descents, lowest
 from wass.partial.kernels import kernel_scores
 from wass.partial.wasserstein import fullest, grouped_plan, highest
+from wass.selection.options import plain
+from wass.selection.ranges import LONE, check_range, rescaled
 
 METHODS = ("wasserstein", "gromov", "pu", "pusb")
 
@@ -31,9 +33,10 @@ def predict_positive(
         prior: The share of positives among the unlabelled rows, between 0 and 1.
         method: ``"wasserstein"`` and ``"gromov"`` transport the positives to part of the unlabelled
             set. The second matches their shape and not their place, so it cannot tell apart
-            clusters of one shape; it keeps the lowest objective of up to twelve starts. ``"pu"``
-            and ``"pusb"`` fit Gaussian kernels of widths from 0.01 to 20, and refuse features on
-            a scale that none of them suits.
+            clusters of one shape; it keeps the lowest objective of up to twelve starts, and
+            takes at most 1,000,000 pairs (n·m) and 5,000 rows of either set. ``"pu"`` and
+            ``"pusb"`` fit Gaussian kernels of widths from 0.01 to 20, and refuse features on a
+            scale that none of them suits.
         random_state: Seeds the starts, the kernels' centres and the breaking of ties.
 
     Returns:
@@ -50,12 +53,19 @@ def predict_positive(
     unlabelled = as_finite_matrix(unlabelled, "unlabelled").astype(float)
     if method != "gromov":
         check_widths(positives=positives, unlabelled=unlabelled)
+        check_range(positives=positives, unlabelled=unlabelled)
     elif len(positives) < 2:
         raise ValueError("gromov compares distances among the positives, so it needs two or more")
+    else:
+        check_range(positives=positives, lone=LONE)
+        check_range(unlabelled=unlabelled, lone=LONE)
+    if method in ("wasserstein", "gromov"):
+        positives, unlabelled = rescaled(positives, unlabelled)
+    prior = plain(prior)
     count = positive_count(prior, len(unlabelled))
 
     # Shuffled, so that ties do not follow the order of the rows, which may follow their labels.
-    rng = np.random.default_rng(random_state)
+    rng = np.random.default_rng(plain(random_state))
     order = rng.permutation(len(unlabelled))
     unlabelled = unlabelled[order]
     if method == "wasserstein":

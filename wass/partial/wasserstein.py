@@ -15,6 +15,17 @@ def masses(shape: tuple[int, ...], count: int) -> tuple[np.ndarray, np.ndarray, 
     return supply, room, min(share, supply.sum(), room.sum())
 
 
+def transport(supply: np.ndarray, room: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    """POT's exact plan. At its iteration cap POT itself would only warn, and return another."""
+    plan, log = ot.emd(supply, room, costs, SIMPLEX_STEPS, log=True)
+    if log["warning"]:
+        raise ValueError(
+            f"transport among {costs.shape[0]:,} by {costs.shape[1]:,} rows was not solved in "
+            f"{SIMPLEX_STEPS:,} simplex steps; use fewer rows"
+        )
+    return plan
+
+
 def partial_plan(costs: np.ndarray, count: int) -> np.ndarray:
     supply, room, moved = masses(costs.shape, count)
     return ot.partial.partial_wasserstein(supply, room, costs, moved, numItermax=SIMPLEX_STEPS)
@@ -25,19 +36,20 @@ def grouped_plan(costs: np.ndarray, count: int) -> np.ndarray:
 
     Conditional gradient on the penalty Σ √c + √(1 - c), where c is a column's filled share.
     """
-    costs = costs / (costs.max() or 1)
+    # Scaled by a remote row's costs, the others would vanish beside the penalty.
+    costs = costs / (min(costs.max(), 100 * np.median(costs)) or costs.max() or 1)
     supply, room, moved = masses(costs.shape, count)
     plan = partial_plan(costs, count)
     for _ in range(_GROUP_STEPS):
         filled = (plan.sum(axis=0) / room).clip(0, 1)
         real, dummy = (_GROUP_PENALTY / (2 * np.sqrt(c + _FLOOR)) for c in (filled, 1 - filled))
         extended = np.vstack([costs + real, dummy])
-        plan = ot.emd(np.append(supply, 1 - moved), room, extended, SIMPLEX_STEPS)[:-1]
+        plan = transport(np.append(supply, 1 - moved), room, extended)[:-1]
         if np.allclose(plan.sum(axis=0) / room, filled, rtol=0, atol=1e-9):
             break
     # Equally filled columns can be a saddle of the penalty, where the steps stall.
     chosen, whole = fullest(plan, count), np.zeros_like(plan)
-    whole[:, chosen] = ot.emd(supply, room[chosen], costs[:, chosen].copy(), SIMPLEX_STEPS)
+    whole[:, chosen] = transport(supply, room[chosen], costs[:, chosen].copy())
     return whole
 
 

@@ -1,6 +1,7 @@
 """`ShiftClassifier`: every adaptation method behind one estimator."""
 
 from copy import deepcopy
+from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Any
 
@@ -10,15 +11,28 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 
-from wass.devices import Device, pick_device
+from wass.devices import Device, own_torch_state, pick_device
 from wass.inputs import as_finite_matrix, check_choice, shared_space
-from wass.shift.methods import ESTIMATORS, Dann, Jan, Method, Reweighted, Wasserstein
+from wass.selection.options import plain
+from wass.selection.ranges import LONE, check_range
+from wass.shift.methods import ESTIMATORS, Dann, Jan, Method, Reweighted, SourceOnly, Wasserstein
 from wass.shift.otda import fit_otda
 from wass.shift.proportions import encode_classes
 from wass.shift.training import DIVERGED, OPTIMISERS, Network, Schedule, train
 
 METHODS = ("source", "dann", "jan", "wd", *ESTIMATORS, "otda")
 WIDTH = 100
+
+
+@dataclass(eq=False)
+class Target:
+    """The unlabelled rows as one object, to pass as ``X_target``.
+
+    scikit-learn's cross-validation slices every array that has as many rows as the source. This
+    is no array, so each fold gets the whole target.
+    """
+
+    rows: Any = field(repr=False)
 
 
 class ShiftClassifier(ClassifierMixin, BaseEstimator):
@@ -29,7 +43,7 @@ class ShiftClassifier(ClassifierMixin, BaseEstimator):
             domains as they are. ``"iw-wd"``, ``"mars-g"``, ``"mars-c"`` and ``"wass"`` first
             reweight the source to the target's estimated proportions; for MARS every class must
             occur in the target. ``"otda"`` trains on the source, transports its embeddings to the
-            target's, and takes the nearest neighbour.
+            target's, and takes the nearest neighbour. Or an instance of your own :class:`Method`.
         encoder: Any torch module from a batch of inputs to embeddings; it is copied, not changed.
             By default two layers of 100 units on the flattened input.
         head: The classifier's hidden layers, likewise. By default one of 100 units.
@@ -55,7 +69,7 @@ class ShiftClassifier(ClassifierMixin, BaseEstimator):
 
     def __init__(
         self,
-        method: str = "mars-c",
+        method: str | Method = "mars-c",
         *,
         encoder: nn.Module | None = None,
         head: nn.Module | None = None,
@@ -82,21 +96,35 @@ class ShiftClassifier(ClassifierMixin, BaseEstimator):
         self.device, self.random_state = device, random_state
 
     def fit(self, X: Any, y: Any, X_target: Any = None) -> "ShiftClassifier":
-        """Train on the source ``X`` and ``y``. Inputs may have any shape that the encoder takes."""
+        """Train on the source ``X`` and ``y``. Inputs may have any shape that the encoder takes.
+
+        Under cross-validation, pass the unlabelled rows as ``X_target=Target(rows)``.
+        """
         self._check_options()
+        device = pick_device(self.device)
+        with own_torch_state():
+            return self._fit(X, y, X_target, device)
+
+    def _fit(self, X: Any, y: Any, X_target: Any, device: torch.device) -> "ShiftClassifier":
+        if isinstance(X_target, Target):
+            X_target = X_target.rows
         if X_target is None and self.method != "source":
             raise ValueError(f"method={self.method!r} needs the unlabelled rows, as X_target")
         backbone, columns = shared_space(X=X, X_target=X_target)
         source = _as_inputs(X, "X")
         target = source if X_target is None else _as_inputs(X_target, "X_target", source.shape[1:])
+        used = {"X": source} if self.method == "source" else {"X": source, "X_target": target}
+        check_range(**{name: rows.flatten(1).numpy() for name, rows in used.items()}, lone=LONE)
         classes, codes = encode_classes(y, len(source), "y")
-        device, rng = pick_device(self.device), np.random.default_rng(self.random_state)
-        schedule = Schedule(*(getattr(self, name) for name in Schedule._fields))
-        with torch.random.fork_rng([device] if device.type == "cuda" else []):
-            torch.manual_seed(rng.integers(2**31))
-            network, method = (part.to(device) for part in self._build(source[:2], codes))
-            data = (part.to(device) for part in (source, torch.tensor(codes), target))
-            train(network, method, *data, schedule, rng)  # type: ignore[call-arg, arg-type]
+        rng = np.random.default_rng(plain(self.random_state))
+        schedule = Schedule(*(plain(getattr(self, name)) for name in Schedule._fields))
+        seed = int(rng.integers(2**31))
+        torch.default_generator.manual_seed(seed)
+        if device.type == "cuda":  # only then, since a GPU's generator is put back only then
+            torch.cuda.manual_seed_all(seed)
+        network, method = (part.to(device) for part in self._build(source[:2], codes))
+        data = (part.to(device) for part in (source, torch.tensor(codes), target))
+        train(network, method, *data, classes, schedule, rng)  # type: ignore[call-arg, arg-type]
         if not all(weights.isfinite().all() for weights in network.parameters()):
             raise ValueError(DIVERGED)
         if self.method in ESTIMATORS and not method.answers:
@@ -125,6 +153,7 @@ class ShiftClassifier(ClassifierMixin, BaseEstimator):
         codes = self.predict_proba(X).argmax(axis=1)
         return self.classes_[codes]
 
+    @own_torch_state()
     def _read(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         check_is_fitted(self)
         shared_space(model=self, X=X)
@@ -139,22 +168,29 @@ class ShiftClassifier(ClassifierMixin, BaseEstimator):
         encoder = nn.Sequential(encoder.cpu(), nn.Flatten())
         embedded = _try(encoder, example, "encoder")
         network = Network(encoder, _ending(self.head, embedded, codes.max() + 1, "head"))
+        strength = plain(self.strength)
+        if isinstance(self.method, Method):
+            method = deepcopy(self.method)
+            method.strength = strength
+            return network, method
         if self.method == "dann":
-            return network, Dann(_ending(self.critic, embedded, 2, "critic"), self.strength)
+            return network, Dann(_ending(self.critic, embedded, 2, "critic"), strength)
         if self.method in ("source", "otda", "jan"):
-            return network, Jan(self.strength) if self.method == "jan" else Method()
+            return network, Jan(strength) if self.method == "jan" else SourceOnly()
         critic = _ending(self.critic, embedded, 1, "critic")
         if self.method == "wd":
-            return network, Wasserstein(critic, self.strength, self.beta)
+            return network, Wasserstein(critic, strength, plain(self.beta))
         estimator = ESTIMATORS[self.method]
-        return network, Reweighted(critic, self.strength, estimator, codes, self.weighted_loss)
+        return network, Reweighted(critic, strength, estimator, codes, self.weighted_loss)
 
     def _check_options(self) -> None:
-        check_choice("method", self.method, METHODS)
+        if not isinstance(self.method, Method) and self.method not in METHODS:
+            choices = f"{', '.join(METHODS)}, or an instance of wass.shift.Method"
+            raise ValueError(f"method must be one of {choices}; got {self.method!r}")
         check_choice("optimiser", self.optimiser, OPTIMISERS)
         counts = {"epochs": 1, "warmup": 0, "refresh": 1, "critic_steps": 1, "batch_size": 2}
         for name, least in (counts | {"strength": 0, "beta": 0, "learning_rate": 0}).items():
-            value, kind = getattr(self, name), Integral if name in counts else Real
+            value, kind = plain(getattr(self, name)), Integral if name in counts else Real
             if not (isinstance(value, kind) and least <= float(value) < np.inf):
                 what = "an integer" if name in counts else "a number"
                 raise ValueError(f"{name} must be {what} of at least {least}, got {value!r}")
@@ -166,11 +202,17 @@ class ShiftClassifier(ClassifierMixin, BaseEstimator):
 
 def _as_inputs(values: Any, name: str, shape: tuple[int, ...] | None = None) -> Tensor:
     """Finite float32 inputs, a row of any shape for each sample."""
+    if isinstance(values, list | tuple) and values and isinstance(values[0], Tensor):
+        values = torch.stack(list(values))
     own = tuple(getattr(values, "shape", None) or np.shape(values))
     flat = values
     if len(own) > 2:
         flat = values.flatten(1) if isinstance(values, Tensor) else np.reshape(values, (own[0], -1))
-    inputs = torch.tensor(np.ascontiguousarray(as_finite_matrix(flat, name), np.float32))
+    with np.errstate(over="ignore"):
+        rows = np.ascontiguousarray(as_finite_matrix(flat, name), np.float32)
+    if (overflows := np.isinf(rows).any(axis=1)).any():
+        raise ValueError(f"{name} row {overflows.argmax()} is too large for float32")
+    inputs = torch.tensor(rows)
     if shape is not None and own[1:] != tuple(shape):
         raise ValueError(
             f"a row of {name} has the shape {own[1:]}, but the source's {tuple(shape)}"

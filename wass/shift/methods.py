@@ -31,24 +31,51 @@ class View(NamedTuple):
     target: np.ndarray
     on_source: np.ndarray
     on_target: np.ndarray
+    classes: np.ndarray | None = None  # the labels that the codes stand for
 
 
 class Method(nn.Module):
-    """Plain training on the source. A subclass's parameters are its adversary's."""
+    """Subclass this to give :class:`ShiftClassifier` a method of your own.
 
-    adapts = False
+    Override :meth:`distance`, or :meth:`loss` if you need the labels or the predictions. The
+    classifier trains a copy, sets its ``strength``, and trains any parameters with the network's.
+
+    Example:
+        >>> class MatchMeans(Method):
+        ...     def distance(self, source, target):
+        ...         return (source.mean(0) - target.mean(0)).square().sum()
+        >>> from wass.shift import ShiftClassifier
+        >>> model = ShiftClassifier(MatchMeans(), strength=0.5)
+    """
+
+    strength: float
+    adapts = True
     has_critic = False  # an adversary that takes steps of its own
     reuses_batch = False
     estimates = False
 
+    def distance(self, source: Tensor, target: Tensor) -> Tensor:
+        """How far apart two batches of embeddings are, as one differentiable number."""
+        raise NotImplementedError(f"{type(self).__name__} must define distance or loss")
+
     def loss(self, batch: Batch, logits: Tensor, target_logits: Tensor) -> Tensor:
-        return cross_entropy(logits, batch.codes)
+        """What each step after the warm-up lowers: cross-entropy + ``strength`` × distance.
+
+        ``batch.source`` and ``batch.target`` are embeddings, ``batch.codes`` the source's class
+        numbers, and the logits the network's outputs for the two batches.
+        """
+        alignment = self.distance(batch.source, batch.target)
+        return cross_entropy(logits, batch.codes) + self.strength * alignment
+
+
+class SourceOnly(Method):
+    """Plain training on the source."""
+
+    adapts = False
 
 
 class Dann(Method):
     """A domain classifier, whose gradient reaches the encoder reversed."""
-
-    adapts = True
 
     def __init__(self, discriminator: nn.Module, strength: float) -> None:
         super().__init__()
@@ -64,8 +91,6 @@ class Dann(Method):
 
 class Jan(Method):
     """The maximum mean discrepancy of embeddings and predictions jointly."""
-
-    adapts = True
 
     def __init__(self, strength: float) -> None:
         super().__init__()
@@ -84,7 +109,7 @@ class Jan(Method):
 class Wasserstein(Method):
     """WD_β: a critic's estimate of the distance, with the target counted 1 + β times."""
 
-    adapts = has_critic = reuses_batch = True
+    has_critic = reuses_batch = True
 
     def __init__(self, critic: nn.Module, strength: float, beta: float = 0.0) -> None:
         super().__init__()
@@ -121,7 +146,8 @@ class Estimator(NamedTuple):
 
 def _by_wass(view: View, rng: np.random.Generator) -> np.ndarray:
     sample = rng.permutation(view.target)[:_TARGETS_FOR_WASS]
-    return select(view.source, view.codes, sample, tol=1e-4, device="cpu").weights
+    labels = view.codes if view.classes is None else view.classes[view.codes]
+    return select(view.source, labels, sample, tol=1e-4, device="cpu").weights
 
 
 ESTIMATORS = {

@@ -28,4 +28,8 @@ def transported(source: np.ndarray, codes: np.ndarray, target: np.ndarray) -> np
     with warnings.catch_warnings():
         # The inner iteration is capped by design; the outer one corrects it.
         warnings.filterwarnings("ignore", "Sinkhorn did not converge")
-        return transport.fit(source, codes, target.astype(float)).transform(source)
+        plan = transport.fit(source, codes, target.astype(float)).coupling_
+    unmet = sum(np.abs(plan.sum(axis) - 1 / plan.shape[1 - axis]).sum() for axis in (0, 1))
+    if not unmet < 0.01:
+        raise ValueError("otda's transport did not converge on these rows; try another method")
+    return transport.transform(source)

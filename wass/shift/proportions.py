@@ -6,11 +6,13 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment, nnls
 from scipy.spatial.distance import cdist
 from sklearn.cluster import AgglomerativeClustering
+from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
 from sklearn.mixture import GaussianMixture
 from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from tqdm import trange
 
 from wass.inputs import (
     as_finite_matrix,
@@ -19,10 +21,13 @@ from wass.inputs import (
     encode_labels,
     shared_space,
 )
+from wass.selection.options import plain
+from wass.selection.ranges import LONE, check_range, rescaled
 from wass.selection.solve import select
 
 METHODS = ("mars-c", "mars-g", "bbse", "em", "wass")
 MIXTURE_ROWS = 2000
+MIXTURE_COLUMNS = 256  # each step factorises a full covariance for each class
 WARD_ROWS = 20_000  # it holds the distance of every pair
 
 
@@ -41,6 +46,7 @@ def estimate_proportions(
         target: Features of shape (m, d), which must hold no other classes.
         method: ``"mars-c"`` and ``"mars-g"`` cluster the target, by Ward's linkage or a Gaussian
             mixture, and match the groups to the classes; every class must then occur in it.
+            Past 256 features, the mixture sees the target's first 256 principal components.
             ``"bbse"`` inverts the confusion matrix of a logistic regression, and ``"em"``
             maximises the likelihood under one; both assume that only the proportions change.
             ``"wass"`` gives the weights of :func:`wass.select`. It and the first two go by
@@ -62,11 +68,12 @@ def estimate_proportions(
     check_widths(source=source, target=target)
     classes, codes = encode_classes(labels, len(source), "labels")
     if method == "wass":
-        return select(source, codes, target).weights
-    source, target = source.astype(float), target.astype(float)
+        return select(source, classes[codes], target).weights
+    check_range(source=source, target=target, lone=LONE)
+    source, target = rescaled(source, target)
     if method in ("mars-c", "mars-g"):
         estimate = by_ward if method == "mars-c" else by_mixture
-        return estimate(source, codes, target, np.random.default_rng(random_state))
+        return estimate(source, codes, target, np.random.default_rng(plain(random_state)))
 
     model = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
     sizes = np.bincount(codes)
@@ -108,9 +115,14 @@ def by_mixture(
 ) -> np.ndarray:
     sample = rng.permutation(target)[:MIXTURE_ROWS].astype(float)
     count = _group_count(codes, sample)
-    mixture = GaussianMixture(count, n_init=10, random_state=rng.integers(2**31))
+    state = np.random.RandomState(rng.integers(2**31))
     # At unit scale, since the mixture's regulariser is absolute.
-    groups = mixture.fit_predict(sample / np.sqrt(sample.var(axis=0).mean()))
+    rows = sample / np.sqrt(sample.var(axis=0).mean())
+    if rows.shape[1] > MIXTURE_COLUMNS:
+        rows = PCA(min(MIXTURE_COLUMNS, len(rows)), svd_solver="full").fit_transform(rows)
+    tries = trange(10, desc="Mixtures", leave=False, unit="start", delay=3)
+    mixtures = (GaussianMixture(count, random_state=state).fit(rows) for _ in tries)
+    groups = max(mixtures, key=lambda mixture: mixture.lower_bound_).predict(rows)
     return match_groups(source, codes, sample, groups)
 
 

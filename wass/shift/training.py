@@ -37,9 +37,12 @@ class Network(nn.Module):
         """Embeddings and class probabilities, in evaluation mode."""
         device = next(self.eval().parameters()).device
         embeddings = torch.cat([self.encoder(part.to(device)) for part in inputs.split(512)])
-        if not embeddings.isfinite().all():
-            raise ValueError(DIVERGED)
-        return embeddings.cpu().numpy(), self.head(embeddings).double().softmax(1).cpu().numpy()
+        probabilities = self.head(embeddings).double().softmax(1)
+        sound = embeddings.isfinite().all(1) & probabilities.isfinite().all(1)
+        if not sound.all():
+            row = int(sound.int().argmin())
+            raise ValueError(f"row {row} is too large for the network, or {DIVERGED}")
+        return embeddings.cpu().numpy(), probabilities.cpu().numpy()
 
 
 def train(
@@ -48,6 +51,7 @@ def train(
     source: Tensor,
     codes: Tensor,
     target: Tensor,
+    classes: np.ndarray,
     schedule: Schedule,
     rng: np.random.Generator,
 ) -> None:
@@ -78,7 +82,8 @@ def train(
         due = epoch == schedule.warmup or epoch > schedule.warmup and epoch % schedule.refresh == 0
         if due and method.estimates:
             (ours, on_source), (theirs, on_target) = network.read(source), network.read(target)
-            method.refresh(View(ours, codes.cpu().numpy(), theirs, on_source, on_target), rng)
+            view = View(ours, codes.cpu().numpy(), theirs, on_source, on_target, classes)
+            method.refresh(view, rng)
         for _ in range(len(source) // size):
             rows = next(sources)
             if epoch <= schedule.warmup or not method.adapts:
