@@ -6,179 +6,366 @@
 # %% [markdown]
 # # Label shift on real data
 #
-# The talk tests [its methods](mars.py) between MNIST {cite:p}`lecun1998`, USPS {cite:p}`hull1994`
-# and MNIST-M {cite:p}`ganin2016`, which lays MNIST's digits over patches of photographs. The source
-# is always balanced. The target is too, or gives the digits 4 and 5 a share of 20% each (*mid*) or
-# 22% (*high*). The score is balanced accuracy, the mean of the classes' recalls.
+# {cite:t}`gasso2022`, "the talk" below, tests [its methods](#shift-methods) between three sets of
+# handwritten digits: MNIST {cite:p}`lecun1998`, USPS {cite:p}`hull1994` and MNIST-M
+# {cite:p}`ganin2016`, which lays MNIST's digits over patches of photographs. A *task* takes one as
+# the labelled source and another as the unlabelled target. A *setting* fixes the classes' shares.
+# The source is always balanced. The target is too, or gives the digits 4 and 5 a share of 20% each
+# (*mid*) or 22% (*high*). The score is *balanced accuracy*, the mean of the classes' accuracies.
 #
-# **The committed runs are far smaller than the talk's**, as [the last section](#shift-protocol)
-# sets out. Compare methods within a column, and not our column with theirs.
-#
-# ## Digits
+# **Our runs are far smaller than the talk's**, as [the last section](#shift-protocol) sets out.
+# Compare methods within a column, and not our column with theirs.
 
-# %% tags=["hide-input"]
+# %% tags=["parameters"]
+folder = None  # or a folder of your own results
+methods = None  # or a list of the methods to show
+
+# %%
+from itertools import groupby
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import seaborn as sns
-from scipy import stats
+from sklearn.neighbors import KNeighborsClassifier
 
-from notebooks.lab.pages import gain_text, p_text, show, show_table
-from notebooks.lab.shift import (
-    CELL,
-    adaptation_rows,
-    adaptation_table,
-    gains_under_shift,
-    published_adaptation,
-)
-from notebooks.lab.sources import results, show_origin
-from notebooks.lab.statistics import by_unit
-from notebooks.lab.style import ADAPTER_COLOURS, PALETTE
+from notebooks.lab.pages import claim, gain_text, keep_figure, p_text, plus_minus, show_table
+from notebooks.lab.sources import Results, published
+from notebooks.lab.statistics import by_unit, paired_tests
+from notebooks.lab.style import ADAPTER_COLOURS, PALETTE, colours
 from wass.data.shifted import SETTINGS
 
+# %% [markdown]
+# ## Digits
+#
+# A row of our results is one method on one task and setting, with one seed. The talk numbers some
+# of its settings, so we first give them our names.
 
-def arrow(task):
-    return task.replace("-", " → ").replace("MNISTM", "MNIST-M")
-
-
-rows = adaptation_rows()
+# %%
+results = Results(folder)
+rows = results.whichever_ran(
+    "digits", "shift_pacs", "shift_office", "shift_visda3", "shift_visda12"
+)
 digits = rows[rows["dataset"] == "digits"]
-for task, part in digits.groupby("task", sort=False):
-    about = f"mean ± standard deviation, over {part['seed'].nunique()} seeds of ours"
-    show_table(adaptation_table(task), f"{arrow(task)}: {about}.")
+methods = methods or list(rows["method"].unique())
+
+talk = published("mars")
+number = talk["setting"].str.removeprefix("setting ")
+prefix = talk["task"].map({"VisDA-3": "three-", "VisDA-12": "twelve-"})
+talk["setting"] = (prefix + number).fillna(
+    number.replace({"1": "balanced", "2": "mid", "3": "high"})
+)
+
 
 # %% tags=["hide-input"]
+def arrow(task):
+    return task if task[-1].isdigit() else task.replace("-", " → ").replace("MNISTM", "MNIST-M")
+
+
+# %% [markdown]
+# Each cell is a mean and a standard deviation over the seeds.
+
+# %%
+ours = digits.groupby(["task", "setting", "method"])["accuracy"].agg(["mean", "std"]).reset_index()
+cells = pd.concat([ours.assign(who="ours"), talk.assign(who="talk")])
+cells["text"] = list(map(plus_minus, cells["mean"], cells["std"]))
+for task, part in digits.groupby("task", sort=False):
+    table = cells[cells["task"] == task].pivot(
+        index="method", columns=["setting", "who"], values="text"
+    )
+    columns = pd.MultiIndex.from_product([part["setting"].unique(), ["ours", "talk"]])
+    caption = (
+        f"{arrow(task)}: balanced accuracy in percent. Ours has {part['seed'].nunique()} seeds."
+    )
+    show_table(table.reindex(index=methods, columns=columns).dropna(how="all"), caption)
+
+# %% [markdown]
+# The line "batch norm only" is our control. It passes the target through the network with no
+# alignment loss, so that only the running statistics of the batch normalisation layers change.
+#
+# (digits-dann)=
+# (digits-wd)=
+# ## Which differences are more than noise?
+#
+# We ask two things of the shifted settings. Does reweighting the source improve on plain alignment,
+# WD_beta0? And does MARSc beat its other rivals? *Mid* and *high* share most of their images, so we
+# average them, and pair the methods by task and seed. Any method that you add joins the first
+# question.
+
+
+# %%
+def under_shift(rows):
+    return by_unit(rows[rows["shift"] > 0.05], ["task", "seed"])
+
+
 pairs = [(method, "WD_beta0") for method in ("IW-WD", "MARSg", "MARSc", "WaSS-WD")]
 pairs += [("MARSc", rival) for rival in ("Source", "batch norm only", "DANN", "JAN", "IW-WD")]
-tests = gains_under_shift(digits, pairs)
-talk = by_unit(published_adaptation(), CELL, "mean").loc[list(digits["task"].unique())]
-talk = talk.drop(index="balanced", level="setting")
-summary = {
-    "our gain": tests.apply(gain_text, axis=1).to_list(),
-    "p (Holm)": tests["p_holm"].map(p_text).to_list(),
-    "the talk's": [(talk[a] - talk[b]).mean() if {a, b} <= {*talk} else np.nan for a, b in pairs],
-}
-show_table(
-    pd.DataFrame(summary, [f"{first} over {second}" for first, second in pairs]),
-    "Points gained in the six shifted settings, with 95% intervals over tasks and seeds.",
-)
+known = {*talk["method"], "OTDA", *np.ravel(pairs)}
+pairs += [(method, "WD_beta0") for method in digits["method"].unique() if method not in known]
+tests = paired_tests(under_shift(digits), pairs).set_index(["first", "second"])
 
 # %% [markdown]
-# Adapting helps: MARSc is far above Source. But much of that needs no alignment. The line "batch
-# norm only" passes the target through the network with λ = 0, so that only its running statistics
-# change, and on MNIST-M no method does clearly better.
-#
-# Reweighting adds little to plain alignment at these mild shifts. Neither MARS can be told from
-# WD_beta0, and in the talk's own table they trail it on average. IW-WD and our own WaSS-WD do worse
-# than not reweighting. With β above 0 the scores are erratic, as the drifting critic would suggest.
+# Each line is a paired t-test. Holm's correction, which allows for making several tests, runs over
+# the whole table. We call a difference real only if its corrected p is below 0.05.
+
+# %%
+shifted = talk[talk["task"].isin(digits["task"]) & (talk["setting"] != "balanced")]
+theirs = shifted.groupby("method")["mean"].mean()
+summary = {
+    "our gain": list(tests.apply(gain_text, axis=1)),
+    "p (Holm)": list(tests["p_holm"].map(p_text)),
+    "the talk's gain": [theirs.get(a, np.nan) - theirs.get(b, np.nan) for a, b in pairs],
+}
+names = [f"{first} over {second}" for first, second in pairs]
+show_table(pd.DataFrame(summary, names), "Points gained under shift, with 95% intervals.")
+
+
+# %%
+def beats(test):
+    return None if np.isnan(test["p_holm"]) else test["gain"] > 0 and test["p_holm"] < 0.05
+
+
+def gain(test):
+    return f"{gain_text(test)} points (p = {p_text(test['p_holm'])})"
+
+
+dann, plain = tests.loc["MARSc", "DANN"], tests.loc["MARSc", "WD_beta0"]
+claim("digits-dann", "On shifted digits MARSc beats DANN", beats(dann), f"It gains {gain(dann)}")
+statement = "On shifted digits MARSc beats alignment without reweighting (WD_beta0)"
+claim("digits-wd", statement, beats(plain), f"It gains {gain(plain)}")
+
+# %%
+means = by_unit(digits, ["task"], include=["Source", "batch norm only", "WD_beta0"])
+lead = means.max(axis=1) - means["batch norm only"]
+results.expect(beats(tests.loc["MARSc", "Source"]), "MARSc beats Source")
+results.expect(tests.loc[("MARSc", "batch norm only"), "p_holm"] >= 0.05, "batch norm is as good")
+results.expect(lead.get("MNIST-MNISTM", np.nan) < 1, "nothing leads batch norm on MNIST-M")
+relaxed = means.filter(regex="WD_beta[1-9]").mean()
+results.expect((relaxed < means["WD_beta0"].mean()).all(), "relaxing the alignment loses")
+
+# %% [markdown]
+# Adapting helps: MARSc is clearly above Source. But much of that needs no alignment. MARSc cannot
+# be told from "batch norm only", and on MNIST-M no method leads that control by even a point.
+# Relaxing the alignment (WD with β above 0) loses on average.
+
+# %%
+over_plain = tests.xs("WD_beta0", level="second")
+real = over_plain["p_holm"] < 0.05
+results.expect(not real[["MARSc", "MARSg"]].any(), "neither MARS can be told from WD_beta0")
+results.expect(real["WaSS-WD"] and over_plain["gain"]["WaSS-WD"] < 0, "WaSS-WD does worse")
+results.expect(not real["IW-WD"] and over_plain["gain"]["IW-WD"] < 0, "IW-WD trails within noise")
+results.expect(theirs[["MARSc", "MARSg"]].max() < theirs["WD_beta0"], "the talk's MARS trails")
+
+# %% [markdown]
+# Reweighting adds nothing that we can measure at these mild shifts. Neither MARS can be told from
+# WD_beta0, and in the talk's own table both trail it on average. Our own WaSS-WD does worse than
+# not reweighting. IW-WD's mean is lower too, but that difference could be noise.
 #
 # ## Do better proportions give a better classifier?
+#
+# Each reweighting method ends with an estimate of the target's shares. Its error is the *total
+# variation*: the share of the target that it gives to the wrong classes. A method that assumes no
+# shift has an error too, the size of the shift. These results include the two tasks on a backbone's
+# features that are [described below](#digits-visda).
 
-# %% tags=["hide-input"]
-runs = by_unit(rows, ["dataset", *CELL, "seed"])["WD_beta0"].rename("unweighted")
-estimated = rows.dropna(subset="proportion_error").join(runs, on=["dataset", *CELL, "seed"])
+# %%
+estimated = rows.dropna(subset="proportion_error")
+errors = by_unit(estimated, ["task"], "proportion_error", include=["MARSc", "MARSg"])
+best = errors.T.idxmin()
+errors["assuming no shift"] = estimated.groupby("task")["shift"].mean()
+table = errors.filter([*methods, "assuming no shift"]).rename(index=arrow)
+show_table(table, "Mean error of the final proportions, in total variation.", digits=2)
+results.expect(
+    set(best.index[~best.str.startswith("MARS")]) == {"Amazon-Caltech"}, "MARS errs least"
+)
+on_digits = errors[errors.index.isin(digits["task"])]
+results.expect(
+    (on_digits.min(axis=1) > on_digits["assuming no shift"] / 2).all(), "errors stay large"
+)
+
+# %% [markdown]
+# MARS has the best estimate wherever the domains differ much. IW-WD and WaSS-WD confuse a change of
+# look with a change of share, and lead only from Amazon to Caltech, which look alike. On digits no
+# estimator even halves the error of assuming no shift.
+#
+# To see what an error costs, we pair each run with the run of WD_beta0 on the same images.
+
+# %%
+run = ["dataset", "task", "setting", "seed"]
+unweighted = by_unit(rows, run, include=["WD_beta0"])["WD_beta0"].rename("unweighted")
+estimated = estimated.join(unweighted, on=run)
 estimated["gain"] = estimated["accuracy"] - estimated["unweighted"]
 estimated["excess"] = estimated["proportion_error"] - estimated["shift"]
-groups = estimated.groupby(estimated["dataset"].where(estimated["dataset"] == "digits", "features"))
-figure, axes = plt.subplots(1, 2, figsize=(8, 3.2))
-for axis, (name, part) in zip(axes, groups, strict=True):
-    style = {"hue": "method", "style": "method", "palette": ADAPTER_COLOURS, "s": 18}
-    sns.scatterplot(part, x="excess", y="gain", ax=axis, legend=axis is axes[1], **style)
+estimated["kind"] = np.where(estimated["dataset"] == "digits", "digits", "features")
+correlations = {
+    kind: part["excess"].corr(part["gain"], "spearman") for kind, part in estimated.groupby("kind")
+}
+results.expect(
+    all(value < -0.3 for value in correlations.values()), "the gain falls with the error"
+)
+
+# %% tags=["hide-input"]
+figure, axes = plt.subplots(1, 2, figsize=(7.5, 3.2))
+shown = estimated[estimated["method"].isin(methods)]
+palette = colours(shown["method"], ADAPTER_COLOURS)
+style = {"hue": "method", "style": "method", "style_order": list(palette), "palette": palette}
+for axis, (kind, part) in zip(axes, shown.groupby("kind"), strict=False):
+    sns.scatterplot(part, x="excess", y="gain", ax=axis, s=18, legend=axis is axes[0], **style)
     axis.axhline(0, color="black", lw=0.6)
     axis.axvline(0, color="black", lw=0.6)
-    rho = stats.spearmanr(part["excess"], part["gain"]).statistic
-    axis.set(title=f"{name}: ρ = {rho:+.2f}", ylabel="gain over WD_beta0 (points)")
-    axis.set_xlabel("excess error in the proportions")
-sns.move_legend(axes[1], "upper left", bbox_to_anchor=(1, 1), title=None)
-show(figure, "A point is a run. Left of zero, its estimate was better than assuming no shift.")
-errors = estimated.pivot_table(
-    index="task", columns="method", values="proportion_error", sort=False
-)
-errors["assuming no shift"] = estimated.groupby("task")["shift"].mean()
-show_table(errors, "Mean error of the final proportions, in total variation.", digits=2)
+    axis.set(title=f"{kind}: rank correlation {correlations[kind]:+.2f}")
+    axis.set(xlabel="error, less that of assuming no shift", ylabel="gain over WD_beta0 (points)")
+    axis.legend_ = None
+figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+keep_figure("errors", figure)
 
 # %% [markdown]
-# They do: the gain over plain alignment falls as the error grows. The trouble is that on digits the
-# estimates are seldom much better than assuming no shift. MARS is the most reliable where the
-# domains differ a lot. BBSE and WaSS are the most accurate where they hardly differ, from Amazon to
-# Caltech, and otherwise confuse a change of look with a change of share.
+# ```{glue:figure} errors
+# :name: fig-digits-errors
+# :alt: Two scatter plots in which the gain in accuracy falls as the error in the shares grows.
 #
-# ## The embeddings, before and after
+# A point is one run. Left of zero, its estimate was better than assuming no shift.
+# ```
+#
+# In both panels of {numref}`fig-digits-errors`, runs with better proportions gain more. The cause
+# may run both ways, since a better encoder also makes the shares easier to estimate.
+#
+# ## What the encoder makes of the digits
+#
+# t-SNE lays the encoder's outputs out in the plane, keeping neighbours together. As a rough
+# measure of alignment, we count the target points whose nearest source point is the same digit.
+
+# %%
+points, matched = results.rows("digits", "embeddings"), {}
+for panel, part in points.groupby(["task", "method"], sort=False):
+    source, target = (part[part["domain"] == domain] for domain in ("source", "target"))
+    nearest = KNeighborsClassifier(1).fit(source[["x", "y"]], source["digit"])
+    matched[panel] = nearest.score(target[["x", "y"]], target["digit"])
+matched = pd.Series(matched).unstack().reindex(points["task"].unique())[points["method"].unique()]
+hard = matched.index == "MNIST-MNISTM"
+results.expect((matched[hard] < 0.5).all(axis=None), "MNIST-M stays unsorted")
+results.expect(matched[~hard].mean().idxmin() == "Source", "adapting aligns USPS and MNIST")
 
 # %% tags=["hide-input"]
-points = results("digits", "embeddings")
-figure, axes = plt.subplots(3, 3, figsize=(7.5, 6.6))
-panels = points.groupby(["task", "method"], sort=False)
-for axis, ((task, method), part) in zip(axes.flat, panels, strict=False):
-    for domain, style in {
-        "source": {"alpha": 0.3, "lw": 0},
-        "target": {"marker": "x", "lw": 0.6},
-    }.items():
-        own = part[part["domain"] == domain]
-        axis.scatter(own["x"], own["y"], s=11, c=np.array(PALETTE)[own["digit"]], **style)
-    axis.set(title=f"{arrow(task)}: {method}", xticks=[], yticks=[])
-show(figure, "t-SNE of one run at high shift. Dots are source, crosses target; colours are digits.")
+figure, axes = plt.subplots(*matched.shape, figsize=(7, 2.2 * len(matched)), squeeze=False)
+marks = {"source": {"alpha": 0.3, "lw": 0}, "target": {"marker": "x", "lw": 0.6}}
+for (task, method, domain), part in points.groupby(["task", "method", "domain"]):
+    axis = axes[matched.index.get_loc(task), matched.columns.get_loc(method)]
+    axis.scatter(part["x"], part["y"], s=11, c=np.array(PALETTE)[part["digit"]], **marks[domain])
+    axis.set(title=f"{method}: {matched.loc[task, method]:.0%} matched", xticks=[], yticks=[])
+for axis, task in zip(axes[:, 0], matched.index, strict=True):
+    axis.set_ylabel(arrow(task))
+keep_figure("embeddings", figure)
 
 # %% [markdown]
-# For USPS, training draws the crosses into the clusters of dots. For MNIST-M the small encoder
-# never sorts the target into clusters, so MARS has nothing to count.
+# ```{glue:figure} embeddings
+# :name: fig-digits-embeddings
+# :alt: A grid of t-SNE plots, by task and method. Only on MNIST-M is the target left unsorted.
 #
+# One run at high shift. Dots are the source, crosses the target, and colours the digits.
+# ```
+#
+# Between USPS and MNIST, adapting draws the crosses into the clusters of dots. On MNIST-M the small
+# encoder never sorts the target into clusters, so MARS has nothing to count.
+#
+# (digits-visda)=
 # ## On a backbone's features
 #
-# The talk's other task is VisDA, which we could not get. In its place, and under their own names,
-# its seven three-class settings run on PACS (dogs, elephants and giraffes, from sketches to
-# photographs), and the digits' three on Office-Caltech (from Amazon to Caltech).
+# The talk's other data set is VisDA, which goes from rendered objects to photographs, with three or
+# twelve classes. The book's results do not include it. In its place we run its seven three-class
+# settings on PACS (dogs, elephants and giraffes, from sketches to photographs), and the digits'
+# three settings on Office-Caltech (from Amazon's product pictures to Caltech's photographs).
+
 
 # %% tags=["hide-input"]
+def in_words(setting):
+    def percents(shares):
+        runs = [(len(list(run)), f"{100 * share:.0f}") for share, run in groupby(shares)]
+        if len(shares) == 3:
+            return " ".join(f"{100 * share:.0f}" for share in shares)
+        return "equal" if len(runs) == 1 else ", ".join(f"{n} at {share}" for n, share in runs)
 
-features = by_unit(rows[rows["dataset"] != "digits"], CELL)
-visda = by_unit(published_adaptation().query("task.str.startswith('VisDA')"), CELL, "mean")
+    if not setting.startswith(("three-", "twelve-")):
+        return setting
+    return " → ".join(map(percents, SETTINGS[setting]))
 
+
+def show_settings(table, title):
+    table = table.droplevel("task").dropna(axis=1, how="all")
+    caption = f"{title}: mean balanced accuracy in percent."
+    if table.index[0] != in_words(table.index[0]):
+        table = table.sort_index()
+        caption += " Columns give the classes' shares in percent, as source → target."
+    show_table(table.rename(index=in_words).T, caption)
+
+
+# %%
+features = by_unit(rows[rows["dataset"] != "digits"], ["task", "setting"], include=list(known))
 for task, table in features.groupby("task", sort=False):
-    table = table.droplevel("task").T
-    if len(SETTINGS[table.columns[0]][0]) == 3:
-        table.columns = pd.MultiIndex.from_tuples(
-            tuple(" ".join(f"{100 * s:.0f}" for s in side) for side in SETTINGS[name])
-            for name in table
-        )
-        task += ", headed by the source's and the target's shares"
-    show_table(table, f"{task}: mean balanced accuracy.")
-for task, table in visda.groupby("task"):
-    table = table.droplevel("task").sort_index().T
-    if task not in features.index:
-        table.loc["ours"] = "not run"
-    show_table(table, f"{task}, as published. Settings are numbered in the order used above.")
+    show_settings(table.filter(methods), arrow(task))
+
+# %%
+gains = features.sub(features["Source"], axis=0)
+pacs = gains.query("task == 'PACS-3' and setting != 'three-1'")  # the first has no shift
+below = (pacs[["DANN", "JAN", "WD_beta0"]] < 0).mean()
+results.expect((below > 0.5).all(), "plain alignment mostly loses on PACS")
+results.expect(abs(pacs["MARSg"].mean()) < 2, "MARSg is level with Source on PACS")
+results.expect(pacs.mean().max() < 2, "nothing gains two points on PACS")
+results.expect(gains.query("task == 'Amazon-Caltech'").mean().max() < 1, "Caltech gains nothing")
 
 # %% [markdown]
-# PACS has the strong shifts, and repeats the toy's lesson: DANN, JAN and WD_beta0 fall below Source
-# in most shifted settings, while MARSg stays about level with it. Nothing here beats Source by much
-# once the shares differ. From Amazon to Caltech the backbone leaves little to adapt.
+# PACS has the strong shifts, and repeats the toy's lesson. DANN, JAN and WD_beta0 fall below Source
+# in most shifted settings, while MARSg stays about level with it. No method gains even two points
+# on Source over those settings. From Amazon to Caltech the backbone leaves little to adapt.
 #
+# For reference, here are the talk's figures for VisDA. Its claim is tested once you have run the
+# grids `shift_visda3.yml` or `shift_visda12.yml`, in `notebooks/runs/grids/optional/`.
+
+# %%
+visda = by_unit(talk[talk["task"].str.startswith("VisDA")], ["task", "setting"], "mean")
+for task, table in visda.groupby("task", sort=False):
+    show_settings(table, f"{task}, as published")
+
+# %%
+ran = rows[rows["task"].str.startswith("VisDA")]
+holds, evidence = None, "VisDA has not been run"
+if len(ran):
+    both = paired_tests(under_shift(ran), [("MARSc", "DANN"), ("MARSc", "WD_beta0")])
+    verdicts = list(both.apply(beats, axis=1))
+    holds = None if None in verdicts else all(verdicts)
+    evidence = "It gains " + " and ".join(both.apply(gain, axis=1))
+claim("digits-visda", "On shifted VisDA, MARSc beats DANN and WD_beta0", holds, evidence)
+
+# %% [markdown]
 # (shift-protocol)=
 # ## Every difference in protocol
 #
-# The talk gives few settings. The `paper` profile takes them from its authors' later published
-# configuration for digits, and from their own for VisDA and the toy. It has not been run.
+# The talk gives few settings. Our `paper` profile takes them from its authors' published
+# configurations: their own for VisDA and the toy, and a later one for digits. The book's results
+# come from the much cheaper `cpu` profile; none comes from `paper`.
 #
-# | | `cpu`, as committed | `paper` |
+# | | `cpu` | `paper` |
 # |---|---|---|
 # | Seeds | 3; 5 for the toy | 20 |
-# | Digit images | 2,000 a domain, from 500 a class, at 16 px | 2,609 to 20,000, at 32 px |
-# | Their encoder | 16, 32 and 32 channels | 64, 64 and 128 |
-# | Their head and critic | 64; 64 and 64 units | 100 and 100; 500 and 100 |
-# | Their training | 16 epochs, Adam at 0.002, batches of 100 | 100 at 0.0001, of 200 |
-# | Their warm-up, and estimates after it | to epoch 5; every 4 | to epoch 10; every 5 |
+# | Digits: images | 2,000 a domain, from 500 a class, at 16 px | 2,609 to 20,000, at 32 px |
+# | Digits: encoder | 16, 32 and 32 channels | 64, 64 and 128 |
+# | Digits: head | 64 units | 100 and 100 |
+# | Digits: critic | 64 and 64 units | 500 and 100 |
+# | Digits: training | 16 epochs, Adam at 0.002, batches of 100 | 100 at 0.0001, batches of 200 |
+# | Digits: warm-up | To epoch 5, then an estimate every 4 | To epoch 10, then every 5 |
 # | Critic steps | 2; 3 for the toy | 5; 10 for the toy |
-# | Features | 30 epochs at 0.001; warm-up to 5, estimates every 10 | 200 at 0.0001; to 10 |
-# | Their samples | PACS 300 → 225, Office-Caltech 600 → 380 | also VisDA: 6,000 or 24,000 |
-# | Toy | 600 points, 32 units | 3,000 points, 200 units |
-# | Its training | 40 epochs, Adam at 0.003; warm-up to 10 | 500, SGD at 0.01; to 100 |
+# | Features: samples | PACS 300 → 225, Office-Caltech 600 → 380 | Also VisDA: 6,000 or 24,000 |
+# | Features: training | 30 epochs at 0.001 | 200 at 0.0001 |
+# | Features: warm-up | To epoch 5, then an estimate every 10 | To epoch 10, then every 10 |
+# | Toy: size | 600 points, 32 units | 3,000 points, 200 units |
+# | Toy: training | 40 epochs, Adam at 0.003; warm-up to 10 | 500, SGD at 0.01; warm-up to 100 |
 #
 # These hold in both profiles:
 #
-# - λ is the protocol's: 0.01, and 0.4 for the toy, at every β. JAN, which the talk does not score,
-#   has 1. One unreported pilot of balanced USPS → MNIST, scored on its target, also tried 0.1 and 1
-#   for WD$_0$, DANN and JAN; only JAN's value was taken from it.
+# - The alignment's weight λ is the authors': 0.01, and 0.4 for the toy, at every β.
+# - The talk gives no λ for JAN. We use 1, chosen from 0.01, 0.1 and 1 by target accuracy on
+#   balanced USPS → MNIST, so JAN's scores are a little optimistic. WD_beta0 and DANN were scored
+#   at those values too, but keep the authors'.
 # - WD's critic reuses the encoder's batch, and the reweighted methods' critics draw fresh ones.
 # - The estimated proportions weight the classification loss too, as the talk says.
 # - Both domains pass through batch norm together. Passed apart, it would align them by itself.
@@ -186,10 +373,11 @@ for task, table in visda.groupby("task"):
 # - MARSc keeps its latest estimate; the others average theirs. WaSS-WD sees 1,000 target points.
 # - OTDA has entropy 0.1 and group lasso 0.1, on 1,000 points a domain, and one nearest neighbour.
 # - The last layer of head and critic has a bias and PyTorch's own initial weights.
-# - MNIST-M's three settings are not described; we take them to be balanced, mid and high.
+# - The talk does not describe MNIST-M's three settings; we take them to be balanced, mid and high.
+#   Its three for VisDA-12 are matched to the authors' configuration by their order.
 # - The toy's second series, with shorter translations, is left out.
 # - In `paper`, Source and DANN have a rate of 0.001 on USPS → MNIST, as in that configuration.
 # - USPS is the version with 7,291 training images, and VisDA's features are our ResNet-50's.
 
 # %% tags=["remove-input"]
-show_origin("digits", "shift_pacs", "shift_office", "shift_visda3", "shift_visda12")
+results.footer()

@@ -9,124 +9,311 @@
 # WaSS has a few labelled target images to fine-tune on. This part, after a talk by
 # {cite:t}`gasso2022`, does without them. In this chapter and the next, source and target have the
 # same classes, but each class looks a little different in the target, and has another share of it.
-#
-# ## Aligning the two clouds
-#
-# The usual cure for a new domain is to train an encoder $z = g(x)$ under which source and target
-# look alike, while a classifier $h(z)$ learns the source's labels. The loss is
-#
-# $$
-# \text{cross-entropy on the source} \;+\; \lambda\, W_1(\text{source}, \text{target}),
-# $$
-#
-# with $W_1$ in [its dual form](../theory/primer.py): a *critic* network of slope 1 tries to score
-# the source above the target. But if one class is a third of the source and two thirds of the
-# target, the clouds can coincide only when half of that class is laid over other classes.
+# We build the talk's remedy, MARS, by hand, and then compare it with its rivals.
 
-# %% tags=["hide-input"]
+# %% tags=["parameters"]
+folder = None  # or a folder of your own results
+methods = None  # or a list of the methods to show
+
+# %%
 import matplotlib.pyplot as plt
 import numpy as np
+import ot
 import pandas as pd
 import seaborn as sns
+import torch
 from scipy import stats
+from sklearn.cluster import AgglomerativeClustering
+from sklearn.metrics import balanced_accuracy_score
+from torch import nn
+from torch.nn.functional import cross_entropy
 
-from notebooks.lab.adaptation import proportion_error
-from notebooks.lab.pages import quote, show, show_table
-from notebooks.lab.sources import results, show_origin
-from notebooks.lab.style import ADAPTER_COLOURS, BLUE, GREY, ORANGE, PALETTE
+from notebooks.lab.pages import claim, gain_text, keep_figure, p_text, quote, show_table
+from notebooks.lab.sources import Results
+from notebooks.lab.statistics import by_unit, paired_tests
+from notebooks.lab.style import ADAPTER_COLOURS, BLUE, GREY, ORANGE, PALETTE, colours
 from wass.data.shifted import shifted_toy
-from wass.shift import estimate_proportions
+from wass.shift import ShiftClassifier, estimate_proportions
 
+# %% [markdown]
+# ## The toy problem
+#
+# Three Gaussian classes have equal shares of the source. In the target each has moved a little, and
+# the first has grown to 66%. The target's labels, `hidden`, serve only for scoring.
+
+# %%
 (source, labels), (target, hidden) = shifted_toy(0.66, 600, seed=0)
 
 
+# %% tags=["hide-input"]
 def draw_toy(axis, target):
     axis.scatter(*source.T, s=5, c=np.array(PALETTE)[labels], alpha=0.35, lw=0)
     axis.scatter(*target.T, s=8, c=np.array(PALETTE)[hidden], marker="x", lw=0.5)
     axis.set(xticks=[], yticks=[])
 
 
-toy = results("toy_shift").query("difficulty == 'easy'")
-figure, axes = plt.subplots(1, 2, figsize=(8, 3.3), width_ratios=(2, 3))
-draw_toy(axes[0], target)
-axes[0].set_title("Source (dots) and target (crosses)")
-sns.lineplot(
-    toy.assign(share=100 * toy["first_share"]),
-    x="share",
-    y="accuracy",
-    hue="method",
-    style="method",
-    palette=ADAPTER_COLOURS,
-    markers=True,
-    dashes=False,
-    errorbar=None,
-    ax=axes[1],
-)
-axes[1].set(xlabel="first class's share of the target (%)", ylabel="balanced accuracy (%)")
-sns.move_legend(axes[1], "upper left", bbox_to_anchor=(1, 1), title=None)
-seeds = toy["seed"].nunique()
-show(figure, f"The talk's toy problem, and each method's mean over {seeds} seeds.")
-means = toy[toy["first_share"] >= 0.66].groupby("method")["accuracy"].mean()
-quote(dann=means["DANN"], wd=means["WD_beta0"], plain=means["Source"])
-quote(marsc=means["MARSc"], marsg=means["MARSg"])
-misses = toy.loc[toy["method"].str.startswith("MARS"), "proportion_error"]
-quote(near=(misses <= 0.02).sum(), runs=len(misses), worst=misses.max())
+figure, axis = plt.subplots(figsize=(4, 3))
+draw_toy(axis, target)
+keep_figure("toy", figure)
 
 # %% [markdown]
-# That loss is WD_beta0. It is excellent while the shares agree, and then collapses. From a share of
-# 66% on it averages {glue:text}`wd:.0f`% and its cousin DANN {glue:text}`dann:.0f`%, both below the
-# {glue:text}`plain:.0f`% of not adapting at all. The two MARS lines stay up, at
-# {glue:text}`marsc:.0f`% and {glue:text}`marsg:.0f`%. Their estimate of the shares is within 0.02
-# in total variation in {glue:text}`near` of {glue:text}`runs` runs. The worst,
-# {glue:text}`worst:.2f`, is MARSg's when one class has nearly all of the target. The other lines
-# are explained below.
+# ```{glue:figure} toy
+# :name: fig-mars-toy
+# :alt: Three clusters of dots, each with a displaced cluster of crosses of the same colour.
 #
-# ## MARS
+# The source (dots) and the target (crosses), coloured by class.
+# ```
 #
-# The repair is to align the target with the source *at the target's proportions*, which must first
-# be estimated. MARS {cite:p}`rakotomamonjy2020` does that from geometry:
+# ## Estimating the target's shares
 #
-# 1. Cluster the target into as many groups as there are classes: by Ward's linkage in MARSc, and by
-#    a Gaussian mixture in MARSg.
-# 2. Pair the groups with the classes, by optimal transport between their means.
-# 3. Give each class the share of its group.
-#
-# Two older estimators read the source classifier's outputs instead. BBSE {cite:p}`lipton2018`
-# inverts its confusion matrix, and EM {cite:p}`saerens2002` maximises the target's likelihood. And
-# [WaSS's program](../method/selection.py) is an estimator too, since it returns class weights.
+# MARS {cite:p}`rakotomamonjy2020` reads the shares from the geometry, in three steps. It clusters
+# the target into as many groups as there are classes. It pairs the groups one to one with the
+# classes, by optimal transport between their means. And it gives each class the share of its group.
+# MARSc clusters by Ward's linkage, as here, and MARSg by a Gaussian mixture.
+
 
 # %%
-methods = ["mars-c", "mars-g", "bbse", "em", "wass"]
-shares = {method: estimate_proportions(source, labels, target, method) for method in methods}
+def mars(source, labels, target):
+    classes = np.unique(labels)
+    groups = AgglomerativeClustering(len(classes)).fit_predict(target)
+    class_means = np.array([source[labels == code].mean(axis=0) for code in classes])
+    group_means = np.array([target[groups == code].mean(axis=0) for code in classes])
+    pairing = ot.emd([], [], ot.dist(class_means, group_means))
+    return np.bincount(groups)[pairing.argmax(axis=1)] / len(target)
 
-# %% tags=["remove-input"]
-table = pd.DataFrame({"truth": np.bincount(hidden) / len(hidden)} | shares).T.add_prefix("class ")
-table["error"] = [proportion_error(line, hidden) for line in table.to_numpy()]
-show_table(table, "On the toy's own coordinates. The error is in total variation.", digits=3)
+
+assert np.allclose(mars(source, labels, target), estimate_proportions(source, labels, target))
 
 # %% [markdown]
-# The translation carries the third class towards the source's second, so whatever goes by nearness
-# to a class is misled. The one-to-one pairing of MARS is not. In training, a wrong estimate is
-# worse than none: IW-WD and WaSS-WD, which use the misled ones, stay below Source in the figure
-# above.
+# The package agrees, and has three other estimators. Two read a source classifier's outputs: BBSE
+# {cite:p}`lipton2018` inverts its confusion matrix, and EM {cite:p}`saerens2002` maximises the
+# target's likelihood. And [WaSS's program](../method/selection.py) is an estimator too, since it
+# returns class weights. We measure an error by *total variation*: the share of the target that is
+# given to the wrong classes.
+
+# %%
+truth = np.bincount(hidden) / len(hidden)
+names = {"MARSc": "mars-c", "MARSg": "mars-g", "BBSE": "bbse", "EM": "em", "WaSS": "wass"}
+shares = {name: estimate_proportions(source, labels, target, key) for name, key in names.items()}
+table = pd.DataFrame({"truth": truth} | shares).T.add_prefix("class ")
+table["error"] = error = (table - truth).abs().sum(axis=1) / 2
+show_table(table, "Estimated shares of the target.", digits=3)
+assert error[["MARSc", "MARSg"]].max() < 0.02 < error[["BBSE", "EM", "WaSS"]].min()
+
+# %% [markdown]
+# The target's third class has moved towards the source's second ({numref}`fig-mars-toy`), so
+# whatever goes by nearness to a class is misled. The one-to-one pairing of MARS is not.
 #
-# ## The methods
+# ## Aligning the two clouds
 #
-# All start by training on the source alone, and share one loop in `wass.shift.ShiftClassifier`.
+# The usual cure for a new domain is to train an *encoder* $z = g(x)$ under which source and target
+# look alike, while a *head* $h(z)$ learns the source's labels. The loss is
+#
+# $$
+# \text{cross-entropy} + \lambda\, W_1(\text{source}, \text{target}).
+# $$
+#
+# $W_1$ is taken in [its dual form](../theory/primer.py): a third network, the *critic*, tries to
+# score the source above the target, and the gap in its mean scores is the distance. The critic must
+# have a slope of 1, so its loss penalises any other slope on and between the two clouds.
+
+
+# %%
+def gap(critic, ours, weights, theirs):
+    return weights @ critic(ours)[:, 0] - critic(theirs).mean()
+
+
+def critic_loss(critic, ours, weights, theirs):
+    between = ours.lerp(theirs, torch.rand(len(ours), 1))
+    points = torch.cat([ours, theirs, between]).requires_grad_()
+    (slopes,) = torch.autograd.grad(critic(points).sum(), points, create_graph=True)
+    return 10 * (slopes.norm(dim=1) - 1).square().mean() - gap(critic, ours, weights, theirs)
+
+
+# %% [markdown]
+# All three networks are small, and the toy is small enough to be one batch.
+
+# %%
+x, y, x_target = torch.tensor(source).float(), torch.tensor(labels), torch.tensor(target).float()
+
+
+def dense(inputs, outputs):
+    return nn.Sequential(nn.Linear(inputs, 32), nn.ReLU(), nn.Linear(32, outputs))
+
+
+def descend(optimiser, loss):
+    optimiser.zero_grad()
+    loss.backward()
+    optimiser.step()
+
+
+# %% [markdown]
+# Training begins with a *warm-up* on the source alone.
+
+
+# %%
+def warmed_up():
+    torch.manual_seed(0)
+    network = nn.Sequential(dense(2, 32), dense(32, 3))
+    optimiser = torch.optim.Adam(network.parameters(), 0.003, betas=(0.5, 0.999))
+    for _ in range(50):
+        descend(optimiser, cross_entropy(network(x), y))
+    return network, optimiser
+
+
+# %% [markdown]
+# Then the critic and the network take turns. Every 50 steps we `estimate` the target's shares from
+# the encoder's outputs, and spread each class's share over its source points as `weights`.
+
+
+# %%
+def adapt(network, optimiser, estimate, strength=0.4):
+    (encoder, head), critic = network, dense(32, 1)
+    adversary = torch.optim.Adam(critic.parameters(), 0.003, betas=(0.5, 0.999))
+    for step in range(150):
+        ours, theirs = encoder(x), encoder(x_target)
+        if step % 50 == 0:
+            shares = estimate(ours.detach().numpy(), labels, theirs.detach().numpy())
+            weights = (torch.tensor(shares).float() / y.bincount())[y]
+        for _ in range(3):
+            descend(adversary, critic_loss(critic, ours.detach(), weights, theirs.detach()))
+        loss = weights @ cross_entropy(head(ours), y, reduction="none")
+        descend(optimiser, loss + strength * gap(critic, ours, weights, theirs))
+    return network(x_target).argmax(dim=1), shares
+
+
+# %% [markdown]
+# Plain alignment assumes that the shares have not changed, and MARS estimates them. Nothing else
+# differs. `ShiftClassifier` is the package's form of this loop, with mini-batches. The score is
+# *balanced accuracy*, the mean of the classes' accuracies.
+
+# %%
+plain, _ = adapt(*warmed_up(), lambda ours, labels, theirs: np.bincount(labels) / len(labels))
+by_hand, last_shares = adapt(*warmed_up(), mars)
+options = {"strength": 0.4, "epochs": 40, "critic_steps": 3, "learning_rate": 0.003}
+model = ShiftClassifier("mars-c", encoder=dense(2, 32), random_state=0, **options)
+packaged = model.fit(source, labels, target).predict(target)
+
+# %%
+guesses = {"plain alignment": plain, "MARSc by hand": by_hand, "MARSc in the package": packaged}
+scores = pd.Series({name: 100 * balanced_accuracy_score(hidden, g) for name, g in guesses.items()})
+show_table(scores.to_frame("balanced accuracy (%)"), "One run on the toy.")
+assert np.allclose(last_shares, model.proportions_, atol=0.05)
+assert (scores.drop("plain alignment") > max(80, scores["plain alignment"] + 15)).all()
+
+# %% [markdown]
+# The two forms of MARS end with nearly the same shares, and both classify the target well. Plain
+# alignment fails, and it must. The first class is a third of the source and two thirds of the
+# target, so the clouds can coincide only when half of that class is laid over the other classes.
+#
+# (shift-methods)=
+# ## The rivals
+#
+# `ShiftClassifier` has all of these. Each begins with the same warm-up.
 #
 # | Method | After the warm-up |
 # |---|---|
-# | Source | Carries on as before |
+# | Source | Carries on with the source alone |
 # | DANN {cite:p}`ganin2016` | The encoder works against a classifier of domains |
 # | JAN {cite:p}`long2017` | Shrinks a kernel distance, on embeddings and predictions jointly |
-# | WD$_\beta$ {cite:p}`wu2019` | The critic's $W_1$, with the target counted $1 + \beta$ times |
-# | IW-WD | WD$_0$ with the source reweighted by BBSE |
-# | MARSg, MARSc | The same, reweighted by MARS |
+# | WD_beta0 | Plain alignment, as above |
+# | WD_beta1 to 4 {cite:p}`wu2019` | The same, with the target counted $1 + \beta$ times |
+# | MARSc, MARSg | Alignment with the source reweighted by MARS |
+# | IW-WD | The same, reweighted by BBSE |
 # | WaSS-WD | The same, reweighted by WaSS. This combination is ours |
 # | OTDA {cite:p}`courty2017` | As Source; then moves the source's embeddings onto the target's |
 #
-# For $\beta > 0$ the critic's value is no longer a distance, and drifts. The talk writes the
-# relaxation as a weight of $1 / (1 + \beta)$ on the source, which differs by that factor alone.
+# For $\beta > 0$ the critic's value is not a distance, and drifts. The talk writes this relaxation
+# as a weight of $1 / (1 + \beta)$ on the source, which differs by that factor alone.
+#
+# (mars-repairs)=
+# ## As the shift grows
+#
+# One run proves little. These results repeat the toy with several seeds, while the first class
+# grows from a third of the target to nearly all of it.
+
+# %%
+results = Results(folder)
+rows = results.rows("toy_shift")
+rows = rows[rows["difficulty"] == rows["difficulty"].iloc[0]]  # the easiest, if there are several
+curves = by_unit(rows, ["first_share"]).filter(methods or rows["method"].unique())
+quote(seeds=rows["seed"].nunique())
+
+# %% tags=["hide-input"]
+figure, axis = plt.subplots(figsize=(6, 3.3))
+palette = colours(curves, ADAPTER_COLOURS)
+sns.lineplot(
+    curves.set_axis(100 * curves.index), palette=palette, markers=True, dashes=False, ax=axis
+)
+axis.set(xlabel="first class's share of the target (%)", ylabel="balanced accuracy (%)")
+sns.move_legend(axis, "upper left", bbox_to_anchor=(1, 1), title=None)
+keep_figure("curves", figure)
+
+# %% [markdown]
+# ```{glue:figure} curves
+# :name: fig-mars-curves
+# :alt: Accuracy against the first class's share. The MARS lines stay high as plain alignment falls.
+#
+# Each method's mean over {glue:text}`seeds` seeds.
+# ```
+#
+# The talk claims that label shift breaks alignment and that MARS repairs it. We take the shares of
+# 66% and more, and pair the methods by seed. Every line must show a gain, with p below 0.05 after
+# Holm's correction for making five tests.
+
+# %%
+strong = rows[rows["first_share"] >= 0.66]
+pairs = [("Source", "WD_beta0")]
+pairs += [(variant, rival) for variant in ("MARSc", "MARSg") for rival in ("WD_beta0", "DANN")]
+by_seed = by_unit(strong, ["seed"], include=[*np.ravel(pairs), "IW-WD", "WaSS-WD"])
+tests = paired_tests(by_seed, pairs).set_axis([f"{a} over {b}" for a, b in pairs])
+table = pd.DataFrame(
+    {"gain": tests.apply(gain_text, axis=1), "p (Holm)": tests["p_holm"].map(p_text)}
+)
+show_table(table, "Points of balanced accuracy gained under strong shift, with 95% intervals.")
+
+# %%
+means = by_seed.mean()
+holds = ((tests["gain"] > 0) & (tests["p_holm"] < 0.05)).all() if tests["p"].notna().all() else None
+evidence = (
+    "On the toy under strong shift, not adapting scores {Source:.0f}%, plain alignment"
+    " {WD_beta0:.0f}%, DANN {DANN:.0f}%, MARSg {MARSg:.0f}% and MARSc {MARSc:.0f}%"
+).format(**means)
+claim("mars-repairs", "Label shift breaks plain alignment, and MARS repairs it", holds, evidence)
+results.expect(
+    (means[["IW-WD", "WaSS-WD"]] < means["Source"]).all(), "misled weights lose to Source"
+)
+
+# %% [markdown]
+# IW-WD and WaSS-WD reweight by the estimators that this toy misleads, and they end below Source in
+# {numref}`fig-mars-curves`. With a wrong estimate it is better not to adapt at all.
+#
+# (mars-ward)=
+# (mars-mixture)=
+# ## How good the estimates are
+#
+# We say that a method recovers the shares if its last estimate is within 0.02 in every strongly
+# shifted run.
+
+
+# %%
+def recovery(method):
+    errors = strong.loc[strong["method"] == method, "proportion_error"]
+    near = errors <= 0.02
+    evidence = (
+        f"It is within 0.02 in {near.sum()} of {len(near)} runs, and {errors.max():.3f} at worst"
+    )
+    return (near.all(), evidence) if len(near) else (None, "It was not run")
+
+
+claim("mars-ward", "MARSc recovers the toy's strongly shifted shares", *recovery("MARSc"))
+claim("mars-mixture", "MARSg recovers the toy's strongly shifted shares", *recovery("MARSg"))
+worst = strong[strong["method"] == "MARSg"].groupby("first_share")["proportion_error"].max()
+results.expect(len(worst) and worst.iloc[-1] == worst.max(), "MARSg errs most at the largest share")
+
+# %% [markdown]
+# MARSg's worst error comes when one class has nearly all of the target, and leaves the mixture few
+# points of the other two.
 #
 # ## When the pairing is right
 #
@@ -143,73 +330,93 @@ def turned(degrees):
     return (target - centre) @ [[cos, sin], [-sin, cos]] + centre
 
 
-angles = range(0, 181, 10)
-errors = [proportion_error(estimate_proportions(source, labels, turned(a)), hidden) for a in angles]
-
-# %% tags=["remove-input"]
-figure, axes = plt.subplots(1, 3, figsize=(8, 2.6))
-for axis, degrees in zip(axes, (20, 150), strict=False):
-    draw_toy(axis, turned(degrees))
-    axis.set_title(f"turned by {degrees}°: error {errors[degrees // 10]:.2f}")
-axes[2].plot(angles, errors, drawstyle="steps-mid")
-axes[2].set(xlabel="rotation (degrees)", ylabel="MARSc's error")
-show(figure, "The clusters stay perfect. Past some angle their shares go to the wrong classes.")
-
-# %% [markdown]
-# ## What a bound says
-#
-# The talk bounds the target's risk, but we had only its description of the terms. For absolute loss
-# and a classifier $h$ of slope at most $L$, we reconstruct the bound as
-#
-# $$
-# R_t(h) \le R_s(h) + 2L\, W_1(P^s, P^t) + (1 + \rho)\, R_s(h^*) + \mathbb{E}_t |f^s - f^t| .
-# $$
-#
-# Here $f^s$ and $f^t$ give each domain's true label probabilities at $z$, $h^*$ is the best source
-# classifier of slope $L$, and $\rho \ge 1$ is the largest ratio of target to source density of a
-# point and its label, so label shift raises it. To prove it, go from $h$ to $f^t$ by way of $h^*$
-# and $f^s$: the dual form of $W_1$ moves $|h - h^*|$ to the source, and $\rho$ moves $|h^* - f^s|$
-# there.
-#
-# On a line every term can be computed. Two classes have shares of 50:50 in the source and 80:20 in
-# the target, and the encoder slides the target towards a perfect alignment with the source.
+errors = {a: np.abs(mars(source, labels, turned(a)) - truth).sum() / 2 for a in range(0, 181, 10)}
+assert errors[20] < 0.02 and errors[150] > 0.4
 
 # %% tags=["hide-input"]
+figure, axes = plt.subplots(1, 3, figsize=(7.5, 2.6))
+for axis, degrees in zip(axes, (20, 150), strict=False):
+    draw_toy(axis, turned(degrees))
+    axis.set_title(f"turned by {degrees}°: error {errors[degrees]:.2f}")
+axes[2].plot(errors.keys(), errors.values(), drawstyle="steps-mid")
+axes[2].set(xlabel="rotation (degrees)", ylabel="MARSc's error")
+keep_figure("rotation", figure)
+
+# %% [markdown]
+# ```{glue:figure} rotation
+# :name: fig-mars-rotation
+# :alt: The target turned by 20 and by 150 degrees, and an error that jumps as the angle grows.
+#
+# The clusters stay as they were. Past some angle their shares go to the wrong classes.
+# ```
+#
+# ## What a bound says
+#
+# The talk bounds the target's *risk* $R_t$, its mean loss. The inequality below is our
+# reconstruction from the talk's description of the terms. For absolute loss, and a classifier $h$
+# of slope at most $L$,
+#
+# $$
+# \begin{aligned}
+# R_t(h) \le{} & R_s(h) + 2L\, W_1(P^s, P^t) \\
+# & + (1 + \rho)\, R_s(h^*) \\
+# & + \mathbb{E}_t |f^s - f^t| .
+# \end{aligned}
+# $$
+#
+# Here $f^s$ and $f^t$ give each domain's true label probabilities at $z$, and $h^*$ is the best
+# source classifier of slope $L$. The factor $\rho \ge 1$ is the largest ratio of target to source
+# density of a point and its label, so label shift raises it. To prove the bound, go from $h$ to
+# $f^t$ by way of $h^*$ and $f^s$. The dual form of $W_1$ moves $|h - h^*|$ to the source, and
+# $\rho$ moves $|h^* - f^s|$ there.
+#
+# On a line every term can be computed. Take two classes, with shares of 50:50 in the source and
+# 80:20 in the target.
+
+# %%
 z = np.linspace(-12, 12, 4001)
 densities = stats.laplace.pdf(z, [[-2], [2]], 0.7)
-source_mass, target_mass = (
-    mix @ densities / (mix @ densities).sum() for mix in np.array([[0.5, 0.5], [0.8, 0.2]])
-)
+source_mass, target_mass = (mix @ densities for mix in np.array([[0.5, 0.5], [0.8, 0.2]]))
+source_mass, target_mass = source_mass / source_mass.sum(), target_mass / target_mass.sum()
 f_source, f_target = (densities[1] / (odds * densities[0] + densities[1]) for odds in (1, 4))
 h = (0.5 + z / 1.5).clip(0, 1)
 slope = max(np.gradient(f_source, z).max(), 1 / 1.5)  # so that h* is f_source itself
-aligned = np.interp(target_mass.cumsum(), source_mass.cumsum(), z)
-
-terms = {}
-for progress in np.linspace(0, 1, 21):
-    moved = z + progress * (aligned - z)
-    terms[progress] = {
-        "source risk": source_mass @ np.abs(h - f_source),
-        "the labelling functions differ": target_mass
-        @ np.abs(np.interp(moved, z, f_source) - f_target),
-        "2L·W₁": 2 * slope * target_mass @ np.abs(aligned - moved),
-        "target risk": target_mass @ np.abs(np.interp(moved, z, h) - f_target),
-    }
-terms = pd.DataFrame(terms).T
-risk = terms.pop("target risk")
-assert (risk <= terms.sum(axis=1)).all()
-figure, axis = plt.subplots(figsize=(6.5, 2.8))
-axis.stackplot(terms.index, terms.T, labels=terms.columns, colors=(GREY, ORANGE, BLUE), alpha=0.6)
-axis.plot(risk, color="black", label="target risk")
-axis.set(xlabel="how far the target is aligned", ylabel="risk", xlim=(0, 1))
-axis.legend()
-show(figure, "The stack is the bound. Its third term is zero here, as h* makes no error.")
-quote(before=risk.iloc[0], after=risk.iloc[-1])
 
 # %% [markdown]
+# The encoder slides each target point towards the source point of the same rank, which is a perfect
+# alignment.
+
+# %%
+aligned = np.interp(target_mass.cumsum(), source_mass.cumsum(), z)
+terms = pd.DataFrame({"source risk": source_mass @ np.abs(h - f_source)}, np.linspace(0, 1, 21))
+moved = z + np.outer(terms.index, aligned - z)
+terms["the labelling functions differ"] = (
+    abs(np.interp(moved, z, f_source) - f_target) @ target_mass
+)
+terms["2L·W₁"] = 2 * slope * abs(aligned - moved) @ target_mass
+risk, bound = abs(np.interp(moved, z, h) - f_target) @ target_mass, terms.sum(axis=1).to_numpy()
+assert (risk <= bound).all() and bound[-1] < bound[0] and risk[-1] > risk[0]
+quote(before=risk[0], after=risk[-1])
+
+# %% tags=["hide-input"]
+figure, axis = plt.subplots(figsize=(5.5, 2.8))
+axis.stackplot(terms.index, terms.T, labels=terms.columns, colors=(GREY, ORANGE, BLUE), alpha=0.6)
+axis.plot(terms.index, risk, color="black", label="target risk")
+axis.set(xlabel="how far the target is aligned", ylabel="risk", xlim=(0, 1))
+axis.legend()
+keep_figure("bound", figure)
+
+# %% [markdown]
+# ```{glue:figure} bound
+# :name: fig-mars-bound
+# :alt: Stacked terms of the bound fall with alignment, while the line of the target risk rises.
+#
+# The stack is the bound. The term in $\rho$ is zero here, as $h^*$ makes no error.
+# ```
+#
 # Alignment removes the largest term, so the bound falls. Yet the risk itself *rises*, from
 # {glue:text}`before:.2f` to {glue:text}`after:.2f`, through a term that no one can see without
 # target labels. [The next chapter](digits.py) asks whether reweighting prevents that on real data.
 
 # %% tags=["remove-input"]
-show_origin("toy_shift")
+results.footer()

@@ -6,86 +6,203 @@
 # %% [markdown]
 # # Positive-unlabelled learning on real data
 #
-# The talk compares [partial Wasserstein and Gromov-Wasserstein](partial.py), P-W and P-GW, with two
-# kernel classifiers {cite:p}`kato2019`. PU calls a point positive if its score is above zero, and
-# PUSB takes the top share of the same scores.
+# In *positive-unlabelled* learning we have examples of one class, the positives, and must find the
+# others of that class in an unlabelled set. The talk by {cite:t}`gasso2022` compares
+# [partial transport](partial.py) with two kernel classifiers {cite:p}`kato2019`.
+#
+# | Method | It calls positive |
+# |---|---|
+# | PU | Every point whose kernel score is above zero |
+# | PUSB | The known share of points with the highest of those scores |
+# | P-W | The points that partial Wasserstein transport fills |
+# | P-GW | The same for partial Gromov-Wasserstein, from the start with the lowest objective |
+# | P-GW from P-W | The same, started only from P-W's plan |
+# | P-GW oracle | The same, from the start that the true labels show to be best |
 #
 # A tenth of the unlabelled set is positive. So **calling everything negative scores 90%**, a random
-# tenth 82%, and the worst possible tenth 80%. Accuracy hides a great deal here, and we give the
-# recall of the positives beside it in brackets.
-#
-# ## In one kind of feature
-#
-# The positives are MNIST's ones, or Caltech's backpacks. The unlabelled images come from Caltech,
-# Amazon, Webcam or DSLR. We could not get the talk's DeCAF6 features; the rows named ResNet use our
-# backbone's in the same way.
+# tenth 82%, and the worst possible tenth 80%. Accuracy hides a great deal here, so beside it, in
+# brackets, we give the *recall*: the percentage of the hidden positives that were found.
 
-# %% tags=["hide-input"]
-import pandas as pd
-
-from notebooks.lab.pages import quote, show_table
-from notebooks.lab.shift import PAIR, pu_rows, pu_table
-from notebooks.lab.sources import published, show_origin
-
-rows, talk = pu_rows(), published("partial_pu")
-lines = pd.concat([rows, talk], ignore_index=True)
-across = lines["source"].str.split().str[0] != lines["target"].str.split().str[0]
-show_table(
-    pu_table(
-        lines[~across],
-        ["PU", "PUSB", "P-W", "P-GW", "P-GW from P-W", "P-GW oracle", "all negative"],
-    ),
-    "Accuracy (recall) in percent. After P-GW: its P-W start alone, and the labels' best start.",
-)
-means = rows.pivot_table(index=PAIR, columns="method", values=["accuracy", "recall"])
-office = means.drop(index=["Original MNIST", "Colored MNIST"])
-published_office = talk[~talk["source"].str.contains("MNIST")]["accuracy"]
-quote(lines=len(office), above=(office["accuracy", "P-GW"] > 90).sum() or "none")
-quote(below=(published_office < 90).sum(), figures=len(published_office))
-quote(honest=office["recall", "P-GW"].mean(), oracle=office["recall", "P-GW oracle"].mean())
+# %% tags=["parameters"]
+folder = None  # or a folder of your own results
+methods = None  # or a list of the methods to show
 
 # %% [markdown]
-# The MNIST rows replicate. Transport finds the ones, and P-GW still finds most of them after a
-# change of colour that defeats the kernel classifiers.
+# A row of the results is one method on one random draw of the two sets. Its `source` names where
+# the positives come from, and its `target` the unlabelled set. We average over the draws.
+
+# %%
+import pandas as pd
+
+from notebooks.lab.pages import claim, gain_text, p_text, quote, show_table
+from notebooks.lab.sources import Results, published
+from notebooks.lab.statistics import by_unit, paired_tests, winners
+
+results = Results(folder)
+rows = results.whichever_ran("pu_mnist", "pu_office", "pu_decaf")
+PAIR, FOUR = ["source", "target"], ["PU", "PUSB", "P-W", "P-GW"]
+accuracy = by_unit(rows, PAIR, include=FOUR)
+recall = by_unit(rows, PAIR, "recall", include=[*FOUR, "P-GW oracle"])
+talk = by_unit(published("partial_pu"), PAIR)
+
+# %% [markdown]
+# Each table has a line of ours and a line of the talk's for every pair of sets that either has run.
+
+
+# %%
+def side_by_side(pairs):
+    ours = accuracy.map("{:.1f}".format, "ignore") + recall.map(" ({:.0f})".format, "ignore")
+    lines = {}
+    for pair in pairs:
+        for who, table in {"ours": ours, "talk": talk}.items():
+            if pair in table.index:
+                lines[" → ".join(dict.fromkeys(pair) if "MNIST" in pair[0] else pair), who] = (
+                    table.loc[pair]
+                )
+    table = pd.DataFrame(lines).T.reindex(columns=methods or accuracy.columns)
+    return table.dropna(axis=1, how="all")
+
+
+# %%
+pairs = list(dict.fromkeys([*accuracy.index, *talk.index]))
+mnist = [pair for pair in pairs if "MNIST" in pair[0]]
+across = [(source, target) for source, target in pairs if source.split()[0] != target.split()[0]]
+within = [pair for pair in pairs if pair not in mnist + across]
+CAPTION = "Accuracy (recall) in percent."
+
+# %% [markdown]
+# (pu-mnist)=
+# ## Finding MNIST's ones
 #
-# On Office-Caltech, only lines that stay within Caltech have any method above 90% without the
-# oracle. Elsewhere the protocol leaves the two sets no common coordinates, and P-W and the kernel
-# classifiers are near chance or under it. The talk's results are weak here too:
-# {glue:text}`below` of its {glue:text}`figures` for Office-Caltech are below 90%.
+# The positives are images of the digit 1. In *Colored MNIST* every unlabelled image has one colour,
+# and nine tenths of the known positives have another.
+
+# %%
+show_table(side_by_side(mnist), CAPTION)
+
+# %% [markdown]
+# The talk has P-W far ahead of both kernel classifiers on the original images. We pair the methods
+# by draw, and ask for p below 0.05 after Holm's correction over the two tests.
+
+# %%
+original, coloured = (("Original MNIST",) * 2, ("Colored MNIST",) * 2)
+draws = by_unit(rows[rows["source"] == "Original MNIST"], ["seed"])
+tests = paired_tests(draws, [("P-W", "PU"), ("P-W", "PUSB")]).set_index("second")
+their_lead = talk.loc[original, "P-W"] - talk.loc[original, ["PU", "PUSB"]]
+gains = [
+    f"{gain_text(t)} points on {name} (p = {p_text(t['p_holm'])})" for name, t in tests.iterrows()
+]
+evidence = f"It leads in {tests['wins'].min()} of {len(draws)} draws, by {' and '.join(gains)}"
+evidence += f", where the talk has {their_lead['PU']:.1f} and {their_lead['PUSB']:.1f}"
+holds = ((tests["gain"] > 0) & (tests["p_holm"] < 0.05)).all() if tests["p"].notna().all() else None
+claim("pu-mnist", "P-W finds MNIST's ones better than PU and PUSB", holds, evidence)
+
+# %%
+results.expect(abs(accuracy["P-W"][original] - talk["P-W"][original]) < 1, "P-W matches the talk")
+results.expect(tests["gain"].between(0, 2).all(), "P-W's lead is small")
+results.expect((tests["wins"] == tests["units"]).all(), "P-W leads in every draw")
+results.expect(not holds, "the draws are too few to confirm the lead")
+quote(lead=tests["gain"].min(), their_lead=their_lead.min())
+
+# %% [markdown]
+# P-W's own accuracy replicates, and it is ahead in every draw. But our kernel classifiers are far
+# stronger than the talk's, so its lead over the better of them shrinks from
+# {glue:text}`their_lead:.1f` points to {glue:text}`lead:.1f`. With so few draws, a lead that small
+# falls short of our test. More draws may well confirm it.
 #
+# (pu-colour)=
+# ## A change of colour
+#
+# P-GW compares only distances within each set, and the talk finds it as accurate with the change of
+# colour as without. We call it unharmed if its recall falls by less than five points.
+
+# %%
+before, after = recall.loc[original], recall.loc[coloured]
+fall = before - after
+evidence = (
+    f"Its recall goes from {before['P-GW']:.0f}% to {after['P-GW']:.0f}%,"
+    f" and P-W's from {before['P-W']:.0f}% to {after['P-W']:.0f}%"
+)
+holds = fall["P-GW"] < 5 if pd.notna(fall["P-GW"]) else None
+claim("pu-colour", "P-GW is unharmed by a change of colour", holds, evidence)
+results.expect(5 <= fall["P-GW"] < fall[FOUR[:3]].min(), "P-GW is harmed, but least")
+
+# %% [markdown]
+# So P-GW is harmed, though it is harmed the least of the four methods.
+#
+# (pu-shared)=
+# ## Office-Caltech, in one kind of feature
+#
+# The positives are Caltech's (C) backpacks. The unlabelled images come from Caltech, Amazon (A), a
+# webcam (W) or a DSLR camera (D). An image is described either by SURF, a hand-designed descriptor,
+# or by a network's features. The talk's network is DeCAF6, and ours is ResNet-50, so the lines
+# named ResNet are to be read against its lines named Decaf.
+
+# %%
+show_table(side_by_side(within), CAPTION)
+shared = accuracy.loc[accuracy.index.isin(mnist + within), FOUR].dropna()
+leads, their_leads = winners(shared)["P-GW"], winners(talk.dropna())["P-GW"]
+evidence = (
+    f"It is in {leads.sum()} of our {len(leads)} lines, MNIST included,"
+    f" and in {their_leads.sum()} of the talk's own {len(their_leads)}"
+)
+statement = "P-GW is the most accurate method when both sets have the same features"
+claim("pu-shared", statement, leads.all() if len(leads) else None, evidence)
+
+# %%
+office = accuracy[~accuracy.index.isin(mnist)]
+useful = office.index[office[FOUR].max(axis=1) > 90]
+results.expect(all(source == target for source, target in useful), "only Caltech to Caltech works")
+their_office = talk[~talk.index.isin(mnist)]
+quote(below=(their_office < 90).sum().sum(), figures=their_office.count().sum())
+
+# %% [markdown]
+# A lead means little in most of these lines. Only those that stay within Caltech have any of the
+# four methods above 90%. Elsewhere the protocol leaves the two sets no common coordinates, as
+# [the last section](#pu-protocol) explains. The
+# talk's results are weak here too: {glue:text}`below` of its {glue:text}`figures` figures for
+# Office-Caltech are below the 90% of calling everything negative.
+#
+# (pu-across)=
 # ## Across two kinds of feature
 #
-# Only P-GW applies when the positives and the unlabelled images have different descriptors.
+# Only P-GW applies when the positives and the unlabelled images have different descriptors. We ask
+# that it beat calling everything negative in most lines.
 
-# %% tags=["hide-input"]
-show_table(
-    pu_table(lines[across], ["P-GW", "P-GW oracle", "all negative"]),
-    "Accuracy (recall) in percent.",
-)
+# %%
+show_table(side_by_side(across), CAPTION)
+above = accuracy.loc[accuracy.index.isin(across), "P-GW"].dropna() > 90
+evidence = f"It beats calling everything negative in {above.sum()} of {len(above)} lines"
+statement = "P-GW finds the positives across kinds of feature"
+claim("pu-across", statement, above.mean() > 0.5 if len(above) else None, evidence)
+
+found = recall.loc[office.index].mean()
+results.expect(found["P-GW"] < 15 and found["P-GW oracle"] > 30, "only the oracle beats chance")
+quote(lines=len(office), honest=found["P-GW"], oracle=found["P-GW oracle"])
 
 # %% [markdown]
 # **P-GW's published lead looks like the oracle's.** Its authors' code picks among the starts by
-# their accuracy on the true labels. Done that way, we too get high figures on deep features, and
-# a mean recall of {glue:text}`oracle:.0f`% over all {glue:text}`lines` Office-Caltech lines. Picked
-# by the objective, as a user must, the recall is {glue:text}`honest:.0f`%, where chance is 10%, and
-# {glue:text}`above` of the lines beat calling everything negative. One start often does sit on the
-# right cluster, but some other cluster fits the positives' shape better.
+# their accuracy on the true labels. Picked that way, our mean recall over all {glue:text}`lines`
+# Office-Caltech lines is {glue:text}`oracle:.0f`%. Picked by the objective, as a user must, it is
+# {glue:text}`honest:.0f`%, where chance is 10%. One start often does sit on the right cluster, but
+# some other cluster fits the positives' shape better.
 #
+# (pu-protocol)=
 # ## Every difference in protocol
 #
-# The talk leaves the details to its authors' published code, with which these comparisons are made.
+# The talk leaves the details to the code published with {cite:t}`chapel2020`.
 #
 # | | The authors' | Ours |
 # |---|---|---|
 # | P-GW's start | The most accurate, by the true labels | The lowest objective |
 # | Frank-Wolfe | About 20 full steps, on a modified gradient | Exact line search, to convergence |
 # | MNIST's sizes | 800 positives and 400 unlabelled | 400 and 800, as they are declared |
-# | MNIST's images | Every second one | 1,000 of each digit (`paper`: all) |
+# | MNIST's images | Every second one | 1,000 of each digit (`paper` profile: all) |
 # | Colored MNIST | The hidden positives copy labelled ones | They are other images |
-# | Draws | 10 | 10, but 3 for MNIST (`paper`: 10) |
+# | Draws | 10 | 10, but 3 for MNIST (`paper` profile: 10) |
 # | Group constraint | Up to 20 steps | The same, smoothed; then rounded to the fullest points |
 # | Kernel baselines | BFGS | L-BFGS on the same convex risk; validated without the penalty |
-# | Deep features | DeCAF6 | ResNet-50 |
+# | Deep features | DeCAF6 | ResNet-50; the optional grid `pu_decaf.yml` takes DeCAF6 files |
 #
 # As they do, we reduce each Office-Caltech domain by itself, to 10 dimensions for SURF and 40 for
 # deep features, and scale each to $[0, 1]$. That leaves two domains no coordinates in common, which
@@ -93,4 +210,4 @@ show_table(
 # be on both sides of a line that crosses features.
 
 # %% tags=["remove-input"]
-show_origin("pu_mnist", "pu_office", "pu_decaf")
+results.footer()

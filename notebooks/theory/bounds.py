@@ -6,77 +6,170 @@
 # %% [markdown]
 # # The theory, checked
 #
-# The paper argues that a source nearer to the target gives a better bound on the target error. This
-# page takes its statements in turn, under the paper's numbers, and tests each one. Most hold. Lemma
-# 3.1 does not, and we repair it.
-#
-# Throughout, $S$ and $T$ are joint distributions of features $Z$ and a label $Y$ from the union of
-# both label sets. Moving $(z, y)$ to $(z', y')$ costs $\lVert z - z' \rVert_2 + [y \ne y']$. A
-# classifier $h$ gives a vector of probabilities, and is $\rho$-Lipschitz from $\ell_2$ to $\ell_1$.
+# {cite:t}`goyal2024` argue that a source nearer to the target gives a better bound on the target's
+# error. This page takes their statements in turn, under the paper's numbers, and tests each one.
+# Most hold. Lemma 3.1 does not, and we repair it.
 
-# %% tags=["hide-input"]
+# %%
+from typing import NamedTuple
+
 import matplotlib.pyplot as plt
 import numpy as np
+import ot
 import pandas as pd
+from scipy.spatial.distance import cdist
+from scipy.special import softmax
 
-from notebooks.lab import theory
-from notebooks.lab.pages import quote, show, show_table
+from notebooks.lab.pages import claim, keep_figure, quote, show_table
 from notebooks.lab.style import BLUE, RED
-from notebooks.lab.theory import Domain, Network
 
 rng = np.random.default_rng(0)
 
+# %% [markdown]
+# ## Domains and distances
+#
+# The source $S$ and the target $T$ are *domains*: joint distributions of features $Z$ and a label
+# $Y$, which comes from the union of both label sets. Ours are finite. A domain has some points, a
+# mass on each, and at each point a *conditional*, the probability of every label there.
 
-def draw_sides(axis, sides, title):
-    left, right = np.array(sides).T
-    broken = left > right + 1e-9
-    axis.scatter(right[~broken], left[~broken], s=5, color=BLUE, alpha=0.5, lw=0)
-    axis.scatter(right[broken], left[broken], s=8, color=RED, marker="x", lw=0.5)
-    axis.axline((0, 0), slope=1, color="black", lw=0.7)
-    axis.set(title=f"{title}: fails {broken.sum():,} of {len(left):,}", xlabel="right side")
-    axis.set(ylabel="left side", xlim=(0, min(right.max(), 3)), ylim=(0, 1.05 * left.max()))
+
+# %%
+class Domain(NamedTuple):
+    points: np.ndarray  # (n, features)
+    mass: np.ndarray  # (n,)
+    conditionals: np.ndarray  # (n, labels)
+
+
+def random_domains(rng, same_conditionals):
+    points, masses = rng.random((5, 2)), rng.dirichlet(np.ones(5), 2)
+    first, second = rng.dirichlet(np.full(3, 0.5), (2, 5))
+    other = first if same_conditionals else second
+    return Domain(points, masses[0], first), Domain(points, masses[1], other)
+
+
+# %% [markdown]
+# Two [Wasserstein distances](primer.py) matter. The *marginal* one, $W_1(S_Z, T_Z)$, moves the
+# features and ignores the labels. The *joint* one, $W_1(S, T)$, moves labelled points, and charges
+# 1 more wherever the label changes.
+
+
+# %%
+def marginal_distance(source, target):
+    return ot.emd2(source.mass, target.mass, cdist(source.points, target.points), numItermax=10**8)
+
+
+def joint_distance(source, target):
+    (i, y), (j, label) = np.nonzero(source.conditionals), np.nonzero(target.conditionals)
+    costs = cdist(source.points, target.points)[np.ix_(i, j)] + (y[:, None] != label)
+    supply = source.mass[i] * source.conditionals[i, y]
+    demand = target.mass[j] * target.conditionals[j, label]
+    return ot.emd2(supply, demand, costs, numItermax=10**8)
 
 
 # %% [markdown]
 # ## Error as a distance
 #
-# The *induced classifier* (Definition 3.1) draws its label at random from $h(x)$. All errors on
-# this page are its errors.
+# A classifier $h$ gives a vector of probabilities. Its *induced classifier* (Definition 3.1) draws
+# a label at random from that vector. Every error $\varepsilon$ on this page is the induced one's.
 #
 # ```{admonition} Proposition 3.1
-# With $Y$ one-hot, $\varepsilon(h) = \tfrac12\, \mathbb{E} \lVert h(X) - Y \rVert_1$.
+# With $Y$ written as a one-hot vector,
+#
+# $$
+# \varepsilon(h) = \tfrac12\, \mathbb{E} \lVert h(Z) - Y \rVert_1 .
+# $$
 # ```
 #
 # ```{prf:proof}
-# The drawn label is wrong with probability $1 - h_y(x)$. The vector $h(x)$ falls short of $Y$ by
+# The drawn label is wrong with probability $1 - h_y(z)$. The vector $h(z)$ falls short of $Y$ by
 # that much at $y$, and exceeds it by the same total elsewhere.
 # ```
 #
-# To check it, we really draw the labels, $N$ times, and count the mistakes.
+# To check it, we set the formula beside really drawing the labels and counting the mistakes.
+
 
 # %%
-domain, _ = theory.random_domains(rng, same_conditionals=True)
-probabilities = rng.dirichlet(np.ones(3), size=5)
-formula = theory.induced_error(probabilities, domain)
-draws = np.geomspace(30, 100_000, 80).astype(int)
-counted = [theory.sampled_error(probabilities, domain, count, rng) for count in draws]
+def induced_error(probabilities, domain):
+    half_distances = cdist(probabilities, np.eye(probabilities.shape[1]), "cityblock") / 2
+    return domain.mass @ (half_distances * domain.conditionals).sum(axis=1)
 
-# %% tags=["remove-input"]
-figure, axis = plt.subplots(figsize=(5.5, 2.7))
+
+def sampled_error(probabilities, domain, draws, rng):
+    rows = rng.choice(len(domain.mass), draws, p=domain.mass)
+    guesses, truths = (rng.multinomial(1, p[rows]) for p in (probabilities, domain.conditionals))
+    return (guesses != truths).any(axis=1).mean()
+
+
+# %%
+domain, _ = random_domains(rng, same_conditionals=True)
+probabilities = rng.dirichlet(np.ones(3), size=5)
+formula = induced_error(probabilities, domain)
+draws = np.geomspace(30, 100_000, 80).astype(int)
+counted = np.array([sampled_error(probabilities, domain, count, rng) for count in draws])
 band = 1.96 * np.sqrt(formula * (1 - formula) / draws)
+inside = abs(counted - formula) <= band
+assert inside.mean() > 0.85
+
+# %% tags=["hide-input"]
+figure, axis = plt.subplots(figsize=(5.5, 2.7))
 axis.fill_between(np.log10(draws), formula - band, formula + band, alpha=0.2, lw=0)
 axis.axhline(formula, color="black", lw=0.7)
 axis.scatter(np.log10(draws), counted, s=8)
-axis.set(xlabel="log₁₀ N", ylabel="share of mistakes")
-show(figure, "The counted error closes on the formula (the line) within the 95% band, as 1/√N.")
+axis.set(xlabel="log₁₀ of the number of draws", ylabel="share of mistakes")
+keep_figure("sampled", figure)
 
 # %% [markdown]
+# ```{glue:figure} sampled
+# :name: fig-theory-sampled
+# :alt: Counted error rates lie in a funnel that narrows onto the formula's value.
+#
+# The counted error closes on the formula (the line). The band is where 95% of counts should fall.
+# ```
+#
+# (theory-propositions)=
+# (theory-fine-tuning)=
 # ## Three bounds that hold
 #
+# The bounds need a classifier whose output cannot change too fast. It is *$\rho$-Lipschitz* if
+# moving its input a distance $d$ changes its probabilities by at most $\rho d$ in all. For a
+# network with ReLUs and a softmax, the product of the layers' spectral norms serves as $\rho$.
+
+
+# %%
+class Network(NamedTuple):
+    body: list  # a (weight, bias) for each hidden layer
+    last: np.ndarray  # V, whose last column is the bias
+
+    def hidden(self, points):
+        for weight, bias in self.body:
+            points = np.maximum(points @ weight + bias, 0)
+        return np.column_stack([points, np.ones(len(points))])
+
+    def __call__(self, points):
+        return softmax(self.hidden(points) @ self.last.T, axis=1)
+
+
+# %%
+def error(network, domain):
+    return induced_error(network(domain.points), domain)
+
+
+def lipschitz(network):
+    matrices = [*(weight for weight, _ in network.body), network.last[:, :-1]]
+    return np.prod([np.linalg.norm(matrix, 2) for matrix in matrices])
+
+
+# %% [markdown]
 # ```{admonition} Theorem 2.1
-# If the disagreement between any two classifiers of a family is $2\rho$-Lipschitz, and $\lambda^*$
-# is the family's least $\varepsilon_S + \varepsilon_T$, then
-# $\varepsilon_T(h) \le \varepsilon_S(h) + 2\rho\, W_1(S_Z, T_Z) + \lambda^*$ {cite:p}`shen2018`.
+# Let the disagreement between any two classifiers of a family be $2\rho$-Lipschitz, and let
+# $\lambda^*$ be the family's least $\varepsilon_S + \varepsilon_T$. Then {cite:p}`shen2018`
+#
+# $$
+# \begin{aligned}
+# \varepsilon_T(h) \le{} & \varepsilon_S(h) + \lambda^* \\
+# & + 2\rho\, W_1(S_Z, T_Z) .
+# \end{aligned}
+# $$
 # ```
 #
 # ```{prf:proof}
@@ -85,30 +178,57 @@ show(figure, "The counted error closes on the formula (the line) within the 95% 
 # theirs on the source, which is at most the sum of their source errors.
 # ```
 #
-# A family that knows only the source's labels is always wrong on a disjoint target. Then
-# $\lambda^* \ge 1$ and the theorem says nothing, so the paper turns to the joint distributions.
+# Each statement becomes a function that returns its left side and its right side.
+
+
+# %%
+def adaptation_bound(source, target, family):
+    errors = np.array([[error(h, source), error(h, target)] for h in family])
+    rho = max(map(lipschitz, family)) / 2  # disagreement is half the ℓ₁ distance
+    shift = 2 * rho * marginal_distance(source, target)
+    return errors[0, 1], errors[0, 0] + errors.sum(axis=1).min() + shift
+
+
+# %% [markdown]
+# A family that knows only the source's labels is always wrong on a target with other classes. Then
+# $\lambda^* \ge 1$ and the theorem says nothing, so the paper turns to the joint distance.
 #
 # ```{admonition} Proposition 3.2
-# $\lvert \varepsilon_S(h) - \varepsilon_T(h) \rvert \le \max(\rho, 1)\, W_1(S, T)$.
+# If $h$ is $\rho$-Lipschitz, then
+#
+# $$
+# \begin{aligned}
+# & \lvert \varepsilon_S(h) - \varepsilon_T(h) \rvert \\
+# & \quad \le \max(\rho, 1)\, W_1(S, T) .
+# \end{aligned}
+# $$
 # ```
 #
 # ```{prf:proof}
 # The loss $1 - h_y(z)$ changes by at most $\rho \lVert z - z' \rVert$ when $z$ moves, and by at
 # most 1 when $y$ does. So its slope for the joint cost is at most $\max(\rho, 1)$.
 # ```
-#
+
+
+# %%
+def error_gap_bound(source, target, network):
+    gap = abs(error(network, source) - error(network, target))
+    return gap, max(lipschitz(network), 1) * joint_distance(source, target)
+
+
+# %% [markdown]
 # Fine-tuning keeps the hidden features $f(z)$ and changes the last layer from $V_S$ to $V_T$, which
-# turns $h$ into $h'$. The paper's Theorem 3.1 is a definition from {cite:t}`kalan2020`: the
-# *transfer distance* $\lVert \Sigma_T^{1/2} (V_S - V_T)^\top \rVert_F$, with
-# $\Sigma_T = \mathbb{E}_T\, f f^\top$. It is the root mean square change of the logits on the
-# target.
+# turns $h$ into $h'$. Write $\sigma_{\max}$ for a matrix's largest singular value.
 #
 # ```{admonition} Lemma 3.2
-# If $\lVert f \rVert \le \beta$, softmax is $\alpha$-Lipschitz, and $\rho$ is the constant of $h'$,
+# If $\lVert f \rVert \le \beta$, softmax is $\alpha$-Lipschitz, and $h'$ is $\rho$-Lipschitz, then
 #
 # $$
-# \varepsilon_T(h') \le \varepsilon_S(h) + \max(\rho, 1)\, W_1(S, T)
-# + \alpha \beta\, \sigma_{\max}(V_S - V_T).
+# \begin{aligned}
+# \varepsilon_T(h') \le{} & \varepsilon_S(h) \\
+# & + \max(\rho, 1)\, W_1(S, T) \\
+# & + \alpha \beta\, \sigma_{\max}(V_S - V_T).
+# \end{aligned}
 # $$
 # ```
 #
@@ -117,56 +237,152 @@ show(figure, "The counted error closes on the formula (the line) within the 95% 
 # $\ell_1$ distance, and their logits differ by at most $\beta\, \sigma_{\max}(V_S - V_T)$. Softmax
 # moves by at most half the range of a change in the logits, so $\alpha = 1$ serves.
 # ```
-#
-# We test all three on random five-point domains and random small networks.
+
 
 # %%
-sides = {"Theorem 2.1": [], "Prop. 3.2": [], "Lemma 3.2": []}
-for _ in range(500):
-    *domains, networks = theory.random_task(rng)
-    sides["Theorem 2.1"].append(theory.adaptation_bound(*domains, networks, chosen=0))
-    sides["Prop. 3.2"].append(theory.error_gap_bound(*domains, networks[0]))
-    error, *terms = theory.fine_tuning_terms(*domains, *networks[:2]).values()
-    sides["Lemma 3.2"].append((error, sum(terms)))
+def fine_tuning_terms(source, target, before, after):
+    beta = max(np.linalg.norm(before.hidden(d.points), axis=1).max() for d in (source, target))
+    return {
+        "source error": error(before, source),
+        "shift": max(lipschitz(after), 1) * joint_distance(source, target),
+        "change of last layer": beta * np.linalg.norm(before.last - after.last, 2),
+    }
 
-# %% tags=["remove-input"]
-figure, axes = plt.subplots(1, 3, figsize=(7.5, 2.5))
-for axis, (title, pairs) in zip(axes, sides.items(), strict=True):
-    draw_sides(axis, pairs, title)
-show(figure, "A point above the line would break a bound. Right sides beyond 3 are not drawn.")
 
 # %% [markdown]
+# We test all three on random five-point domains, with random networks that differ in their last
+# layer. Errors, shifts and changes of layer range from tiny to large, so no bound is always slack.
+
+
+# %%
+def random_task(rng):
+    body, last = [(rng.normal(size=(2, 4)), rng.normal(size=4))], rng.normal(size=(3, 5))
+    sharpness, shift, change = 10 ** rng.uniform([-1, -4, -3], [0.7, 0, 0])
+    others = last + change * rng.normal(size=(3, 3, 5))
+    family = [Network(body, sharpness * layer) for layer in (last, *others)]
+    first, second = random_domains(rng, same_conditionals=True)
+    source = first._replace(conditionals=np.eye(3)[family[0](first.points).argmax(axis=1)])
+    return source, source._replace(mass=(1 - shift) * first.mass + shift * second.mass), family
+
+
+# %%
+def violated(sides):
+    left, right = np.transpose(sides)
+    return left > right + 1e-9
+
+
+sides = {"Theorem 2.1": [], "Proposition 3.2": [], "Lemma 3.2": []}
+for source, target, family in (random_task(rng) for _ in range(500)):
+    sides["Theorem 2.1"].append(adaptation_bound(source, target, family))
+    sides["Proposition 3.2"].append(error_gap_bound(source, target, family[0]))
+    terms = fine_tuning_terms(source, target, *family[:2])
+    sides["Lemma 3.2"].append((error(family[1], target), sum(terms.values())))
+failures = {name: violated(pairs).sum() for name, pairs in sides.items()}
+assert not any(failures.values())
+
+
+# %% tags=["hide-input"]
+def draw_sides(panels, height):
+    figure, axes = plt.subplots(1, len(panels), figsize=(7.5, height))
+    for axis, (title, pairs) in zip(axes, panels.items(), strict=True):
+        (left, right), broken = np.transpose(pairs), violated(pairs)
+        axis.scatter(right[~broken], left[~broken], s=5, color=BLUE, alpha=0.5, lw=0)
+        axis.scatter(right[broken], left[broken], s=8, color=RED, marker="x", lw=0.5)
+        axis.axline((0, 0), slope=1, color="black", lw=0.7)
+        axis.set(title=f"{title}\nfails {broken.sum():,} of {len(left):,}", xlabel="right side")
+        axis.set(ylabel="left side", xlim=(0, min(right.max(), 3)), ylim=(0, 1.05 * left.max()))
+    return figure
+
+
+keep_figure("bounds", draw_sides(sides, 2.6))
+
+# %% [markdown]
+# ```{glue:figure} bounds
+# :name: fig-theory-bounds
+# :alt: Three plots of a bound's left side against its right. No point is above the diagonal.
+#
+# A point above the line would break a bound. Right sides beyond 3 are not drawn.
+# ```
+
+# %%
+holds = inside.mean() > 0.85 and failures["Proposition 3.2"] == 0
+statement = (
+    "The error is a distance, and the joint distance bounds its change (Propositions 3.1, 3.2)"
+)
+evidence = (
+    f"Both are proved. The bound fails on {failures['Proposition 3.2']} of 500 random problems"
+)
+claim("theory-propositions", statement, holds, evidence)
+statement = "The fine-tuned network's target error is bounded (Lemma 3.2)"
+evidence = "It is proved, with the fine-tuned network's Lipschitz constant"
+evidence += f", and fails on {failures['Lemma 3.2']} of 500 random problems"
+claim("theory-fine-tuning", statement, failures["Lemma 3.2"] == 0, evidence)
+
+# %% [markdown]
+# (theory-lemma)=
 # ## The lemma that fails
 #
-# WaSS minimises the distance between *features*, while these bounds use the distance between
-# *joints*. Lemma 3.1 is the bridge. Write $\delta(z) = W_1\big(S(Y \mid z), T(Y \mid z)\big)$ for
-# how much the two domains disagree about the label at $z$.
+# WaSS minimises the marginal distance, while the last two bounds use the joint one. Lemma 3.1 is
+# the bridge. Write $\delta(z)$ for how much the two domains disagree about the label at $z$:
+#
+# $$
+# \delta(z) = W_1\big(S(Y \mid z),\ T(Y \mid z)\big).
+# $$
 #
 # ```{admonition} Lemma 3.1, as published (false)
 # :class: warning
-# $W_1(S, T) \le W_1(S_Z, T_Z) + \min\big(\mathbb{E}_S\, \delta,\ \mathbb{E}_T\, \delta\big)$.
-# ```
+# For any two domains,
 #
-# Two points are enough to break it. They lie close together, with different labels, and both
-# domains agree on those labels. Only the masses differ.
+# $$
+# \begin{aligned}
+# W_1(S, T) \le{} & W_1(S_Z, T_Z) \\
+# & + \min(\mathbb{E}_S\, \delta,\ \mathbb{E}_T\, \delta).
+# \end{aligned}
+# $$
+# ```
+
 
 # %%
-points, labels = np.array([[0.0], [0.01]]), np.array([0, 1])
-source = Domain.of_samples(points, labels, classes=2, mass=np.array([0.9, 0.1]))
-target = Domain.of_samples(points, labels, classes=2, mass=np.array([0.1, 0.9]))
-print("claimed: {:.3f} ≤ {:.3f}".format(*theory.stated_lemma(source, target)))
+def disagreement(source, target):  # of two domains on the same points
+    return np.abs(source.conditionals - target.conditionals).sum(axis=1) / 2
+
+
+def stated_lemma(source, target):
+    delta = disagreement(source, target)
+    right = marginal_distance(source, target) + min(source.mass @ delta, target.mass @ delta)
+    return joint_distance(source, target), right
+
 
 # %% [markdown]
-# Most of the mass must take the tiny step, and pay in full for changing its label on the way. The
-# published proof supposes that equal conditionals cost nothing. But transport moves $z$, and the
-# conditional at the new place is another one. The remedy is to charge for that.
+# Two points are enough to break it. Put label 0 at $z = 0$ and label 1 at $z = 0.01$, in both
+# domains, so that $\delta = 0$. Give the source the masses 0.9 and 0.1, and the target 0.1 and 0.9.
+#
+# A mass of 0.8 must then cross from the first point to the second. Ignoring labels, that costs
+# $0.8 \times 0.01 = 0.008$, which is the whole right side. But the mass also changes its label on
+# the way, so the left side is $0.8 \times 1.01 = 0.808$.
+
+# %%
+points = np.array([[0.0], [0.01]])
+counterexample = [Domain(points, np.array(mass), np.eye(2)) for mass in ([0.9, 0.1], [0.1, 0.9])]
+left, right = stated_lemma(*counterexample)
+assert np.allclose([left, right], [0.808, 0.008])
+statement = "The joint distance is at most the marginal one plus the disagreement (Lemma 3.1)"
+evidence = f"On two points it would give {left:.3f} ≤ {right:.3f}. It is true with one more factor"
+claim("theory-lemma", statement, left <= right, evidence)
+
+# %% [markdown]
+# The published proof supposes that equal conditionals cost nothing. But transport moves $z$, and
+# the conditional at the new place is another one. The remedy is to charge for that.
 #
 # ```{admonition} Lemma 3.1, repaired
 # :class: tip
-# If $z \mapsto T(Y \mid z)$ is $L_T$-Lipschitz in $W_1$, then
+# If the target's conditional is $L_T$-Lipschitz in $z$, then
 #
 # $$
-# W_1(S, T) \le (1 + L_T)\, W_1(S_Z, T_Z) + \mathbb{E}_S\, \delta .
+# \begin{aligned}
+# & W_1(S, T) \le \mathbb{E}_S\, \delta \\
+# & \quad + (1 + L_T)\, W_1(S_Z, T_Z) .
+# \end{aligned}
 # $$
 #
 # The same holds with $S$ and $T$ exchanged.
@@ -176,102 +392,215 @@ print("claimed: {:.3f} ≤ {:.3f}".format(*theory.stated_lemma(source, target)))
 # Draw $(z, z')$ from the best plan between the features, and then $(y, y')$ from the best plan
 # between $S(Y \mid z)$ and $T(Y \mid z')$. This couples $S$ with $T$. The features cost
 # $W_1(S_Z, T_Z)$. By the triangle inequality through $T(Y \mid z)$, the labels cost at most
-# $\delta(z) + L_T \lVert z - z' \rVert$. Take the expectation.
+# $\delta(z)$ plus $L_T \lVert z - z' \rVert$. Take the expectation.
 # ```
 #
-# The counterexample meets it with equality, so the new factor cannot be improved.
+# In the counterexample the label changes wholly over a step of 0.01, so $L_T = 100$. The right side
+# becomes $101 \times 0.008 = 0.808$. That is equality, so the new factor cannot be improved.
+
 
 # %%
-print("repaired: {:.3f} ≤ {:.3f}".format(*theory.repaired_lemma(source, target)))
-problems = [theory.random_domains(rng, same_conditionals=trial % 2) for trial in range(2000)]
+def repaired_lemma(source, target):
+    change = cdist(target.conditionals, target.conditionals, "cityblock") / 2
+    apart = cdist(target.points, target.points)
+    steepest = np.max(change[apart > 0] / apart[apart > 0])
+    moved = (1 + steepest) * marginal_distance(source, target)
+    return joint_distance(source, target), moved + source.mass @ disagreement(source, target)
 
-# %% tags=["remove-input"]
-figure, axes = plt.subplots(1, 2, figsize=(7.5, 2.9))
-draw_sides(axes[0], [theory.stated_lemma(*pair) for pair in problems], "As published")
-draw_sides(axes[1], [theory.repaired_lemma(*pair) for pair in problems], "Repaired")
-show(figure, "Random five-point problems, half with equal conditionals. Crosses are violations.")
+
+assert np.allclose(repaired_lemma(*counterexample), 0.808)
 
 # %% [markdown]
+# The failure is no rarity of one contrived case. We try both forms on random problems.
+
+# %%
+problems = [random_domains(rng, same_conditionals=trial % 2) for trial in range(2000)]
+stated = [stated_lemma(*pair) for pair in problems]
+repaired = [repaired_lemma(*pair) for pair in problems]
+assert violated(stated).mean() > 0.5 and not violated(repaired).any()
+keep_figure("lemma", draw_sides({"As published": stated, "Repaired": repaired}, 3))
+
+# %% [markdown]
+# ```{glue:figure} lemma
+# :name: fig-theory-lemma
+# :alt: Most points are above the diagonal for the published lemma, and none for the repaired one.
+#
+# Random five-point problems, half of them with equal conditionals. Crosses are violations.
+# ```
+#
+# (theory-conditional)=
 # ## The term that was dropped
 #
-# The paper leaves $\delta$ out of its objective, on the ground that $S(Y \mid z)$ does not depend
-# on the weights. By Bayes' rule it is proportional to $w_y\, p(z \mid y)$, so it does. Take two
-# overlapping classes, and a target that holds them in equal parts.
+# WaSS gives each source class $y$ a weight $w_y$. The paper leaves $\delta$ out of its objective,
+# on the ground that $S(Y \mid z)$ does not depend on the weights. By Bayes' rule it is proportional
+# to $w_y\, p(z \mid y)$, so it does. Take two overlapping classes, and a target that holds them in
+# equal parts.
+
 
 # %%
-grid = np.linspace(-4, 4, 200)[:, None]
-likelihood = np.exp(-((grid - [-1, 1]) ** 2) / 2)
-likelihood /= likelihood.sum(axis=0)
-shares = np.linspace(0.02, 0.98, 49)
-mixtures = [Domain.of_classes(grid, likelihood, np.array([w, 1 - w])) for w in shares]
-dropped = [mixture.mass @ theory.disagreement(mixture, mixtures[24]) for mixture in mixtures]
+def mixture(points, likelihood, first_weight):
+    joint = likelihood / likelihood.sum(axis=0) * [first_weight, 1 - first_weight]
+    return Domain(points, joint.sum(axis=1), joint / joint.sum(axis=1, keepdims=True))
 
-# %% tags=["remove-input"]
-figure, axis = plt.subplots(figsize=(5, 2.4))
-axis.plot(shares, dropped)
-axis.set(xlabel="weight of the first class", ylabel="mean δ on the source")
-show(figure, "The dropped term would be flat if the paper were right.")
 
-# %% [markdown]
-# With disjoint labels $\delta = 1$ whatever the weights, so there the conclusion survives.
-#
-# ## The final bound on a real run
-#
-# Putting the repaired lemma into Lemma 3.2, for the reweighted source $S^w$, gives
-#
-# $$
-# \varepsilon_T(h') \le \varepsilon_{S^w}(h)
-# + \max(\rho, 1) \big[(1 + L_T)\, W_1(S^w_Z, T_Z) + \mathbb{E}_{S^w} \delta\big]
-# + \alpha \beta\, \sigma_{\max}(V_S - V_T),
-# $$
-#
-# and WaSS minimises the $W_1$ inside it. Here are the terms for T-shirts, trousers and pullovers.
-# On samples $\delta$ and $L_T$ are unknown, so we compute the joint distance directly, which can
-# only be smaller than the bracket. Both last layers are trained over all ten labels, with the bias
-# as a constant feature, and $\rho$ is bounded by the layers' spectral norms.
+grid, weights = np.linspace(-4, 4, 200)[:, None], np.linspace(0.02, 0.98, 49)
+bells = np.exp(-((grid - [-1, 1]) ** 2) / 2)
+sources, target = [mixture(grid, bells, w) for w in weights], mixture(grid, bells, 0.5)
+dropped = np.array([source.mass @ disagreement(source, target) for source in sources])
 
 # %% tags=["hide-input"]
+figure, axis = plt.subplots(figsize=(5, 2.4))
+axis.plot(weights, dropped)
+axis.set(xlabel="weight of the first class", ylabel="mean δ on the source")
+keep_figure("dropped", figure)
+
+# %% [markdown]
+# ```{glue:figure} dropped
+# :name: fig-theory-dropped
+# :alt: A V-shaped curve that is zero at equal weights.
+#
+# The dropped term would be flat if the paper were right.
+# ```
+
+# %%
+statement = "The source's conditional does not depend on the class weights"
+evidence = f"With two overlapping classes the dropped term runs from {dropped.min():.2f}"
+evidence += f" to {dropped.max():.2f}"
+claim("theory-conditional", statement, np.ptp(dropped) < 1e-9, evidence)
+assert np.ptp(dropped) > 0.1
+
+# %% [markdown]
+# When source and target share no class, $\delta = 1$ whatever the weights. There the term can be
+# dropped after all.
+#
+# (theory-final)=
+# ## The final bound
+#
+# The paper's final bound puts Lemma 3.1 into Lemma 3.2, for the reweighted source, and so inherits
+# the fault. On our two points, take a classifier that always says 0 and is not fine-tuned. Its
+# source error is 0.1 and its target error 0.9, yet the bound allows only $0.1 + 0.008$.
+
+# %%
+source, target = counterexample
+always_zero = Network([], np.array([[0, 50], [0, -50]]))
+left = error(always_zero, target)
+right = (
+    error(always_zero, source) + max(lipschitz(always_zero), 1) * stated_lemma(source, target)[1]
+)
+assert np.allclose([left, right], [0.9, 0.108])
+evidence = f"On two points it would give {left:.3f} ≤ {right:.3f}"
+evidence += ". Once repaired, it is at least 1 whenever source and target share no class"
+claim("theory-final", "The final bound limits the target error", left <= right, evidence)
+
+# %% [markdown]
+# With the repaired lemma, the bound for the reweighted source $S^w$ is
+#
+# $$
+# \begin{aligned}
+# \varepsilon_T(h') \le{} & \varepsilon_{S^w}(h) + \max(\rho, 1)\, B \\
+# & + \alpha \beta\, \sigma_{\max}(V_S - V_T), \\
+# B ={} & (1 + L_T)\, W_1(S^w_Z, T_Z) \\
+# & + \mathbb{E}_{S^w} \delta ,
+# \end{aligned}
+# $$
+#
+# and WaSS minimises the $W_1$ inside it. On real samples $\delta$ and $L_T$ are unknown, so below
+# we compute the joint distance directly, which is at most $B$.
+#
+# The paper's Theorem 3.1 is a definition from {cite:t}`kalan2020`, which we compute too. The
+# *transfer distance* is the root mean square change of the logits on the target:
+#
+# $$
+# \big\lVert (\mathbb{E}_T\, f f^\top)^{1/2}\, (V_S - V_T)^\top \big\rVert_F .
+# $$
+
+
+# %%
+def transfer_distance(before, after, target):
+    hidden, change = before.hidden(target.points), before.last - after.last
+    return np.sqrt(np.trace(change @ (hidden.T * target.mass) @ hidden @ change.T))
+
+
+# %% [markdown]
+# ## The bound on a real run
+#
+# The target is T-shirts, trousers and pullovers from the bundled sample of Fashion-MNIST, and the
+# source is the other seven classes.
+
+# %%
+import torch
+
 import wass
 from wass.data.splits import make_split
 from wass.experiments.corpora import open_corpus
-from wass.transfer.network import hidden_features, initial_layers
-from wass.transfer.training import make_folds, train
 
 corpus = open_corpus("fashion-sample")
 split, X, y = make_split(corpus, "0 1 2", seed=0), corpus.features, corpus.numbers
 
-
-def last_layer(body, rows):
-    folds, hidden = make_folds(y[rows], rows, 1, rng), hidden_features(body, X[rows])
-    weight, bias = train(initial_layers([256, 10], rng), hidden, y[rows], folds, 100, [rng], "cpu")[
-        0
-    ]
-    return np.vstack([weight[0], bias[0]]).T
+# %% [markdown]
+# To be subtracted, the two last layers must have the same outputs. So we train both over all ten
+# labels, from zero, on the hidden features of the pre-trained network.
 
 
-columns = {}
-for name in ("ALL", "WaSS"):
-    model = wass.WassClassifier("paper", name, folds=1, random_state=0)
-    model.fit(X[split.shots], y[split.shots], X[split.source], y[split.source])
-    drawn = split.source[list(wass.ClassSampler(y[split.source], model.weights_, 1000))]
-    body = model.predictor_.body
-    layers = [(body[0][0], body[1][0]), (body[2][0], body[3][0])]
-    networks = [Network(layers, last_layer(body, rows)) for rows in (drawn, split.shots)]
-    domains = [Domain.of_samples(X[rows], y[rows], 10) for rows in (drawn, split.test)]
-    terms = theory.fine_tuning_terms(*domains, *networks)
-    columns[name] = terms | {
-        "the bound (sum of the last three)": sum(list(terms.values())[1:]),
-        "W₁ of the features": theory.marginal_distance(*domains),
-        "W₁ of the joints": theory.joint_distance(*domains),
-        "ρ": networks[1].lipschitz,
-        "transfer distance": theory.transfer_distance(*networks, domains[1]),
-    }
-table = pd.DataFrame(columns)
-show_table(table, "The first line is what the bound bounds.", digits=2)
-quote(bound=table.loc["the bound (sum of the last three)", "WaSS"])
+# %%
+def with_last_layer(body, rows):
+    hidden = torch.tensor(Network(body, None).hidden(X[rows]))
+    last = torch.zeros(10, hidden.shape[1], dtype=hidden.dtype, requires_grad=True)
+    optimiser = torch.optim.Adam([last], 0.001)
+    for _ in range(300):
+        optimiser.zero_grad()
+        torch.nn.functional.cross_entropy(hidden @ last.T, torch.tensor(y[rows]).long()).backward()
+        optimiser.step()
+    return Network(body, last.detach().numpy())
+
 
 # %% [markdown]
-# WaSS does lower the distance. But the bound is {glue:text}`bound:.0f`, on an error that cannot
-# pass 1. That is no accident of this run: with disjoint labels every unit of mass changes its
-# label, so $W_1(S, T) \ge 1$ and the bound always exceeds 1. The theory suggests the method; only
+# We pre-train once with WaSS's weights and once with equal weights, which the paper calls ALL. The
+# source domain is 1,000 images drawn by those weights, and the target domain is the test set.
+
+
+# %%
+def run(selector):
+    model = wass.WassClassifier("paper", selector, folds=1, random_state=0)
+    model.fit(X[split.shots], y[split.shots], X[split.source], y[split.source])
+    weight1, bias1, weight2, bias2 = (part[0] for part in model.predictor_.body)
+    body = [(weight1, bias1), (weight2, bias2)]
+    drawn = split.source[list(wass.ClassSampler(y[split.source], model.weights_, 1000))]
+    domains = [
+        Domain(X[rows], ot.unif(len(rows)), np.eye(10)[y[rows]]) for rows in (drawn, split.test)
+    ]
+    return *domains, with_last_layer(body, drawn), with_last_layer(body, split.shots)
+
+
+# %%
+bounds, parts = {}, {}
+for selector in ("ALL", "WaSS"):
+    source, target, before, after = run(selector)
+    terms = fine_tuning_terms(source, target, before, after)
+    bounds[selector] = terms | {"bound": sum(terms.values()), "target error": error(after, target)}
+    parts[selector] = {
+        "marginal distance": marginal_distance(source, target),
+        "joint distance": joint_distance(source, target),
+        "ρ": lipschitz(after),
+        "transfer distance": transfer_distance(before, after, target),
+    }
+
+# %%
+bounds, parts = pd.DataFrame(bounds), pd.DataFrame(parts)
+show_table(bounds, "The bound is the sum of the three lines above it.", digits=2)
+show_table(parts, "The shift is ρ times the joint distance.", digits=2)
+assert parts["WaSS"]["marginal distance"] < parts["ALL"]["marginal distance"]
+assert parts["WaSS"]["ρ"] > parts["ALL"]["ρ"]
+assert bounds["WaSS"]["bound"] > bounds["ALL"]["bound"] > 1
+quote(wass=bounds["WaSS"]["bound"], all=bounds["ALL"]["bound"])
+
+# %% [markdown]
+# WaSS does lower the distance. Yet its bound, {glue:text}`wass:.0f`, is *worse* than ALL's,
+# {glue:text}`all:.0f`. The weights also change the network that is trained, and here they give it a
+# larger $\rho$, which outweighs the shorter distance. Minimising one factor of a bound need not
+# lower the bound.
+#
+# Neither figure says anything about an error that cannot pass 1, and that is no accident of this
+# run. When source and target share no class, every unit of mass changes its label, so the joint
+# distance alone is at least 1. The theory suggests the method; only
 # [experiments](../method/first_experiment.py) can say whether it works.
