@@ -10,13 +10,18 @@ execute:
 bibtex_bibfiles: [book/references.bib]
 sphinx:
   extra_extensions: [sphinx-mathjax-offline, sphinx_proof, sphinx.ext.autodoc, sphinx.ext.napoleon]
+  local_extensions: {listings: book/_ext}
   config:
     nb_custom_formats:
       .py: [jupytext.reads, {fmt: "py:percent"}]
     nb_execution_show_tb: true
     nb_render_markdown_format: myst # so that a page's footer can link to other pages
     nb_output_stderr: remove # progress bars
-    html_theme_options: {navbar_persistent: [], home_page_in_toc: true}
+    html_theme_options:
+      navbar_persistent: []
+      home_page_in_toc: true
+      article_footer_items: [shared-code.html]
+    templates_path: [book/_templates]
     html_context: {default_mode: light}
     html_static_path: [book/_static]
     html_css_files: [wass.css]

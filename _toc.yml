@@ -7,6 +7,7 @@ parts:
         sections:
           - file: notebooks/theory/as_a_loss
       - file: notebooks/method/selection
+      - file: notebooks/method/pipeline
       - file: notebooks/theory/bounds
       - file: notebooks/method/first_experiment
   - caption: The replication
@@ -50,6 +51,7 @@ parts:
       - file: book/extending
   - caption: The run notebooks
     chapters:
+      - file: book/grids
       - file: notebooks/runs/split
       - file: notebooks/runs/weightings
       - file: notebooks/runs/projection
@@ -64,4 +66,5 @@ parts:
     chapters:
       - file: book/commands
       - file: book/api
+      - file: book/lab
       - file: book/bibliography

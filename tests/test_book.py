@@ -1,5 +1,8 @@
-"""The build script, on a one-page book."""
+"""The build script, on a one-page book; and that the real book leaves nothing out."""
 
+import os
+import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -14,7 +17,10 @@ PAGE = """# ---
 # # Page
 
 # %%
-print("ratio", int(open("wass/top.py").read()) // int(open("book/results/bottom.csv").read()))
+from notebooks.lab.scale import SCALE
+from wass import TOP
+
+print("ratio", SCALE * TOP // int(open("../book/results/bottom.csv").read()))
 """
 
 
@@ -24,14 +30,47 @@ def test_changed_inputs_are_never_stale_and_a_failing_cell_fails_the_build(tmp_p
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text(text)
         line = [sys.executable, ROOT / "scripts" / "build_book.py"]
-        status = subprocess.run(line, cwd=tmp_path, capture_output=True).returncode
-        return status, (tmp_path / "_build/html/page.html").read_text(encoding="utf-8")
+        settings = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
+        status = subprocess.run(line, cwd=tmp_path, env=settings, capture_output=True).returncode
+        return status, (tmp_path / "_build/html/book/page.html").read_text(encoding="utf-8")
 
-    book = {"_config.yml": (ROOT / "_config.yml").read_text(), "page.py": PAGE}
-    book |= {"_toc.yml": "format: jb-book\nroot: page\n", "book/references.bib": ""}
-    book |= {"book/_static/wass.css": "", "wass/top.py": "84", "book/results/bottom.csv": "2"}
-    for files, expected in ((book, "ratio 42"), ({"wass/top.py": "10"}, "ratio 5")):
+    for name in ("_ext", "_static", "_templates"):
+        shutil.copytree(ROOT / "book" / name, tmp_path / "book" / name)
+    # The page must import this book's own wass and notebooks.lab, not the installed ones.
+    book = {"wass/__init__.py": "TOP = 84", "book/results/bottom.csv": "2"}
+    book |= {"notebooks/lab/__init__.py": "", "notebooks/lab/scale.py": "SCALE = 1"}
+    book |= {"_config.yml": (ROOT / "_config.yml").read_text(), "book/page.py": PAGE}
+    book |= {"_toc.yml": "format: jb-book\nroot: book/page\n", "book/references.bib": ""}
+    changes = {
+        "ratio 42": book,
+        "ratio 5": {"wass/__init__.py": "TOP = 10"},
+        "ratio 15": {"notebooks/lab/scale.py": "SCALE = 3"},
+    }
+    for expected, files in changes.items():
         status, page = build(files)
         assert status == 0 and expected in page
     status, page = build({"book/results/bottom.csv": "0"})
-    assert status != 0 and "ratio 5" not in page
+    assert status != 0 and "ratio 15" not in page
+
+
+def notebooks():
+    paths = (ROOT / "notebooks").rglob("*.py")
+    texts = {path.relative_to(ROOT): path.read_text(encoding="utf-8") for path in paths}
+    return {path: text for path, text in texts.items() if text.startswith("# ---")}
+
+
+def test_every_notebook_is_a_page():
+    listed = set((ROOT / "_toc.yml").read_text().split())
+    assert {path.with_suffix("").as_posix() for path in notebooks()} - listed == set()
+
+
+def test_the_verdict_cites_every_claim_and_links_to_its_section():
+    pages = notebooks()
+    verdict = pages[Path("notebooks/replication/verdict.py")]
+    judged = {
+        (path.name, key, f"({key})=" in text)
+        for path, text in pages.items()
+        for key in re.findall(r'\bclaim\(\s*"([\w-]+)"', text)
+    }
+    cited = re.findall(r"(\w+\.py)::([\w-]+)`[\s#]+\{ref\}`[^`]*<([\w-]+)>`", verdict)
+    assert judged and judged == {(page, key, key == label) for page, key, label in cited}

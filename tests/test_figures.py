@@ -1,16 +1,73 @@
-import matplotlib.pyplot as plt
-import pandas as pd
+"""The page toolkit, and the replication's pages on results that are not the book's."""
 
-from notebooks.lab import plots, sources, tables
-from wass.experiments.results import write_table
+import hashlib
+import json
+import runpy
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+
+from notebooks.lab import pages, plots, sources, statistics, style, tables
+from notebooks.lab.sources import BOOK, ROOT, Results
+from wass.experiments.results import read_record, read_table, write_table
+
+COMMITTED = BOOK / "results" / "cpu"
+PAGES = sorted(
+    path for path in (ROOT / "notebooks/replication").glob("*.py") if path.stem != "verdict"
+)
+
+
+@pytest.fixture
+def shown(monkeypatch):
+    """The HTML and Markdown that a page displays."""
+    outputs = []
+
+    def display(output, raw=False, metadata=None):
+        outputs.append("" if raw else output.data)
+
+    for module in (pages, sources):
+        monkeypatch.setattr(module, "display", display)
+    monkeypatch.delenv("WASS_RESULTS", raising=False)
+    return outputs
+
+
+def write_own(folder, experiment, change):
+    """A user's results: the committed ones after `change`, with a record that matches."""
+    record = read_record(COMMITTED, experiment)
+    for name in record["sha256"]:
+        content = (COMMITTED / name).read_bytes()
+        if name == f"{experiment}.csv":
+            content = change(read_table(COMMITTED, experiment)).to_csv(index=False).encode()
+        (folder / name).write_bytes(content)
+        record["sha256"][name] = hashlib.sha256(content).hexdigest()
+    (folder / f"{experiment}.json").write_text(json.dumps(record))
 
 
 def test_class_names_stay_text_in_plots():
-    shares = pd.Series({r"$\nonsense$": 0.5, "<b>é": 0.5})
+    shares = pd.Series({r"$\nonsense$": 50.0, "<b>é": 50.0})
     figure = plots.rings({"a": (shares, shares)})
     figure.canvas.draw()  # would raise if the name were read as mathematics
-    assert "$\\nonsense$ 50%" in [text.get_text() for text in figure.axes[0].texts]
+    key = figure.axes[0].get_legend().get_texts()
+    assert "$\\nonsense$: 50, 50" in [text.get_text() for text in key]
     plt.close(figure)
+
+
+def test_a_class_has_one_colour_in_every_ring():
+    target = pd.Series({"c": 100.0})
+    figure = plots.rings({"a": (target, pd.Series({"a": 100.0})), "b": (target, target)})
+    left, right = (axis.get_legend().get_patches() for axis in figure.axes)
+    assert left[1].get_facecolor() == right[0].get_facecolor() != left[0].get_facecolor()
+    plt.close(figure)
+
+
+def test_names_stay_text_in_tables(shown):
+    table = pd.DataFrame({"<i>": ["<u>", 1.25]}, index=["<b>", "x"])
+    pages.show_table(table, "<s>", digits=2, bold=table == 1.25)
+    for tag in "iubs":
+        assert f"<{tag}>" not in shown[0] and f"&lt;{tag}&gt;" in shown[0]
+    assert "<strong>1.25</strong>" in shown[0]
 
 
 def test_formulas_are_defused_in_result_files(tmp_path):
@@ -23,6 +80,67 @@ def test_splits_without_results_say_not_run():
     rows = pd.DataFrame(
         {"dataset": "Office-31", "target_classes": "0 1 2", "method": "WaSS", "accuracy": [80, 82]}
     )
-    table = tables.beside_published(rows, paper)[0]["WaSS"]
+    table = tables.beside_published(rows, paper)[0]["WaSS"].sort_index()
     assert table["Office-31", "0 1 2"].tolist() == ["81.0 ± 12.7", "73.8"]
     assert table["VisDA-2017", "0 1 2", "ours"] == "not run"
+
+
+def test_ties_are_all_marked():
+    table = pd.DataFrame([[0.1 + 0.2, 0.3, 0.2, np.nan]])
+    assert statistics.winners(table).to_numpy().tolist() == [[True, True, False, False]]
+
+
+def test_a_test_that_cannot_be_made_does_not_count_in_holm():
+    np.testing.assert_allclose(statistics.holm([0.01, np.nan, 0.04]), [0.02, np.nan, 0.04])
+
+
+def test_unknown_methods_get_colours_of_their_own():
+    found = style.colours(["mine", *style.METHOD_COLOURS, "yours"])
+    assert found["WaSS"] == style.BLUE
+    assert [list(found.values()).count(found[name]) for name in ("mine", "yours")] == [1, 1]
+
+
+def test_a_false_conclusion_stops_the_book_but_only_marks_your_results(shown, tmp_path):
+    write_own(tmp_path, "table2", lambda rows: rows)
+    results = Results(tmp_path)
+    results.rows("table1")  # the folder lacks it, so it is the book's
+    with pytest.raises(AssertionError, match="pigs fly"):
+        results.expect(False, "pigs fly")
+    results.rows("table2")
+    results.expect(True, "pigs walk")
+    results.expect(False, "pigs fly")
+    assert len(shown) == 1 and "pigs fly" in shown[0]
+
+
+def test_a_missing_folder_is_named(tmp_path):
+    with pytest.raises(FileNotFoundError, match="nowhere"):
+        Results(tmp_path / "nowhere")
+
+
+def with_a_new_method(rows):
+    added = rows[rows["method"] == "ALL"].assign(method="mine", accuracy=100.0)
+    return pd.concat([rows, added])
+
+
+def one_run_of_a_new_method(rows):
+    return with_a_new_method(rows).query("method == 'mine'").iloc[[-1]]
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("change", [with_a_new_method, one_run_of_a_new_method])
+@pytest.mark.parametrize("page", PAGES, ids=lambda path: path.stem)
+def test_a_page_takes_whatever_methods_the_rows_hold(page, change, shown, tmp_path, monkeypatch):
+    for experiment in ("table1", "table2", "random_splits", "open_set", "ablations", "resnet18"):
+        write_own(tmp_path, experiment, change)
+    monkeypatch.setenv("WASS_RESULTS", str(tmp_path))
+
+    def read_figure(name, figure):
+        shown.extend(text.get_text() for text in figure.findobj(plt.Text))
+        plt.close(figure)
+
+    monkeypatch.setattr(pages, "keep_figure", read_figure)
+    runpy.run_path(str(page))
+    assert "wass-origin" in shown[-1]
+    # Figure 7 draws the one selector that its parameter names, and Figure 8 has no methods.
+    if change is with_a_new_method and page.stem not in ("figure07", "figure08"):
+        assert any("mine" in output for output in shown)

@@ -67,11 +67,11 @@ def rings(panels: Mapping[str, tuple[pd.Series, pd.Series]]) -> Any:
                 style = {"radius": radius, "startangle": 90, "counterclock": False}
                 axis.pie(shares[ring], colors=[fills[n] for n in these], wedgeprops=wedges, **style)
         key = [
-            Patch(color=fills[name], label=f"{name} {before:.0f} → {after:.0f}")
-            for name, before, after in shares.itertuples()
+            Patch(color=fills[name], label=f"{name}: {inside:.0f}, {outside:.0f}")
+            for name, inside, outside in shares.itertuples()
         ]
         place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0.04), "columnspacing": 0.8}
-        axis.legend(handles=key, ncols=2, handlelength=0.9, **place)
+        axis.legend(handles=key, ncols=2, handlelength=0.9, title="percent: inner, outer", **place)
         axis.set_title(title if shares["outer"].any() else f"{title}: not run")
         axis.set_axis_off()
     return figure

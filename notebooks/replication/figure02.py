@@ -15,6 +15,9 @@
 folder = None  # or a folder of your own results
 methods = None  # or a list of the methods to show
 
+# %% [markdown]
+# We average the rows into a line for each split and a column for each method, and draw the columns.
+
 # %%
 import pandas as pd
 

@@ -14,9 +14,13 @@
 folder = None  # or a folder of your own results
 method = "WaSS"  # or another selector in the rows
 
+# %% [markdown]
+# Every row of Table 1's results records the weights that its run used. We average them over the
+# seeds.
+
 # %%
 from notebooks.lab.comparisons import mean_weights
-from notebooks.lab.pages import claim, keep_figure
+from notebooks.lab.pages import claim, keep_figure, show_table
 from notebooks.lab.plots import rings
 from notebooks.lab.sources import Results
 
@@ -32,10 +36,16 @@ keep_figure("rings", rings({name: (w["ALL"], w[method]) for name, w in weights.i
 # :name: fig-chosen-classes
 # :alt: Two nested ring charts of the source classes' shares, before and after selection.
 #
-# The source before selection (inner ring) and after it (outer ring), averaged over the seeds. The
-# keys give both shares in percent.
+# The source before selection (inner ring) and after it (outer ring), averaged over the seeds.
 # ```
 #
+# The other selectors' choices are in the same rows.
+
+# %%
+for dataset, table in weights.items():
+    show_table(table.dropna(axis=1, how="all").T, f"Weights in percent, on {dataset}.", digits=0)
+
+# %% [markdown]
 # (figure3-garments)=
 # (figure3-deer)=
 # ## Are they the paper's choices?

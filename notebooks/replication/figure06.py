@@ -13,6 +13,10 @@
 folder = None  # or a folder of your own results
 methods = ["WaSS", "OSS"]  # the selectors to draw; the table has all that the rows hold
 
+# %% [markdown]
+# Every row records the weights that its run used. We average them over the seeds, and set them
+# beside the target, which has a third of each of its classes.
+
 # %%
 import pandas as pd
 
@@ -32,7 +36,7 @@ keep_figure("rings", rings({method: (target, weights[method]) for method in meth
 # :alt: For each selector, nested rings that compare the target's classes with the chosen weights.
 #
 # The target's classes (inner ring) and the weights of the source's (outer ring), averaged over the
-# seeds. The keys give both in percent. A class has the same colour in every panel.
+# seeds. A class has the same colour in every panel.
 # ```
 
 # %%

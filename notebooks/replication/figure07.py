@@ -15,6 +15,10 @@
 folder = None  # or a folder of your own results
 method = "WaSS"  # or another selector in the rows
 
+# %% [markdown]
+# Every row of Table 1's results records its target domain and its weights. A source class is named
+# like `sketch/dog`, which gives its place in the grid.
+
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
@@ -42,12 +46,12 @@ def weight_grid(target):
 grids = {target: weight_grid(target) for target in domains}
 
 # %% tags=["hide-input"]
-figure, axes = plt.subplots(4, figsize=(5.5, 5.6), sharex=True)
+figure, axes = plt.subplots(4, figsize=(5.5, 6), sharex=True, gridspec_kw={"hspace": 0.1})
 for axis, (target, grid) in zip(axes, grids.items(), strict=True):
     texts = grid.map(lambda weight: f"{weight:.0f}" if weight >= 0.5 else "")
     style = {"cmap": "Blues", "vmin": 0, "vmax": 70, "cbar": False, "linewidths": 1}
     sns.heatmap(grid, annot=texts, fmt="", ax=axis, **style)
-    axis.set_title(f"Target: {target}")
+    axis.set_title(f"Target: {target}", weight="bold", pad=4)
     axis.tick_params(length=0, labelrotation=0, labelbottom=True)
 keep_figure("grids", figure)
 

@@ -14,6 +14,9 @@
 # %% tags=["parameters"]
 folder = None  # or a folder of your own results
 
+# %% [markdown]
+# Each row is one image: the sample that it is in, and its place in the plane.
+
 # %%
 import matplotlib.pyplot as plt
 

@@ -15,6 +15,10 @@
 folder = None  # or a folder of your own results
 methods = None  # every selector, or a list of the methods to compare
 
+# %% [markdown]
+# Rows without weights are controls, which select nothing, so they are left out unless you name
+# them.
+
 # %%
 import pandas as pd
 

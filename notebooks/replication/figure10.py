@@ -14,6 +14,9 @@
 folder = None  # or a folder of your own results
 methods = None  # every selector, or a list of the methods to compare
 
+# %% [markdown]
+# The colour is the number of zeros in the p-value, signed by who is ahead.
+
 # %%
 import numpy as np
 import pandas as pd

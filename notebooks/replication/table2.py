@@ -19,6 +19,9 @@
 folder = None  # or a folder of your own results
 methods = None  # or a list of the methods to show
 
+# %% [markdown]
+# A row is one method on one split with one seed. We average over the seeds.
+
 # %%
 import pandas as pd
 

@@ -14,6 +14,9 @@
 # %% tags=["parameters"]
 folder = None  # or a folder of your own results
 
+# %% [markdown]
+# Everything is measured against the rows of [Table 1](table1.py) and [Table 2](table2.py).
+
 # %%
 import matplotlib.pyplot as plt
 import pandas as pd

@@ -1,0 +1,85 @@
+"""Every figure in the README's findings is the one that the committed results give.
+
+FIGURES pairs a phrase of the README, with format fields for its figures, with what computes them.
+"""
+
+import re
+
+import pytest
+
+from notebooks.lab.sources import BOOK, ROOT, Results
+from notebooks.lab.statistics import SPLIT, against, by_unit
+
+rows = Results(BOOK / "results" / "cpu").rows
+
+
+def table1():
+    return by_unit(rows("table1"), SPLIT)
+
+
+def recipe_gains():
+    """The default recipe's mean gain over the probe, by setting, shots and data set."""
+    cell = ["setting", "shots", "dataset"]
+    means = by_unit(rows("held_out"), [*cell, "target_classes"])
+    return (means["auto"] - means["target-only"]).groupby(cell).mean()
+
+
+def one_shot(setting, datasets=slice(None)):
+    gains = recipe_gains()[setting, 1][datasets]
+    return gains.min(), gains.max()
+
+
+def timing(experiment, size, method="wass exact"):
+    """The row of one method at one size of source, against 300 target images."""
+    found = rows(experiment).query("rows == @size and targets == 300 and method == @method")
+    return found.iloc[0]
+
+
+def seconds(size, method="wass exact"):
+    return timing("bench_rivals", size, method)["seconds"]
+
+
+FIGURES = {
+    "the {} splits of the paper's Table 1 it averages {:.1f}%, against {:.1f}%": lambda: (
+        len(table1()),
+        *table1()[["WaSS", "ALL"]].mean(),
+    ),
+    "(a difference {} the noise)": lambda: [
+        "within" if against(table1()).loc["ALL", "p"] >= 0.05 else "beyond"
+    ],
+    "beats both, at {:.1f}%": lambda: [table1()["target-only"].mean()],
+    "at worst {:.1f} points below that probe": lambda: [-recipe_gains().min()],
+    "gained {:.0f} to {:.0f} points when the source shared": lambda: one_shot("open"),
+    "({:.0f} to {:.0f} if they went by other labels)": lambda: one_shot("open-renamed"),
+    "{:.1f} to {:.1f} when it did not": lambda: one_shot("disjoint"),
+    "2,800 × 300 real features take {:.2f} s, {:.0f} times faster than dense HiGHS": lambda: (
+        seconds(2800),
+        seconds(2800, "dense HiGHS") / seconds(2800),
+    ),
+    "42,000 × 300 take {:.1f} s, where POT needs {:.0f} s": lambda: (
+        seconds(42_000),
+        seconds(42_000, "ot.emd2"),
+    ),
+    "1,280,000 × 300 with {:,} classes are solved exactly in {:.0f} s": lambda: timing(
+        "bench_imagenet", 1_280_000
+    )[["classes", "seconds"]],
+}
+NAMES = ["Lemma 3.1"]  # digits that are not measurements
+
+
+def findings():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    return " ".join(readme.split("\n## Findings")[1].split("\n## ")[0].split()).replace("−", "-")
+
+
+@pytest.mark.parametrize("phrase", FIGURES)
+def test_a_figure_is_what_the_results_give(phrase):
+    assert phrase.format(*FIGURES[phrase]()) in findings()
+
+
+def test_no_figure_goes_unchecked():
+    rest = re.sub(r"\]\([^)]*\)", "", findings())  # addresses of links
+    for phrase in [*FIGURES, *NAMES]:
+        words = map(re.escape, re.split(r"\{[^}]*\}", phrase))
+        rest = re.sub(r"\S+".join(words), "", rest)
+    assert not re.findall(r".{0,30}\d.{0,30}", rest), "add these to FIGURES"
