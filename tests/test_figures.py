@@ -123,7 +123,9 @@ def with_a_new_method(rows):
 
 
 def one_run_of_a_new_method(rows):
-    return with_a_new_method(rows).query("method == 'mine'").iloc[[-1]]
+    """With only the columns that a method without a source fills."""
+    columns = [*rows.columns[: rows.columns.get_loc("accuracy")], "accuracy"]
+    return with_a_new_method(rows).iloc[[-1]][columns]
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")

@@ -12,6 +12,7 @@ A page alternates a paragraph, a short visible cell and its result. Only styling
     ```
 
 It gets a number, a click opens it at full size, and {numref}`fig-selection-weights` refers to it.
+A figure and a quoted number on one page must not have the same name.
 
 **Tables and numbers.** `show_table(table, caption)` shows a table. After `quote(splits=16)` the
 text can say {glue:text}`splits`, or {glue:text}`splits:.1f` with a format.

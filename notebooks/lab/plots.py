@@ -94,8 +94,8 @@ def means_by_dataset(table: pd.DataFrame, label: str) -> Any:
     table = table.dropna(axis=1, how="all")
     groups = table.groupby("dataset", sort=False)
     size = 7.5, 1 + 0.28 * table.shape[1]
-    figure, axes = plt.subplots(1, len(groups), figsize=size, sharey=True, squeeze=False)
-    for axis, (dataset, part) in zip(axes[0], groups, strict=True):
+    figure, axes = plt.subplots(1, len(groups) or 1, figsize=size, sharey=True, squeeze=False)
+    for axis, (dataset, part) in zip(axes[0], groups, strict=False):
         draw_means(axis, part)
         axis.set_title(dataset)
     figure.supxlabel(label, fontsize="medium")

@@ -51,7 +51,10 @@ class Results:
         if (folder := self.folder_of(experiment)) is None:
             raise FileNotFoundError(f"there are no results for {experiment}; `wass run` its grid")
         self.read[experiment] = folder
-        return _titled(read_table(folder, experiment, part))
+        table = _titled(read_table(folder, experiment, part))
+        if {"target_classes", "accuracy"} <= set(table) and "weights" not in table:
+            table[["source_classes", "weights"]] = ""  # no method in the run selects
+        return table
 
     def whichever_ran(self, *experiments: str) -> pd.DataFrame:
         """The rows of those experiments that have been run, in one table."""

@@ -29,11 +29,11 @@ results = Results(folder)
 rows = name_variants(results.rows("random_splits"))
 rows = rows[rows["method"].isin(methods or rows["method"])]
 accuracy = by_unit(rows, SPLIT, include=PUBLISHED)
-keep_figure("splits", means_by_dataset(accuracy, "test accuracy (%)"))
+keep_figure("accuracy", means_by_dataset(accuracy, "test accuracy (%)"))
 quote(seeds=rows["seed"].nunique(), splits=len(accuracy))
 
 # %% [markdown]
-# ```{glue:figure} splits
+# ```{glue:figure} accuracy
 # :name: fig-random-splits
 # :alt: For each data set and method, a row of dots that gives its test accuracy on each split.
 #

@@ -81,10 +81,9 @@ def total_variation(rows, names):
 
 
 selected = rows[rows["weights"] != ""]
-error = pd.concat(
-    total_variation(part, class_names(results, "open_set", dataset))
-    for dataset, part in selected.groupby("dataset")
-)
+error = pd.Series(index=selected.index, dtype=float)
+for dataset, part in selected.groupby("dataset"):
+    error.update(total_variation(part, class_names(results, "open_set", dataset)))
 errors = by_unit(selected.assign(error=error), SPLIT, "error", include=["WaSS", "OSS"])
 keep_figure("errors", means_by_dataset(errors, "total variation"))
 

@@ -16,13 +16,13 @@ folder = None  # or a folder of your own results
 methods = None  # every selector, or a list of the methods to compare
 
 # %% [markdown]
-# Rows without weights are controls, which select nothing, so they are left out unless you name
-# them.
+# The controls select nothing, so they are left out unless you name them.
 
 # %%
 import pandas as pd
 
 from notebooks.lab.comparisons import pairwise
+from notebooks.lab.names import CONTROLS
 from notebooks.lab.pages import keep_figure, quote
 from notebooks.lab.plots import pair_heatmaps
 from notebooks.lab.sources import Results
@@ -30,7 +30,7 @@ from notebooks.lab.tables import name_variants
 
 results = Results(folder)
 rows = name_variants(results.rows("random_splits"))
-rows = rows[rows["method"].isin(methods or rows.loc[rows["weights"] != "", "method"])]
+rows = rows[rows["method"].isin(methods or set(rows["method"]) - set(CONTROLS))]
 statistics = pairwise(rows, "t")
 texts = {name: table.map("{:+.1f}".format) for name, table in statistics.items()}
 keep_figure("statistics", pair_heatmaps(statistics, texts, limit=10))

@@ -22,6 +22,7 @@ import numpy as np
 import pandas as pd
 
 from notebooks.lab.comparisons import pairwise
+from notebooks.lab.names import CONTROLS
 from notebooks.lab.pages import claim, keep_figure, p_text
 from notebooks.lab.plots import pair_heatmaps
 from notebooks.lab.sources import Results
@@ -29,7 +30,7 @@ from notebooks.lab.tables import name_variants
 
 results = Results(folder)
 rows = name_variants(results.rows("random_splits"))
-rows = rows[rows["method"].isin(methods or rows.loc[rows["weights"] != "", "method"])]
+rows = rows[rows["method"].isin(methods or set(rows["method"]) - set(CONTROLS))]
 p_values, gains = pairwise(rows, "p_holm"), pairwise(rows, "gain")
 signed = {name: -np.log10(table) * np.sign(gains[name]) for name, table in p_values.items()}
 texts = {name: table.map(p_text) for name, table in p_values.items()}

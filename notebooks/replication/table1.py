@@ -47,8 +47,6 @@ methods = None  # or a list of the methods to show
 # and the network's initial weights. Averaging over the seeds leaves a line for each split.
 
 # %%
-import pandas as pd
-
 from notebooks.lab import tables
 from notebooks.lab.names import PUBLISHED
 from notebooks.lab.pages import claim, gain_text, p_text, quote, show_table
@@ -154,13 +152,14 @@ results.expect(signs == {"+", "−"}, "clear differences go both ways")
 # Training stops early once the validation loss no longer falls, or else at a cap on the epochs.
 
 # %%
-trained = rows[rows["weights"] != ""].groupby("dataset", sort=False)
-shares = {
-    "pre-training stopped early": trained["pretrain_stopped_early"].mean(),
-    "fine-tuning stopped early": trained["finetune_stopped_early"].mean(),
-    "all weight on one class": 1 - trained["source_used"].mean(),
+endings = {
+    "pretrain_stopped_early": "pre-training stopped early",
+    "finetune_stopped_early": "fine-tuning stopped early",
+    "source_used": "had two or more classes",
 }
-show_table(100 * pd.DataFrame(shares).astype(float), "Percent of the selectors' runs.")
+trained = rows[rows["weights"] != ""].set_index("dataset").reindex(columns=list(endings))
+shares = trained.astype(float).groupby("dataset", sort=False).mean().rename(columns=endings)
+show_table(100 * shares, "Percent of the selectors' runs.")
 results.expect(shares["fine-tuning stopped early"].max() < 0.1, "fine-tuning runs to its cap")
 
 # %% [markdown]

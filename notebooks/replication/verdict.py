@@ -50,6 +50,11 @@
 # The paper bounds the error on the target by a sum that includes the distance which WaSS minimises.
 # [The theory chapter](../theory/bounds.py) has each statement, with a proof or a counterexample.
 #
+# - {glue}`../theory/bounds.py::theory-propositions` {ref}`Theory <theory-propositions>`
+# - {glue}`../theory/bounds.py::theory-fine-tuning` {ref}`Theory <theory-fine-tuning>`
+# - {glue}`../theory/bounds.py::theory-lemma` {ref}`Theory <theory-lemma>`
+# - {glue}`../theory/bounds.py::theory-conditional` {ref}`Theory <theory-conditional>`
+# - {glue}`../theory/bounds.py::theory-final` {ref}`Theory <theory-final>`
 #
 # ## The talk on label shift
 #
@@ -58,10 +63,20 @@
 # [MARS](../shift/mars.py) estimates those shares, and uses them to align the two. Our digit
 # networks are much smaller than the talk's, so a failure there says less than one above.
 #
+# - {glue}`../shift/mars.py::mars-repairs` {ref}`Toy <mars-repairs>`
+# - {glue}`../shift/mars.py::mars-ward` {ref}`Toy <mars-ward>`
+# - {glue}`../shift/mars.py::mars-mixture` {ref}`Toy <mars-mixture>`
+# - {glue}`../shift/digits.py::digits-dann` {ref}`Digits <digits-dann>`
+# - {glue}`../shift/digits.py::digits-wd` {ref}`Digits <digits-wd>`
+# - {glue}`../shift/digits.py::digits-visda` {ref}`Digits <digits-visda>`
 #
 # The talk also uses [partial transport](../shift/partial.py) to find the members of one class in an
 # unlabelled sample. P-W matches points by their distance, and P-GW by distances within each set.
 #
+# - {glue}`../shift/pu_tables.py::pu-mnist` {ref}`Tables <pu-mnist>`
+# - {glue}`../shift/pu_tables.py::pu-colour` {ref}`Tables <pu-colour>`
+# - {glue}`../shift/pu_tables.py::pu-shared` {ref}`Tables <pu-shared>`
+# - {glue}`../shift/pu_tables.py::pu-across` {ref}`Tables <pu-across>`
 #
 # ## What we would use
 #

@@ -197,7 +197,11 @@ figure, axes = plt.subplots(len(datasets), 2, **layout)
 for line, (dataset, part) in zip(axes, datasets, strict=True):
     for axis, (measure, label) in zip(line, measures.items(), strict=True):
         for method, own in part.groupby("method", sort=False):
-            style = {"color": GREY, "s": 12} if method == "random" else {"color": fills[method]}
+            style = (
+                {"c": [GREY], "s": 12, "zorder": 0}
+                if method == "random"
+                else {"c": [fills[method]]}
+            )
             marker = "o" if method == "random" else "D"
             axis.scatter(own[measure], own["accuracy"], marker=marker, label=method, **style)
         test = correlations[dataset, measure]
