@@ -14,21 +14,22 @@
 # \min_{w \ge 0,\ \sum_c w_c = 1} W_1\Big(\sum_c w_c\, S_c,\ T\Big).
 # $$
 #
-# The target's labels play no part. The entropic form of this objective is older: it is JCPOT's
-# estimator of class proportions {cite:p}`redko2019`.
+# Here $S_c$ is the cloud of class $c$'s points, $T$ the target's, and $W_1$ [the Wasserstein
+# distance](../theory/primer.py). The target's labels play no part. The entropic form of this
+# objective is older: it is JCPOT's estimator of class proportions {cite:p}`redko2019`.
 #
 # ## A toy
 #
 # Five source classes lie in the plane, and the target is two clumps.
 
-# %% tags=["hide-input"]
+# %%
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
 
 import wass
-from notebooks.lab.pages import quote, show, show_table
+from notebooks.lab.pages import keep_figure, quote, show_table
 from notebooks.lab.plots import draw_mixture, draw_plan, thumbnails, toy_problem
 from wass.data.datasets import SAMPLE, load_dataset
 from wass.data.splits import make_split
@@ -37,16 +38,22 @@ from wass.experiments.corpora import open_corpus
 # %%
 source, labels, target = toy_problem()
 selection = wass.select(source, labels, target)
+assert selection.weights.min() == 0
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 figure, axis = plt.subplots(figsize=(5.5, 3.8))
 draw_plan(axis, source, target, selection.plan)
 draw_mixture(axis, source, labels, target, selection.weights)
-show(
-    figure, "The classes beside the target (crosses) share the weight. A far one gets none at all."
-)
+keep_figure("toy", figure)
 
 # %% [markdown]
+# ```{glue:figure} toy
+# :name: fig-selection-toy
+# :alt: Five clusters and a target. Lines join the target to the clusters that get weight.
+#
+# The classes beside the target (crosses) share the weight. A far one gets none at all.
+# ```
+#
 # ## The program
 #
 # Let $D_{ij}$ be the Euclidean distance from source point $i$ to target point $j$. Point $i$
@@ -54,12 +61,15 @@ show(
 # supplies an equal part of its class's weight, so weights and plan come from one linear program:
 #
 # $$
-# \min_{P \ge 0,\ w \ge 0} \sum_{ij} P_{ij} D_{ij}
-# \quad\text{such that}\quad
+# \begin{gathered}
+# \min_{P \ge 0,\ w \ge 0} \sum_{ij} P_{ij} D_{ij} \quad\text{with} \\
 # \sum_i P_{ij} = \frac1m, \quad \sum_j P_{ij} = \frac{w_{c(i)}}{n_{c(i)}} .
+# \end{gathered}
 # $$
 #
-# On the toy we can write out every variable and hand it to SciPy.
+# $P_{ij}$ is the mass that goes from $i$ to $j$. On the toy we can write out every variable and
+# hand the program to SciPy. The first block of equations is for the source points, and the second
+# for the target points.
 
 # %%
 from scipy import sparse
@@ -70,6 +80,8 @@ member = labels[:, None] == selection.classes
 rows, columns = sparse.kron(sparse.eye(n), np.ones(m)), sparse.kron(np.ones(n), sparse.eye(m))
 equations = sparse.bmat([[rows, -member.astype(float) / member.sum(axis=0)], [columns, None]])
 dense = linprog([*D.ravel(), *np.zeros(5)], A_eq=equations, b_eq=[*np.zeros(n), *np.full(m, 1 / m)])
+assert np.isclose(dense.fun, selection.distance)
+assert np.allclose(dense.x[-5:], selection.weights, atol=1e-6)
 print(f"SciPy {dense.fun:.12f}\nwass  {selection.distance:.12f}")
 
 # %% [markdown]
@@ -89,14 +101,22 @@ print(f"SciPy {dense.fun:.12f}\nwass  {selection.distance:.12f}")
 #
 # ```{prf:proposition} Certificate
 # :nonumber:
-# For any $g$, every feasible plan costs at least $\operatorname{mean}(g) + \min_c s_c$.
+# For any $g$, every feasible plan costs at least
+#
+# $$
+# \operatorname{mean}(g) + \min_c s_c .
+# $$
 # ```
 #
 # ```{prf:proof}
 # Every column sums to $1/m$, so a plan costs
-# $\operatorname{mean}(g) + \sum_{ij} P_{ij}(D_{ij} - g_j)$. Replacing each bracket by its row's
-# minimum leaves $\operatorname{mean}(g) + \sum_c w_c s_c$, and an average is at least its least
-# term.
+#
+# $$
+# \operatorname{mean}(g) + \sum_{ij} P_{ij}(D_{ij} - g_j) .
+# $$
+#
+# Replacing each bracket by its row's minimum turns the sum into $\sum_c w_c s_c$, and an average is
+# at least its least term.
 # ```
 #
 # By the duality of linear programs, some $g$ makes this bound equal to the optimum. Every selection
@@ -106,6 +126,7 @@ print(f"SciPy {dense.fun:.12f}\nwass  {selection.distance:.12f}")
 best = (D - selection.potential).min(axis=1)
 scores = np.array([best[labels == label].mean() for label in selection.classes])
 bound = selection.potential.mean() + scores.min()
+assert np.isclose(bound, selection.plan.multiply(D).sum())
 print(f"no plan is below {bound:.12f}\nthis plan costs  {selection.plan.multiply(D).sum():.12f}")
 
 # %% [markdown]
@@ -125,23 +146,37 @@ corpus = open_corpus(SAMPLE)
 split = make_split(corpus, "0 1 2", seed=0)
 features = corpus.features
 selection = wass.select(features[split.source], split.source_labels(), features[split.shots])
-
-# %% tags=["remove-input"]
-pictures = np.stack(load_dataset(SAMPLE).subsample(None).pictures)
 table = pd.DataFrame({"weight": selection.weights, "score": selection.scores}, selection.classes)
 table = table.sort_values(["weight", "score"], ascending=[False, True])
+show_table(
+    table, "Chosen classes by weight, then the others by how narrowly they missed.", digits=2
+)
+
+# %%
 chosen = table["weight"][table["weight"] > 0]
+assert set(chosen.index[:2]) == {"Dress", "Shirt"} and set(chosen.index[2:]) <= {"Coat"}
+assert set(table.index[-4:]) == {"Sandal", "Sneaker", "Ankle boot", "Bag"}
+quote(chosen=", ".join(chosen.index), gap=selection.gap)
+
+# %% tags=["hide-input"]
+pictures = np.stack(load_dataset(SAMPLE).subsample(None).pictures)
 strips = {"the target": pictures[split.shots[::25]]}
 for name, weight in chosen.items():
     strips[f"{name}, {weight:.0%}"] = pictures[split.source[split.source_labels() == name][:12]]
-show(thumbnails(strips), "The target, and below it the source classes that were chosen.")
-show_table(table.T, "Unchosen classes are ranked by score; the shoes come last.", digits=2)
-quote(chosen=", ".join(chosen.index), gap=selection.gap)
-assert set(chosen.index[:2]) == {"Dress", "Shirt"} and set(chosen.index[2:]) <= {"Coat"}
+keep_figure("chosen", thumbnails(strips))
 
 # %% [markdown]
-# The choice is {glue:text}`chosen`, certified to a relative gap of {glue:text}`gap:.0e`. Dresses
-# stand in for trousers, being the only other long, narrow garment, and shirts for the tops.
+# ```{glue:figure} chosen
+# :name: fig-selection-chosen
+# :alt: Strips of images: the target's tops and trousers, then each chosen source class.
+#
+# The target, and below it the source classes that were chosen.
+# ```
+#
+# The choice is {glue:text}`chosen`. Its cost and its certificate differ by a fraction of only
+# {glue:text}`gap:.0e`. In {numref}`fig-selection-chosen`, dresses stand in for trousers, being the
+# only other long, narrow garment, and shirts for the tops. Bags and the three kinds of shoe are the
+# furthest from being chosen.
 #
 # Two cautions. A class with very few images is a poor sample of itself and tends to get too little
 # weight, so `select` warns when sizes differ twentyfold. And the objective is flat near its

@@ -7,74 +7,116 @@
 # # Partial transport
 #
 # Suppose that only one class is known. We have examples of it, the *positives*, and an unlabelled
-# set of which a known share $\pi$ is positive too. {cite:t}`chapel2020` find that share by sending
-# the positives to the part of the unlabelled set that is cheapest to reach.
-#
-# ## Dummy points
-#
-# Each of the $m$ unlabelled points has room for a mass $1/m$, and the positives weigh only $\pi$ in
-# all. A *dummy* point supplies the other $1 - \pi$ at no cost, and the problem becomes ordinary
-# transport. Whatever the dummy fills is negative.
+# set of which a known share $\pi$, the *prior*, is positive too. {cite:t}`chapel2020` find that
+# share by sending the positives to the part of the unlabelled set that is cheapest to reach. We
+# build their two methods by hand, and then try one on real images.
 
-# %% tags=["hide-input"]
+# %% tags=["parameters"]
+folder = None  # or a folder of your own results
+methods = None  # or a list of the methods to show
+
+# %%
 import matplotlib.pyplot as plt
 import numpy as np
 import ot
 from scipy.spatial.distance import cdist
+from sklearn.cluster import KMeans
 
-from notebooks.lab.pages import quote, show, show_table
+from notebooks.lab.pages import keep_figure, quote, show_table
 from notebooks.lab.plots import draw_plan
-from notebooks.lab.sources import results, show_origin
+from notebooks.lab.sources import Results
+from notebooks.lab.statistics import by_unit
 from notebooks.lab.style import BLUE, GREY, ORANGE
 from wass.partial import predict_positive
-from wass.partial.gromov import descents, lowest
-from wass.partial.wasserstein import fullest, grouped_plan
 
 rng = np.random.default_rng(3)
 
+# %% [markdown]
+# ## A dummy point
+#
+# Each of the $m$ unlabelled points has room for a mass $1/m$, and the positives weigh only $\pi$ in
+# all. A *dummy* point supplies the other $1 - \pi$ at no cost, and the problem becomes
+# [ordinary transport](../theory/primer.py). Whatever the dummy fills is negative.
 
-def draw(axis, positives, unlabelled, plan, title):
-    draw_plan(axis, positives, unlabelled, plan)
-    filled = plan.sum(axis=0) * len(unlabelled)
-    axis.scatter(*unlabelled.T, s=30, marker="s", color="none", edgecolor=GREY)
-    axis.scatter(*unlabelled.T, s=30 * filled.clip(0) ** 2, marker="s", color=ORANGE, lw=0)
-    axis.scatter(*positives.T, s=14, color=BLUE)
-    axis.set(title=title, xticks=[], yticks=[])
-    axis.set_aspect("equal", "datalim")
 
+# %%
+def partial_plan(costs, prior):
+    n, m = costs.shape
+    supply = np.append(np.full(n, prior / n), 1 - prior)
+    return ot.emd(supply, ot.unif(m), np.vstack([costs, np.zeros(m)]))[:-1]
+
+
+def filled(plan):
+    return (plan.sum(axis=0) * plan.shape[1]).clip(0, 1)
+
+
+# %% [markdown]
+# In this toy, the first 5 of 20 unlabelled points come from a cloud near the positives.
 
 # %%
 positives = rng.normal([0, 0], 0.6, (12, 2))
 unlabelled = np.vstack([rng.normal([1.5, 0], 0.6, (5, 2)), rng.normal([4, 0], 0.8, (15, 2))])
 costs = cdist(positives, unlabelled)
-supply = np.append(np.full(12, 0.25 / 12), 0.75)
-plan = ot.emd(supply, ot.unif(20), np.vstack([costs, np.zeros(20)]))[:-1]
-
-# %% tags=["remove-input"]
-figure, axes = plt.subplots(1, 2, figsize=(7.5, 2.6))
-draw(axes[0], positives, unlabelled, plan, "With a dummy point")
-draw(axes[1], positives, unlabelled, grouped_plan(costs, 5), "And the group constraint")
-show(figure, "Positives (dots) fill squares; the dummy, which is not drawn, fills the rest.")
+plan = partial_plan(costs, prior=0.25)
+assert ((filled(plan) > 0.01) & (filled(plan) < 0.99)).any()
+print(filled(plan).round(2))
 
 # %% [markdown]
-# A point may end up shared between the positives and the dummy. The *group constraint* forbids
-# that, with a penalty on half-filled points. The prediction is the $\lfloor \pi m \rfloor$ fullest
-# points either way. Many are often equally full, and the constraint settles those ties.
+# Some points are shared between the positives and the dummy, though each is either positive or not.
+# The *group constraint* forbids sharing. For a point that is filled to a fraction $c$, it adds a
+# heavy penalty $\sqrt{c} + \sqrt{1 - c}$, which is least at 0 and 1. We add the penalty's slope to
+# the costs and solve again, until the plan settles.
+
+# %%
+grouped = plan
+for _ in range(20):
+    slope = (filled(grouped) + 1e-4) ** -0.5 - (1 - filled(grouped) + 1e-4) ** -0.5
+    grouped = partial_plan(costs + 1e4 * slope, prior=0.25)
+
+assert np.allclose(filled(grouped), predict_positive(positives, unlabelled, prior=0.25))
+assert round(filled(grouped)[:5].sum()) == 4
+print(filled(grouped).round(2))
+
+
+# %% tags=["hide-input"]
+def draw(axis, plan, title):
+    draw_plan(axis, positives, unlabelled, plan)
+    axis.scatter(*unlabelled.T, s=30, marker="s", color="none", edgecolor=GREY)
+    axis.scatter(*unlabelled.T, s=30 * filled(plan) ** 2, marker="s", color=ORANGE, lw=0)
+    axis.scatter(*positives.T, s=14, color=BLUE)
+    axis.set(title=title, xticks=[], yticks=[])
+    axis.set_aspect("equal", "datalim")
+
+
+figure, axes = plt.subplots(1, 2, figsize=(7.5, 2.6))
+draw(axes[0], plan, "With a dummy point")
+draw(axes[1], grouped, "And the group constraint")
+keep_figure("dummy", figure)
+
+# %% [markdown]
+# ```{glue:figure} dummy
+# :name: fig-partial-dummy
+# :alt: Lines join the positives to the nearest squares. On the right every square is full or empty.
+#
+# Positives (dots) fill the unlabelled points (squares). The dummy, not drawn, fills the rest.
+# ```
+#
+# The full squares on the right of {numref}`fig-partial-dummy` are what `predict_positive` returns.
+# Four of the five are right; the two clouds overlap. This method is *partial Wasserstein* transport, P-W.
 #
 # ## Without a common space
 #
 # If the two sets are described by different features, no distance runs between them.
-# *Gromov-Wasserstein* transport compares distances within each set instead, $C$ among the positives
-# and $C'$ among the unlabelled, and so looks for a part with the same shape:
+# *Gromov-Wasserstein* transport (P-GW) compares the distances within each set instead, $C$ among
+# the positives and $C'$ among the unlabelled, and so looks for a part with the same shape. A plan
+# $T$ costs
 #
 # $$
 # J(T) = \sum_{ijkl} (C_{ik} - C'_{jl})^2\, T_{ij}\, T_{kl} .
 # $$
 #
-# The Frank-Wolfe method minimises it. Each step solves the dummy-point problem with the gradient of
-# $J$ as its cost, and moves towards that plan by the step that *lowers* $J$ most. (The talk prints
-# a maximum there.) $J$ is not convex, so we descend from up to twelve starts: the uniform plan, the
-# plan above if the widths agree, and one on each of ten clusters of the unlabelled set.
+# Here the positives form a spiral. The unlabelled set holds its mirror image, far away, and four
+# round clumps.
 
 
 # %%
@@ -86,32 +128,88 @@ def spiral(count):
 positives = spiral(30)
 clumps = [rng.normal(centre, 0.7, (20, 2)) for centre in ([4, 1], [7, -3], [10, 3], [6, 4])]
 unlabelled = np.vstack([spiral(20)[:, ::-1] + [13, -2], *clumps])
-found = descents(positives, unlabelled, count=20, rng=rng)
-
-# %% tags=["remove-input"]
-figure, axes = plt.subplots(1, 3, figsize=(8, 2.6))
-draw(axes[0], positives, unlabelled, found["wasserstein"].plan, "From the Wasserstein plan")
-draw(axes[1], positives, unlabelled, lowest(found), "From the best start")
-for descent in found.values():
-    is_best = descent.plan is lowest(found)
-    axes[2].semilogy(descent.objectives, color=ORANGE if is_best else GREY, lw=1 + is_best)
-axes[2].yaxis.set_major_formatter("{x:g}")
-axes[2].set(xlabel="Frank-Wolfe step", ylabel="J")
-show(figure, "Every descent falls, but most stop at a clump. The lowest finds the mirrored spiral.")
-quote(recovered=fullest(lowest(found), 20)[:20].sum())
+inner, outer = cdist(positives, positives), cdist(unlabelled, unlabelled)
 
 # %% [markdown]
-# The start with the lowest $J$ recovers {glue:text}`recovered` of the spiral's 20 points. No label
-# is needed to choose it. In one call, and with a third coordinate on one side only:
+# Expanding the square turns the sum over $k$ and $l$ into matrix products. The result, `mismatch`,
+# is half the gradient of $J$.
+
+
+# %%
+def mismatch(plan):
+    squares = (inner**2 @ plan.sum(axis=1))[:, None] + outer**2 @ plan.sum(axis=0)
+    return squares - 2 * inner @ plan @ outer
+
+
+def objective(plan):
+    return (mismatch(plan) * plan).sum()
+
+
+# %% [markdown]
+# The *Frank-Wolfe* method minimises $J$. Each step solves the dummy-point problem with the gradient
+# as its cost, and moves towards that plan. Along the way $J$ is a parabola, so the step that lowers
+# it most has a formula. (The talk by {cite:t}`gasso2022` prints a maximum there.)
+
+
+# %%
+def descend(plan, prior):
+    history = [objective(plan)]
+    while len(history) < 2 or history[-2] - history[-1] > 1e-8 * abs(history[-1]):
+        move = partial_plan(mismatch(plan), prior) - plan
+        a, b = objective(move), 2 * (mismatch(plan) * move).sum()
+        plan = plan + move * (np.clip(-b / (2 * a), 0, 1) if a > 0 else float(a + b < 0))
+        history.append(objective(plan))
+    return plan, history
+
+
+# %% [markdown]
+# $J$ is not convex, so the start matters. We try P-W's plan, which needs a common space, and the
+# plan that spreads the positives evenly. Ten more starts each match the positives to the 20 points
+# around a cluster's centre. The lowest $J$ wins, so no label is needed to choose.
+
+# %%
+starts = [partial_plan(cdist(positives, unlabelled), 0.2), np.full((30, 100), 0.2 / 3000)]
+for distances in KMeans(10, random_state=0).fit_transform(unlabelled).T:
+    near, start = distances.argsort()[:20], np.zeros((30, 100))
+    start[:, near] = 0.2 * ot.gromov.gromov_wasserstein(inner, outer[near][:, near])
+    starts.append(start)
+plans, histories = zip(*(descend(start, 0.2) for start in starts), strict=True)
+best = np.argmin([history[-1] for history in histories])
+on_spiral = np.array([filled(plan)[:20].mean() for plan in plans])
+assert on_spiral[best] > 0.9 and on_spiral[0] < 0.1 and (on_spiral < 0.1).mean() > 0.5
+
+# %% tags=["hide-input"]
+figure, axes = plt.subplots(1, 3, figsize=(7.5, 2.6))
+draw(axes[0], plans[0], "From P-W's plan")
+draw(axes[1], plans[best], "From the best start")
+for history in histories:
+    axes[2].semilogy(history, color=GREY, lw=1)
+axes[2].semilogy(histories[best], color=ORANGE, lw=2)
+axes[2].yaxis.set_major_formatter("{x:g}")
+axes[2].set(xlabel="Frank-Wolfe step", ylabel="J")
+keep_figure("spiral", figure)
+
+# %% [markdown]
+# ```{glue:figure} spiral
+# :name: fig-partial-spiral
+# :alt: One plan ends on a round clump and the best on the spiral, beside twelve falling objectives.
+#
+# Every descent falls, but most stop at a clump. The lowest finds the mirrored spiral.
+# ```
+#
+# The package does the same in one call, with clusters of equal size as its starts. It finds the
+# same points, even with a third coordinate on one side only.
 
 # %%
 lifted = np.column_stack([unlabelled, np.ones(100)])
-np.flatnonzero(predict_positive(positives, lifted, prior=0.2, method="gromov"))
+found = predict_positive(positives, lifted, prior=0.2, method="gromov")
+assert np.array_equal(found, filled(plans[best]) > 0.5)
+print(np.flatnonzero(found))
 
 # %% [markdown]
 # ## Flagging unseen classes
 #
-# In open-set adaptation the target holds classes that the source lacks. Let the whole source play
+# In *open-set* adaptation the target holds classes that the source lacks. Let the whole source play
 # the positives, and flag what it leaves to the dummy:
 #
 # ```python
@@ -120,23 +218,34 @@ np.flatnonzero(predict_positive(positives, lifted, prior=0.2, method="gromov"))
 #
 # We try it on ResNet-50 features of Office-Caltech {cite:p}`gong2012`, at unit length. The source
 # is 300 Caltech images without three random classes, and the target up to 300 of another domain.
-# The rival flags the same number of images, those furthest from any source image.
+# The rival flags the same number of images, those furthest from any source image. A user seldom
+# knows the prior exactly, so both methods also run with a wrong one.
 
-# %% tags=["hide-input"]
-rows = results("unseen_classes")
-table = rows.pivot_table(index=["domain", "method"], columns="error", values="accuracy", sort=False)
-table.columns = ["prior 0.1 too low", "true prior", "prior 0.1 too high"]
+# %%
+results = Results(folder)
+rows = results.rows("unseen_classes")
+shown = rows[rows["method"].isin(methods or rows["method"])]
+table = shown.pivot_table("accuracy", ["domain", "method"], "error")
+table.columns = [f"prior {error:+g}" if error else "true prior" for error in table]
 seeds = rows["seed"].nunique()
-show_table(table, f"Images rightly called known or unseen (%), over {seeds} draws.")
-exact = rows[rows["error"] == 0].groupby("method")["recall"].mean()
-quote(transport=exact["P-W"], nearest=exact["nearest neighbour"])
-quote(nothing=100 * (1 - rows["unseen"].mean()))
+show_table(table, f"Images rightly called known or unseen, in percent, over {seeds} draws.")
+
+# %%
+two = ["P-W", "nearest neighbour"]
+accuracy, recall = (by_unit(rows, ["error"], value, two)[two] for value in ("accuracy", "recall"))
+nothing = 100 * (1 - rows["unseen"].mean())
+results.expect((accuracy > nothing + 10).all(axis=None), "both are well above flagging nothing")
+results.expect((accuracy.max() - accuracy.min() < 5).all(), "a wrong prior costs under five points")
+transport, nearest = recall.loc[0]
+results.expect(nearest >= transport, "the nearest neighbour is at least as good")
+quote(transport=transport, nearest=nearest, nothing=nothing)
 
 # %% [markdown]
 # Both are well above the {glue:text}`nothing:.0f`% of flagging nothing, and a prior that is off by
-# 0.1 costs a few points. Transport finds {glue:text}`transport:.0f`% of the unseen images and the
-# nearest neighbour {glue:text}`nearest:.0f`%, so here the simpler rule is at least as good.
-# Transport must place *every* source class, even where the target has few of it.
+# 0.1 costs under five points on average. With the true prior, transport finds
+# {glue:text}`transport:.0f`% of the unseen images and the nearest neighbour
+# {glue:text}`nearest:.0f`%, so here the simpler rule is at least as good. Transport must place
+# *every* source class, even where the target has few of it.
 
 # %% tags=["remove-input"]
-show_origin("unseen_classes")
+results.footer()

@@ -15,16 +15,15 @@
 # A small network turns Gaussian noise into points of the plane. Its loss is the exact cost of
 # moving a batch of those points onto a batch of data.
 
-# %% tags=["hide-input"]
+# %%
 import matplotlib.pyplot as plt
-import numpy as np
 import ot
 import pandas as pd
 import torch
 from sklearn.datasets import make_moons
 from torch import nn
 
-from notebooks.lab.pages import show, show_table
+from notebooks.lab.pages import keep_figure, show_table
 from notebooks.lab.style import BLUE, GREY, ORANGE
 
 torch.set_num_threads(1)  # these tensors are too small to share out
@@ -43,16 +42,25 @@ for step in range(601):
     if step in (0, 20, 600):
         snapshots[step] = generator(torch.randn(600, 2)).detach()
 
-# %% tags=["remove-input"]
+distances = {step: ot.solve(torch.cdist(made, moons)).value for step, made in snapshots.items()}
+assert distances[600] < distances[0] / 3
+
+# %% tags=["hide-input"]
 figure, axes = plt.subplots(1, 3, figsize=(7.5, 2.1), sharex=True, sharey=True)
 for axis, (step, made) in zip(axes, snapshots.items(), strict=True):
     axis.scatter(*moons.T, s=4, color=GREY, alpha=0.4)
     axis.scatter(*made.T, s=4, color=BLUE)
-    distance = ot.solve(torch.cdist(made, moons)).value
-    axis.set(title=f"step {step}: W₁ = {distance:.2f}", xticks=[], yticks=[])
-show(figure, "The generator's points (blue) spread over the data (grey).")
+    axis.set(title=f"step {step}: W₁ = {distances[step]:.2f}", xticks=[], yticks=[])
+keep_figure("generator", figure)
 
 # %% [markdown]
+# ```{glue:figure} generator
+# :name: fig-loss-generator
+# :alt: A clump of generated points spreads, in three snapshots, over two half-moons of data.
+#
+# The generator's points (blue) spread over the data (grey).
+# ```
+#
 # The first points lie in a clump that hardly overlaps the data. A loss built on overlap would be
 # flat there, whereas every point has somewhere to go under transport. Some points stay between the
 # moons, since a continuous network cannot tear its noise in two.
@@ -63,6 +71,8 @@ show(figure, "The generator's points (blue) spread over the data (grey).")
 # treat the missing entries as its parameters. They compare halves by the *Sinkhorn divergence*: the
 # entropic cost between them, less half of each one's entropic cost to itself. Without that
 # correction, blur would reward points for huddling together.
+#
+# We hide one value in each of 45 rows. The usual remedy fills in the column's mean.
 
 # %%
 whole = moons[:300].double()
@@ -78,6 +88,9 @@ def divergence(first, second):
     return cost(first, second) - (cost(first, first) + cost(second, second)) / 2
 
 
+# %% [markdown]
+# The guesses start near those means, and each step moves them to make two random halves more alike.
+
 # %%
 guesses = (by_mean + 0.1 * torch.randn(300, 2)).requires_grad_()
 optimiser = torch.optim.RMSprop([guesses], 0.02)
@@ -87,20 +100,36 @@ for _ in range(200):
     divergence(*halves).backward()
     optimiser.step()
 by_transport = torch.where(missing, guesses.detach(), whole)
+tables = {"column means": by_mean, "Sinkhorn divergence": by_transport}
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 figure, axes = plt.subplots(1, 2, figsize=(7.5, 2.5), sharex=True, sharey=True)
-tables, errors = {"column means": by_mean, "Sinkhorn divergence": by_transport}, {}
 for axis, (name, table) in zip(axes, tables.items(), strict=True):
     axis.scatter(*table[45:].T, s=6, color=GREY, alpha=0.5)
     axis.scatter(*table[:45].T, s=12, color=ORANGE, marker="s")
     axis.set(title=name, xticks=[], yticks=[])
-    errors[name] = {
-        "W₁ to the true table": ot.solve(torch.cdist(table, whole)).value.item(),
-        "root mean squared error": np.sqrt((table - whole)[missing].square().mean().item()),
-    }
-show(figure, "Squares are the rows that had lost one of their two values.")
-show_table(pd.DataFrame(errors).T, "Lower is better.", digits=3)
+keep_figure("imputed", figure)
+
+# %% [markdown]
+# ```{glue:figure} imputed
+# :name: fig-loss-imputed
+# :alt: Means put the incomplete rows on two lines, and transport puts them on the moons.
+#
+# Squares are the rows that had lost one of their two values.
+# ```
+#
+# We score each table as a whole, and entry by entry.
+
+# %%
+errors = pd.DataFrame(index=list(tables))
+errors["W₁ to the true table"] = [
+    ot.solve(torch.cdist(t, whole)).value.item() for t in tables.values()
+]
+errors["root mean squared error"] = [
+    (t - whole)[missing].square().mean().item() ** 0.5 for t in tables.values()
+]
+show_table(errors, "Lower is better.", digits=3)
+assert errors["W₁ to the true table"].idxmin() == "Sinkhorn divergence"
 
 # %% [markdown]
 # Means pile the incomplete rows onto two lines. Transport puts most back on the moons, so the table

@@ -10,25 +10,16 @@
 # with a bill: the least work that turns the first cloud into the second, where work is mass times
 # the distance moved.
 
-# %% tags=["hide-input"]
+# %%
 import matplotlib.pyplot as plt
 import numpy as np
 import ot
 
-from notebooks.lab.pages import quote, show
+from notebooks.lab.pages import keep_figure, quote
 from notebooks.lab.plots import draw_plan
 from notebooks.lab.style import BLUE, ORANGE
 
 rng = np.random.default_rng(1)
-
-
-def draw(axis, source, target, plan, title):
-    draw_plan(axis, source, target, plan)
-    axis.scatter(*source.T, color=BLUE)
-    axis.scatter(*target.T, color=ORANGE, marker="s")
-    axis.set(title=title, xticks=[], yticks=[])
-    axis.spines[:].set_visible(False)
-
 
 # %% [markdown]
 # ## Monge and Kantorovich
@@ -42,8 +33,10 @@ def draw(axis, source, target, plan, title):
 # $D_{ij} = \lVert x_i - y_j \rVert_2$, the best plan solves a linear program:
 #
 # $$
-# W_1(a, b) = \min_{P \ge 0} \sum_{ij} P_{ij} D_{ij}
-# \quad\text{such that}\quad \sum_j P_{ij} = a_i, \quad \sum_i P_{ij} = b_j .
+# \begin{gathered}
+# W_1(a, b) = \min_{P \ge 0} \sum_{ij} P_{ij} D_{ij} \quad\text{with} \\
+# \sum_j P_{ij} = a_i, \quad \sum_i P_{ij} = b_j .
+# \end{gathered}
 # $$
 #
 # The library POT {cite:p}`flamary2021` solves it in one call.
@@ -54,20 +47,40 @@ source, target = (np.column_stack([x + rng.normal(size=8) / 2, heights]) for x i
 distances = ot.dist(source, target, metric="euclidean")
 assignment = ot.emd(ot.unif(8), ot.unif(8), distances)
 divided = ot.emd(ot.unif(8), ot.unif(3), distances[:, :3].copy())
+assert np.count_nonzero(assignment > 1e-12) == 8 < np.count_nonzero(divided > 1e-12)
 
-# %% tags=["remove-input"]
+
+# %% tags=["hide-input"]
+def draw(axis, source, target, plan, title):
+    draw_plan(axis, source, target, plan)
+    axis.scatter(*source.T, color=BLUE)
+    axis.scatter(*target.T, color=ORANGE, marker="s")
+    axis.set(title=title, xticks=[], yticks=[])
+    axis.spines[:].set_visible(False)
+
+
 figure, axes = plt.subplots(1, 2, figsize=(7.5, 2.6))
 draw(axes[0], source, target, assignment, "Eight to eight: a map")
 draw(axes[1], source, target[:3], divided, "Eight to three: a plan")
-show(figure, "On the right some of the round points split their mass; fainter lines carry less.")
+keep_figure("plans", figure)
 
 # %% [markdown]
+# ```{glue:figure} plans
+# :name: fig-primer-plans
+# :alt: Lines join eight points one to one with eight squares, and then with three squares.
+#
+# On the right some of the round points split their mass; fainter lines carry less.
+# ```
+#
 # ## The Wasserstein distance
 #
 # The least cost $W_1$ is the *Wasserstein distance*. Unlike measures of overlap, it keeps growing
 # once two distributions no longer touch, so it can tell a near miss from a distant one. That
 # matters here: a source of dresses never overlaps a target of trousers, yet it is nearer to them
 # than a source of sandals.
+#
+# We slide one bump away from another. *Total variation*, the share of the mass that does not
+# overlap, stands for the measures of overlap.
 
 # %%
 grid, shifts = np.linspace(-3, 11, 500), np.linspace(0, 8, 40)
@@ -75,16 +88,24 @@ bumps = [np.exp(-2 * (grid - shift) ** 2) for shift in shifts]
 bumps = [bump / bump.sum() for bump in bumps]
 wasserstein = [ot.wasserstein_1d(grid, grid, bumps[0], bump) for bump in bumps]
 total_variation = [np.abs(bumps[0] - bump).sum() / 2 for bump in bumps]
+assert np.allclose(wasserstein, shifts, atol=1e-3) and np.allclose(total_variation[20:], 1, 1e-3)
 
-# %% tags=["remove-input"]
+# %% tags=["hide-input"]
 figure, axis = plt.subplots(figsize=(5, 2.5))
 axis.plot(shifts, wasserstein, label="Wasserstein")
 axis.plot(shifts, total_variation, "--", label="total variation")
 axis.set(xlabel="shift between two equal bumps", ylabel="distance")
 axis.legend()
-show(figure, "Total variation saturates when the bumps part. W₁ equals the shift.")
+keep_figure("distances", figure)
 
 # %% [markdown]
+# ```{glue:figure} distances
+# :name: fig-primer-distances
+# :alt: The Wasserstein distance rises in a straight line, while total variation levels off at 1.
+#
+# Total variation saturates when the bumps part. W₁ equals the shift.
+# ```
+#
 # $W_1$ also has a dual form: it is the largest gap $\mathbb{E}_a f - \mathbb{E}_b f$ over functions
 # $f$ with slope at most 1. So no smooth function, a classifier's loss included, can differ much on
 # average between two distributions that are close in $W_1$.
@@ -95,20 +116,44 @@ show(figure, "Total variation saturates when the bumps part. W₁ equals the shi
 # {cite:p}`cuturi2013`. The answer is the matrix $e^{-D/\varepsilon}$ with its rows and columns
 # rescaled, and Sinkhorn's algorithm finds the scalings by fixing rows and columns in turn.
 
-# %%
-plans = {
-    epsilon: ot.sinkhorn(ot.unif(8), ot.unif(8), distances, epsilon, numItermax=10**5, stopThr=1e-5)
-    for epsilon in (1, 0.1, 0.02)
-}
 
-# %% tags=["remove-input"]
+# %%
+def sinkhorn(a, b, distances, epsilon):
+    plan = np.exp(-distances / epsilon)
+    while abs(plan.sum(axis=1) - a).max() > 1e-6:
+        plan *= (a / plan.sum(axis=1))[:, None]
+        plan *= b / plan.sum(axis=0)
+    return plan
+
+
+# %% [markdown]
+# POT's `ot.sinkhorn` gives the same plans. The smaller $\varepsilon$ is, the nearer they come to
+# the exact cost, and the more rounds they need.
+
+# %%
+equal = ot.unif(8)
+plans = {epsilon: sinkhorn(equal, equal, distances, epsilon) for epsilon in (1, 0.1, 0.02)}
+for epsilon, plan in plans.items():
+    theirs = ot.sinkhorn(equal, equal, distances, epsilon, numItermax=10**6, stopThr=1e-6)
+    assert np.allclose(plan, theirs, atol=1e-3)
+costs = [(plan * distances).sum() for plan in (*plans.values(), assignment)]
+assert costs == sorted(costs, reverse=True)
+quote(exact=costs[-1])
+
+# %% tags=["hide-input"]
 figure, axes = plt.subplots(1, 3, figsize=(7.5, 2.2))
 for axis, (epsilon, plan) in zip(axes, plans.items(), strict=True):
     draw(axis, source, target, plan, f"ε = {epsilon}: cost {(plan * distances).sum():.3f}")
-show(figure, "As ε falls the plan sharpens, and its cost comes down towards the exact one.")
-quote(exact=(assignment * distances).sum())
+keep_figure("blur", figure)
 
 # %% [markdown]
+# ```{glue:figure} blur
+# :name: fig-primer-blur
+# :alt: Three plans between the same points, from many faint lines to a few dark ones.
+#
+# As ε falls the plan sharpens, and its cost comes down towards the exact one.
+# ```
+#
 # The exact cost is {glue:text}`exact:.3f`. Our solver uses the blurred problem as a quick way to
 # get close, and then finishes exactly.
 #
@@ -131,12 +176,15 @@ quote(exact=(assignment * distances).sum())
 # ## The classic adaptation bound
 #
 # For a classifier $h$ with slope at most $\rho$, {cite:t}`shen2018` bound the target error by the
-# source error, the distance between the two clouds, and the least error $\lambda^*$ that any one
-# classifier makes on both domains together:
+# source error, the least error $\lambda^*$ that any one classifier makes on both domains together,
+# and the distance between the source's features $S_Z$ and the target's $T_Z$:
 #
 # $$
-# \varepsilon_T(h) \le \varepsilon_S(h) + 2\rho\, W_1(S_Z, T_Z) + \lambda^* .
+# \begin{aligned}
+# \varepsilon_T(h) \le{} & \varepsilon_S(h) + \lambda^* \\
+# & + 2\rho\, W_1(S_Z, T_Z) .
+# \end{aligned}
 # $$
 #
-# Most adaptation methods shrink the middle term by changing the features. WaSS leaves the features
+# Most adaptation methods shrink the last term by changing the features. WaSS leaves the features
 # alone and shrinks it by [choosing the source](../method/selection.py).
