@@ -163,10 +163,10 @@ pictures = np.stack(load_dataset(SAMPLE).subsample(None).pictures)
 strips = {"the target": pictures[split.shots[::25]]}
 for name, weight in chosen.items():
     strips[f"{name}, {weight:.0%}"] = pictures[split.source[split.source_labels() == name][:12]]
-keep_figure("chosen", thumbnails(strips))
+keep_figure("strips", thumbnails(strips))
 
 # %% [markdown]
-# ```{glue:figure} chosen
+# ```{glue:figure} strips
 # :name: fig-selection-chosen
 # :alt: Strips of images: the target's tops and trousers, then each chosen source class.
 #

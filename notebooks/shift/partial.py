@@ -102,7 +102,8 @@ keep_figure("dummy", figure)
 # ```
 #
 # The full squares on the right of {numref}`fig-partial-dummy` are what `predict_positive` returns.
-# Four of the five are right; the two clouds overlap. This method is *partial Wasserstein* transport, P-W.
+# Four of the five are right; the two clouds overlap. This method is
+# *partial Wasserstein* transport, P-W.
 #
 # ## Without a common space
 #
