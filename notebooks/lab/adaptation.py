@@ -1,4 +1,4 @@
-"""The label-shift experiments: their networks, and one method on one sample as a result row."""
+"""What the label-shift experiments share: the methods' names, the networks and the scores."""
 
 from collections.abc import Mapping
 from itertools import pairwise
@@ -11,7 +11,7 @@ from torch import nn
 
 from wass.data.digits import SIDE
 from wass.data.shifted import Sample
-from wass.inputs import check_choice
+from wass.experiments.options import check_arguments
 from wass.shift.classifier import ShiftClassifier
 
 METHODS: dict[str, dict[str, Any]] = {
@@ -29,20 +29,28 @@ METHODS: dict[str, dict[str, Any]] = {
 IMAGE_SIDES = {"digits": SIDE, "small digits": SIDE // 2}  # of the networks that take pixels
 
 
+def check_options(options: Mapping[str, Any]) -> None:
+    """Refuse at once what `ShiftClassifier.fit` would refuse later."""
+    check_arguments(ShiftClassifier, dict(options, method="source"), "training")
+    ShiftClassifier(**options)._check_options()
+
+
 def adapt(
     name: str, source: Sample, target: Sample, network: str, options: Mapping[str, Any], seed: int
 ) -> tuple[ShiftClassifier, dict[str, Any]]:
-    """The target's labels only score. A seed fixes the start, so that methods are paired."""
-    check_choice("a method", name, METHODS)
+    """One of `METHODS`, fitted as in the run notebooks, and its scores."""
     torch.manual_seed(seed)
     modules: dict[str, Any] = networks(network, source[0].shape[1])
     model = ShiftClassifier(**modules | dict(options) | METHODS[name], random_state=seed)
-    model.fit(*source, target[0])
-    accuracy = 100 * balanced_accuracy_score(target[1], model.predict(target[0]))
-    row = {"method": name, "seed": seed, "accuracy": accuracy}
+    return model, scores(model.fit(*source, target[0]), target)
+
+
+def scores(model: ShiftClassifier, target: Sample) -> dict[str, float]:
+    """Balanced accuracy, and the error of the class proportions if the method estimates them."""
+    row = {"accuracy": 100 * balanced_accuracy_score(target[1], model.predict(target[0]))}
     if model.proportions_ is not None:
         row["proportion_error"] = proportion_error(model.proportions_, target[1])
-    return model, row
+    return row
 
 
 def proportion_error(shares: np.ndarray, codes: np.ndarray) -> float:

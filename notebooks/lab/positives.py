@@ -1,6 +1,5 @@
-"""The positive-unlabelled experiments: their samples, and every method on one of them."""
+"""The positive-unlabelled experiments: their samples, and the published methods on one."""
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,8 +58,8 @@ def reduced(features: np.ndarray, width: int, standardise: bool) -> np.ndarray:
     return minmax_scale(np.linalg.svd(rows, full_matrices=False)[0][:, :width])
 
 
-def score_methods(sample: Draw, prior: float, seed: int) -> Iterator[dict[str, Any]]:
-    """Only the row marked as an oracle sees `truth` before it is scored."""
+def score_methods(sample: Draw, prior: float, seed: int) -> list[dict[str, Any]]:
+    """A row for each published method. Only the oracle sees `truth` before it is scored."""
     positives, unlabelled, truth = sample
     count, rng = positive_count(prior, len(truth)), np.random.default_rng(seed)
     masks = {}
@@ -74,9 +73,7 @@ def score_methods(sample: Draw, prior: float, seed: int) -> Iterator[dict[str, A
     if "wasserstein" in found:
         masks["P-GW from P-W"] = by_start["wasserstein"]
     masks["P-GW oracle"] = max(by_start.values(), key=lambda mask: (mask == truth).sum())
-    masks["all negative"] = np.zeros_like(truth)
-    for method, mask in masks.items():
-        yield {"method": method, "seed": seed} | judged(mask, truth)
+    return [{"method": name, "seed": seed} | judged(mask, truth) for name, mask in masks.items()]
 
 
 def judged(mask: np.ndarray, truth: np.ndarray) -> dict[str, Any]:

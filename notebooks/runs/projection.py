@@ -6,8 +6,13 @@
 # %% [markdown]
 # # The source before and after weighting, in two dimensions
 #
-# Draws as many source images as the target has shots, uniformly and by WaSS's weights, and lays all
-# three samples out in one UMAP.
+# Does weighting bring the source nearer to the target? This notebook makes the points of a picture
+# that shows it: the target's images, a plain sample of the source, and a sample drawn by WaSS's
+# weights, all laid out in one plane.
+#
+# ```{literalinclude} grids/projection.yml
+# :language: yaml
+# ```
 
 # %% tags=["parameters"]
 dataset = "fashion-sample"
@@ -15,7 +20,7 @@ target_classes = "0 1 2"
 features = None
 output = "wass-output"
 
-# %%
+# %% tags=["hide-input"]
 import numpy as np
 import pandas as pd
 import umap
@@ -25,6 +30,10 @@ from wass.data.splits import make_split
 from wass.experiments.corpora import open_corpus
 from wass.experiments.results import write_table
 
+# %% [markdown]
+# Both samples of the source have as many images as the target has labelled ones.
+
+# %%
 corpus = open_corpus(dataset, features)
 split = make_split(corpus, target_classes, seed=0)
 labels, target = split.source_labels(), corpus.features[split.shots]
@@ -34,12 +43,20 @@ samples = {"target": split.shots}
 for name, shares in {"uniform": np.ones_like(weights), "weighted": weights}.items():
     samples[name] = split.source[list(wass.ClassSampler(labels, shares, len(target)))]
 
+# %% [markdown]
+# UMAP places images with similar features near each other. An image that was drawn twice is placed
+# once.
+
 # %%
 rows = np.concatenate(list(samples.values()))
 distinct, position = np.unique(rows, return_inverse=True)
 layout = umap.UMAP(random_state=0, n_jobs=1).fit_transform(corpus.features[distinct])[position]
 
-# With a single class, selection is the plain Wasserstein distance.
+# %% [markdown]
+# Distances in such a picture can mislead, so each sample's Wasserstein distance to the target is
+# also measured on the full features. With a single class, that is what selection returns.
+
+# %%
 distances = {
     name: wass.select(corpus.features[drawn], np.zeros(len(drawn)), target).distance
     for name, drawn in samples.items()

@@ -6,28 +6,55 @@
 # %% [markdown]
 # # Finding backpacks in Office-Caltech
 #
-# The labelled positives come from Caltech. `dataset` gives the deep features, and SURF is read
-# beside it. `spaces` says which of the two describes the positives, and which the unlabelled set.
+# The task and methods are those of [the MNIST experiment](pu_mnist.py), but the labelled backpacks
+# come from one domain, Caltech, and the unlabelled images from each of four in turn. The two sets
+# may even be described by different features: SURF, a hand-made descriptor, or a deep network's.
+# `spaces` says which describes the positives, and which the unlabelled set.
+#
+# ```{literalinclude} grids/pu_office.yml
+# :language: yaml
+# ```
+#
+# [pu_decaf](grids/optional/pu_decaf.yml) is the same with the published DeCAF6 features.
 
 # %% tags=["parameters"]
-dataset = "office-caltech"
-deep_name = "ResNet"
-spaces = "surf deep"
-seeds = 1
-sizes = [100, 100]
-prior = 0.1
+dataset = "office-caltech"  # gives the deep features
+surf_dataset: str = "office-caltech-surf"
+deep_name: str = "ResNet"
+spaces: str = "surf deep"
+seeds: int = 1
+sizes: list[int] = [100, 100]  # labelled positives, and unlabelled images
+prior: float = 0.1
 features = None
+surf_features = None  # `wass run` prepares this file too
 output = "wass-output"
 
-# %%
+# %% tags=["hide-input"]
 import numpy as np
 
-from notebooks.lab.positives import draw, reduced, score_methods
+from notebooks.lab.positives import draw, judged, reduced, score_methods
 from wass.experiments.corpora import open_corpus
+from wass.experiments.memory import remembered
+from wass.experiments.options import check_names
 from wass.experiments.results import write_table
 
-corpora = {"surf": open_corpus("office-caltech-surf"), "deep": open_corpus(dataset, features)}
+# %% tags=["checks"]
+check_names(spaces.split(), ["surf", "deep"], "space")
 first, second = spaces.split()
+
+# %% [markdown]
+# ## The features
+#
+# As in the published experiment, each domain is reduced to its own leading singular vectors: 10
+# for SURF and 40 for deep features. Two domains then have no coordinates in common, even when
+# their widths agree. Class 0 is the backpack.
+#
+# ```{literalinclude} ../lab/positives.py
+# :pyobject: reduced
+# ```
+
+# %%
+corpora = {"surf": open_corpus(surf_dataset, surf_features), "deep": open_corpus(dataset, features)}
 
 
 def prepared(space, domain):
@@ -36,14 +63,25 @@ def prepared(space, domain):
     return name, (reduced(rows, 10 if space == "surf" else 40, space == "surf"), codes == 0)
 
 
+# %% [markdown]
+# ## The loop
+#
+# Beside the published methods run those of this dictionary. Where the widths differ, only methods
+# that compare distances within each set can run at all.
+
+# %% tags=["methods"]
+METHODS = {"all negative": lambda positives, unlabelled, prior: np.zeros(len(unlabelled), bool)}
+
 # %%
+published, rows = remembered(regardless_of=["seeds"])(score_methods), []
 source, known = prepared(first, "caltech10")
-rows = []
 for domain in ("caltech10", "amazon", "webcam", "dslr"):
     target, unknown = prepared(second, domain)
     for seed in range(seeds):
         sample = draw(known, unknown, sizes, prior, source == target, np.random.default_rng(seed))
-        rows += [
-            {"source": source, "target": target} | row for row in score_methods(sample, prior, seed)
-        ]
+        scored = published(sample, prior, seed)
+        for name, find in METHODS.items():
+            mask = find(sample.positives, sample.unlabelled, prior)
+            scored.append({"method": name, "seed": seed} | judged(mask, sample.truth))
+        rows += [{"source": source, "target": target} | row for row in scored]
 write_table(rows, output).pivot_table(index="target", columns="method", values="accuracy")

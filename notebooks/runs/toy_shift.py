@@ -4,29 +4,90 @@
 # ---
 
 # %% [markdown]
-# # The shifted toy
+# # Label shift on a toy problem
 #
-# Three Gaussian classes are translated, and the first takes `first_share` of the target.
+# The source is three Gaussian classes in the plane, in equal shares. The target is the same
+# classes moved a little, and the first takes `first_share` of it. Each method trains on the
+# labelled source and the unlabelled target; the target's labels serve only for the score.
+#
+# ```{literalinclude} grids/toy_shift.yml
+# :language: yaml
+# ```
 
 # %% tags=["parameters"]
-first_share = 0.66
-seeds = 1
-total = 600
-difficulty = "easy"
-adapters = ["Source", "DANN", "WD_beta0", "MARSc"]
-network = "small toy"
-training = {"strength": 0.4}
+first_share: float = 0.66
+seeds: int = 1
+total: int = 600  # points in each domain
+difficulty: str = "easy"  # how much the classes overlap
+adapters: list[str] = ["Source", "DANN", "WD_beta0", "MARSc"]
+network: str = "small toy"
+training: dict = {"strength": 0.4}  # arguments of ShiftClassifier
 output = "wass-output"
 
-# %%
-from notebooks.lab.adaptation import adapt
-from wass.data.shifted import shifted_toy
-from wass.experiments.results import write_table
+# %% tags=["hide-input"]
+import torch
 
-rows = []
-for seed in range(seeds):
-    source, target = shifted_toy(first_share, total, seed, difficulty)
-    for name in adapters:
-        _, row = adapt(name, source, target, network, training, seed)
-        rows.append({"difficulty": difficulty, "first_share": first_share} | row)
+from notebooks.lab import adaptation
+from wass.data.shifted import TOY_VARIANCES, shifted_toy
+from wass.experiments.memory import remembered
+from wass.experiments.options import check_names
+from wass.experiments.plugins import is_plugin, load_plugin
+from wass.experiments.results import write_table
+from wass.shift import ShiftClassifier
+
+# %% [markdown]
+# ## The methods
+#
+# A method is a name for some arguments of `ShiftClassifier`. [The MARS page](../shift/mars.py)
+# explains them. These are shared with [the experiment on real data](label_shift.py):
+#
+# ```{literalinclude} ../lab/adaptation.py
+# :start-at: "METHODS: dict"
+# :end-before: IMAGE_SIDES
+# ```
+#
+# An ablation is one more entry, as below; list its name among a grid's `adapters` to run it. A
+# grid may also name your own subclass of `wass.shift.Method`, as `module:Class`.
+
+# %% tags=["methods"]
+METHODS = adaptation.METHODS | {
+    "MARSc, plain loss": {"method": "mars-c", "weighted_loss": False},
+}
+
+# %% [markdown]
+# `wass run` executes the notebook as far as this cell before it starts any run.
+
+# %% tags=["checks"]
+check_names([name for name in adapters if not is_plugin(name)], METHODS, "method")
+check_names([difficulty], TOY_VARIANCES, "difficulty")
+check_names([network], ["toy", "small toy", "features"], "network")
+chosen = {}
+for name in adapters:
+    chosen[name] = training | (METHODS.get(name) or {"method": load_plugin(name)()})
+    adaptation.check_options(chosen[name])
+
+# %% [markdown]
+# ## The trials
+#
+# A seed fixes the points and the network's start, so the methods are compared on equal terms. The
+# score is balanced accuracy: the mean over classes of the share that is classified correctly.
+
+
+# %%
+@remembered(regardless_of=["adapters", "seeds"])
+def trial(options, seed):
+    (points, labels), target = shifted_toy(first_share, total, seed, difficulty)
+    torch.manual_seed(seed)
+    model = ShiftClassifier(**adaptation.networks(network, 2) | options, random_state=seed)
+    model.fit(points, labels, target[0])
+    return adaptation.scores(model, target)
+
+
+# %%
+run = {"difficulty": difficulty, "first_share": first_share}
+rows = [
+    run | {"method": name, "seed": seed} | trial(options, seed)
+    for seed in range(seeds)
+    for name, options in chosen.items()
+]
 write_table(rows, output).groupby("method", sort=False)["accuracy"].mean()

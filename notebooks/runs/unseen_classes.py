@@ -6,46 +6,87 @@
 # %% [markdown]
 # # Flagging unseen classes
 #
-# The source is Caltech without three random classes; the target is a sample of another domain with
-# all ten. The source plays the positives, so whatever it does not claim is flagged as unseen.
-# Features are at unit length. `error` is added to the true share of known classes.
+# A classifier should notice images of classes that it was never taught. Here the source is the
+# Caltech domain of Office-Caltech without three random classes, and the target is a sample of
+# another domain with all ten. A method is told what share of the target is of known classes, claims
+# that many images for the source, and flags the rest as unseen.
+#
+# ```{literalinclude} grids/unseen_classes.yml
+# :language: yaml
+# ```
 
 # %% tags=["parameters"]
 dataset = "office-caltech"
-seeds = 1
+seeds: int = 1
 features = None
 output = "wass-output"
 
-# %%
+# %% tags=["hide-input"]
 import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.preprocessing import normalize
 
 from notebooks.lab.positives import judged
 from wass.experiments.corpora import open_corpus
+from wass.experiments.memory import remembered
 from wass.experiments.results import write_table
 from wass.partial import predict_positive
 from wass.partial.predict import positive_count
 from wass.partial.wasserstein import highest
 
-corpus = open_corpus(dataset, features)
-caltech, caltech_codes = corpus.domain("caltech10")
+# %% [markdown]
+# ## The methods
+#
+# Each returns a mask of the target images that it takes for known. P-W transports the source to
+# part of the target. Its rival simply claims the images that are nearest to any source image.
 
+
+# %% tags=["methods"]
+def partial_transport(source, target, share, seed):
+    return predict_positive(source, target, share, random_state=seed)
+
+
+def nearest_neighbour(source, target, share, seed):
+    return highest(-cdist(target, source).min(axis=1), positive_count(share, len(target)))
+
+
+METHODS = {"P-W": partial_transport, "nearest neighbour": nearest_neighbour}
+
+# %% [markdown]
+# ## The loop
+#
+# A seed picks the three absent classes and up to 300 images of each side, with features at unit
+# length.
+
+# %%
+corpus = open_corpus(dataset, features)
+
+
+def draw_samples(domain, rng):
+    (caltech, caltech_codes), (images, codes) = corpus.domain("caltech10"), corpus.domain(domain)
+    absent, picks = rng.choice(10, 3, replace=False), rng.permutation(len(codes))[:300]
+    source = rng.permutation(caltech[~np.isin(caltech_codes, absent)])[:300]
+    return normalize(source), normalize(images[picks]), np.isin(codes[picks], absent)
+
+
+@remembered(regardless_of=["seeds"])
+def trial(method, source, target, unseen, error, seed):
+    known = method(source, target, 1 - unseen.mean() + error, seed)
+    return judged(~known, unseen)
+
+
+# %% [markdown]
+# Nobody knows the share exactly in practice, so each method also runs with an `error` of a tenth
+# either way. *Recall* is the share of the unseen images that are flagged.
+
+# %%
 rows = []
 for domain in ("amazon", "webcam", "dslr"):
-    images, codes = corpus.domain(domain)
     for seed in range(seeds):
-        rng = np.random.default_rng(seed)
-        absent, picks = rng.choice(10, 3, replace=False), rng.permutation(len(codes))[:300]
-        source = normalize(rng.permutation(caltech[~np.isin(caltech_codes, absent)])[:300])
-        target, unseen = normalize(images[picks]), np.isin(codes[picks], absent)
-        nearest = cdist(target, source).min(axis=1)
+        source, target, unseen = draw_samples(domain, np.random.default_rng(seed))
         for error in (-0.1, 0, 0.1):
-            prior = 1 - unseen.mean() + error
-            masks = {
-                "P-W": predict_positive(source, target, prior, random_state=seed),
-                "nearest neighbour": highest(-nearest, positive_count(prior, len(target))),
-            }
             run = {"domain": domain, "seed": seed, "error": error, "unseen": unseen.mean()}
-            rows += [run | {"method": m} | judged(~known, unseen) for m, known in masks.items()]
+            for name, method in METHODS.items():
+                scores = trial(method, source, target, unseen, error, seed)
+                rows.append(run | {"method": name} | scores)
 write_table(rows, output).pivot_table(index="method", columns="error", values="recall")

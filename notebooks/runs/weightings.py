@@ -6,17 +6,22 @@
 # %% [markdown]
 # # Many weightings of one split
 #
-# Pre-trains on random class weights, and on WaSS's and uniform ones, and records each weighting's
-# distance to the target beside the accuracy that it leads to.
+# WaSS rests on a claim: the nearer the weighted source is to the target, the better the transfer.
+# To test it, this notebook pre-trains on many weightings of the source classes, and records each
+# one's Wasserstein distance to the target beside the accuracy that it leads to.
+#
+# ```{literalinclude} grids/weightings.yml
+# :language: yaml
+# ```
 
 # %% tags=["parameters"]
 dataset = "fashion-sample"
 target_classes = "0 1 2"
-weightings = 30
+weightings: int = 30  # how many random ones
 features = None
 output = "wass-output"
 
-# %%
+# %% tags=["hide-input"]
 import numpy as np
 import ot
 
@@ -24,8 +29,16 @@ import wass
 from notebooks.lab.trials import weight_columns
 from wass.data.splits import make_split
 from wass.experiments.corpora import open_corpus
+from wass.experiments.memory import remembered
 from wass.experiments.results import write_table
 
+# %% [markdown]
+# ## The split
+#
+# It is the first seed's split of [the main experiment](split.py). `costs` holds the distance from
+# every source image to every labelled target image.
+
+# %%
 corpus = open_corpus(dataset, features)
 split = make_split(corpus, target_classes, seed=0)
 source, shots, test = (corpus.features[rows] for rows in (split.source, split.shots, split.test))
@@ -34,8 +47,11 @@ classes, codes, sizes = np.unique(labels, return_inverse=True, return_counts=Tru
 costs = ot.dist(source.astype(float), shots.astype(float), metric="euclidean")
 
 # %% [markdown]
-# Dirichlet draws range from nearly uniform to a couple of classes. Half are moved some way towards
-# WaSS's weights, since few random ones come near the optimum.
+# ## The weightings
+#
+# Beside WaSS's weights and equal ones come random ones, from a Dirichlet distribution. These
+# range from nearly uniform to a couple of classes. Half are moved some way towards WaSS's weights,
+# since few random ones come near the optimum.
 
 # %%
 rng = np.random.default_rng(0)
@@ -46,17 +62,29 @@ for number in range(weightings):
     pull = rng.random() * (number % 2)
     candidates.append(("random", pull * optimum + (1 - pull) * drawn))
 
+# %% [markdown]
+# ## The loop
+#
+# Each weighting is handed to the paper's recipe as a selector that ignores its arguments. The
+# *effective* number of classes is $k$ for equal weights on $k$ classes.
+
+
 # %%
-rows = []
-for method, weights in candidates:
-    model = wass.WassClassifier("paper", lambda *_, w=weights: w, folds=1, random_state=0)
+@remembered(regardless_of=["weightings"])
+def trial(weights):
+    model = wass.WassClassifier("paper", lambda *_: weights, folds=1, random_state=0)
     model.fit(shots, split.target_labels(split.shots), source, labels)
-    measured = {
+    return {
         "accuracy": 100 * model.score(test, split.target_labels(split.test)),
         "distance": ot.emd2((weights / sizes)[codes], [], costs, numItermax=10**8),
         "effective_classes": 1 / np.square(weights).sum(),
     }
+
+
+# %%
+rows = []
+for method, weights in candidates:
     run = {"dataset": dataset, "domain": split.domain, "setting": "disjoint"}
     run |= {"target_classes": target_classes, "method": method, "seed": 0, "shots": 100}
-    rows.append(run | measured | weight_columns(split, classes, weights))
+    rows.append(run | trial(weights) | weight_columns(split, classes, weights))
 write_table(rows, output).describe()

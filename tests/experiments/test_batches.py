@@ -3,20 +3,18 @@
 import errno
 import json
 import os
-import shutil
 import subprocess
 import sys
 import time
 from pathlib import Path
 
-import numpy as np
+import jupytext
 import pandas as pd
 import pytest
 import yaml
-from distributed import Client
+from distributed import Client, LocalCluster
 
-from wass.experiments import digests, grids
-from wass.experiments.corpora import plan_corpus
+from wass.experiments import worker
 from wass.experiments.results import read_table
 from wass.experiments.worker import share
 
@@ -55,28 +53,6 @@ def wait_for(condition):
 
 def log():
     return sorted(Path("log").read_text().split()) if Path("log").exists() else []
-
-
-@pytest.fixture(scope="module")
-def scheduler(tmp_path_factory):
-    """A scheduler and two worker processes, started apart from `wass run`, on loopback."""
-    file = tmp_path_factory.mktemp("dask") / "scheduler.json"
-    common = ["--host", "127.0.0.1", "--scheduler-file", file, "--no-dashboard"]
-    common += ["--dashboard-address", "127.0.0.1:0"]
-    roles = ["scheduler", "--port", "0"], ["worker", "--nworkers", "2", "--nthreads", "1"]
-    processes = [
-        subprocess.Popen([sys.executable, "-m", "dask", *role, *common], stderr=subprocess.DEVNULL)
-        for role in roles
-    ]
-    try:
-        wait_for(file.exists)
-        with Client(scheduler_file=str(file), set_as_default=False) as client:
-            client.wait_for_workers(2, timeout=180)
-            yield client.scheduler.address
-    finally:
-        for process in reversed(processes):
-            process.terminate()
-            process.wait()
 
 
 @pytest.fixture
@@ -143,56 +119,6 @@ def test_a_full_disk_leaves_earlier_results_whole(grid, command, scheduler, monk
         read_table(Path("out"), "grid")
 
 
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        ({"parameters": {"protocl": {}}}, "unknown parameter 'protocl'; did you mean 'protocol'"),
-        ({"parameters": {"protocol": {"shot": 1}}}, "unknown option 'shot'"),
-        ({"parameters": {"variants": {"v": {"methods": ["Wass"]}}}}, "unknown method 'Wass'"),
-        ({"parameters": {"protocol": {"methods": ["no_such:f"]}}}, "cannot import 'no_such:f'"),
-        ({"datasets": {"cifar-10": ["0 1 2"]}}, "did you mean 'cifar10'"),
-        ({"datasets": {"data.npz": ["0 1 9"]}}, "numbers below 4"),
-        ({"dataset": {}}, "unknown key 'dataset'"),
-    ],
-)
-def test_mistakes_stop_the_batch_before_anything_runs(grid, command, change, message):
-    np.savez("data.npz", features=np.eye(8), labels=np.arange(8) % 4)
-    content = {"notebook": str(ROOT / "notebooks/runs/split.py"), "datasets": {"data.npz": ["0 1"]}}
-    status, _, error = command(*grid(**content | change))
-    assert status == 2 and message in error and not Path("work").exists()
-
-
-def test_a_run_is_stale_when_anything_that_it_depends_on_changes(grid, tmp_path, monkeypatch):
-    package = shutil.copytree(ROOT / "wass", tmp_path / "package")
-    monkeypatch.setattr(digests, "PACKAGE", package)
-    shutil.copy(ROOT / "notebooks/runs/split.py", "split.py")
-    Path("rules.py").write_text("def rule(*_): ...\n")
-
-    def key(shots=5, scale=1, edit=None):
-        if edit:
-            Path(edit).write_text(Path(edit).read_text() + "\nedited = True\n")
-        np.savez("data.npz", features=scale * np.eye(8), labels=np.arange(8) % 4)
-        parameters = {"protocol": {"shots": shots, "methods": ["rules:rule"]}}
-        grid(notebook="split.py", parameters=parameters, datasets={"data.npz": ["0 1"]})
-        return grids.Grid(Path("grid.yml")).runs(plan_corpus)[0].key
-
-    assert key() == key(edit=package / "cli" / "output.py")
-    edits = "split.py", "rules.py", package / "selection" / "exact.py"
-    keys = [key(), key(shots=6), key(scale=2), *(key(edit=path) for path in edits)]
-    assert len(set(keys)) == 6
-
-
-def test_a_notebook_without_target_classes_gets_each_data_set_whole(grid):
-    Path("whole.py").write_text('# %% tags=["parameters"]\ndataset = features = output = None\n')
-    np.savez("data.npz", features=np.eye(8), labels=np.arange(8) % 4)
-    grid(notebook="whole.py", datasets={"data.npz": None})
-    (run,) = grids.Grid(Path("grid.yml")).runs(plan_corpus)
-    assert run.parameters == {"dataset": "data.npz"} and len(run.corpora["features"].outline.numbers) == 8
-    grid(notebook="whole.py", datasets={"data.npz": ["0 1"]})
-    with pytest.raises(ValueError, match="must define target_classes"):
-        grids.Grid(Path("grid.yml"))
-
-
 def test_the_guides_examples_run_on_a_worker_and_repeat_exactly(grid, command, scheduler):
     examples = [ROOT / "examples" / name for name in ("digits.yml", "price_of_breadth.yml")]
     assert command("run", *examples, "--out", "a", "--work", "a", "--scheduler", scheduler)[0] == 0
@@ -215,12 +141,6 @@ def test_a_notebook_also_runs_through_plain_papermill(tmp_path):
     assert pd.read_csv(tmp_path / "rows.csv")["max_weight"].tolist() == [0.5]
 
 
-@pytest.mark.parametrize("profile", ["cpu", "paper"])
-def test_every_shipped_grid_is_valid(profile):
-    paths = list((ROOT / "notebooks").rglob("*.yml"))
-    assert len(paths) > 10 and {grids.Grid(path, profile).profile for path in paths} == {profile}
-
-
 def test_kernels_keep_the_allocators_defaults(grid, command, scheduler):
     arguments = grid("none")
     note = NOTEBOOK.replace("print(fault,", 'print(os.environ.get("MALLOC_TRIM_THRESHOLD_"),')
@@ -232,3 +152,80 @@ def test_kernels_keep_the_allocators_defaults(grid, command, scheduler):
 def test_workers_share_out_threads_and_gpus():
     assert share(1, 4, 16, [])["OMP_NUM_THREADS"] == "4"
     assert [share(n, 3, 2, ["a", "b"])["CUDA_VISIBLE_DEVICES"] for n in range(3)] == [*"aba"]
+
+
+@pytest.mark.parametrize(
+    ("jobs", "expected"),
+    [(("7", "7"), [("0", "4"), ("1", "4")]), (("7", "8"), [("0", "8"), ("0", "8")])],
+)
+def test_workers_share_one_slurm_allocation_but_not_two(jobs, expected):
+    def enter(job):
+        os.environ.update(SLURM_JOB_ID=job, SLURM_CPUS_ON_NODE="8", CUDA_VISIBLE_DEVICES="0,1")
+        worker.CPU_COUNT = 64
+
+    def claim():
+        worker._claim_share()
+        worker._claim_share()  # a second run must still know of both GPUs
+        return os.environ["CUDA_VISIBLE_DEVICES"], os.environ["OMP_NUM_THREADS"]
+
+    with local_cluster(2) as cluster, Client(cluster) as client:
+        addresses = list(client.nthreads())
+        for address, job in zip(addresses, jobs, strict=True):
+            client.run(enter, job, workers=[address])
+        shares = [client.submit(claim, workers=[a], pure=False).result() for a in addresses]
+    assert sorted(shares) == expected
+
+
+def local_cluster(workers):
+    return LocalCluster(
+        workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+    )
+
+
+def test_with_no_worker_left_the_runner_stops_and_says_why(grid, command):
+    with local_cluster(0) as cluster:
+        status, said, error = command(
+            *grid("a"), "--scheduler", cluster.scheduler_address, "--wait", 0
+        )
+    assert status == 2 and "no workers" in said and "walltime" in error
+
+
+def test_a_damaged_run_is_done_again(grid, command, scheduler):
+    arguments = [*grid("a", "b", "c"), "--scheduler", scheduler]
+    command(*arguments)
+    first, second, _ = sorted(Path("work").rglob("rows.csv"))
+    first.write_text("fault\n")
+    second.write_text("")
+    status, said, error = command(*arguments)
+    assert status == 0 and log() == [*"aabbc"]
+    assert read_table(Path("out"), "grid")["fault"].tolist() == [*"abc"]
+    assert str(first.parents[1]) in said and "Runs" not in error  # no bar, as this is no terminal
+
+
+def test_an_ipynb_finds_its_project_and_gets_every_parameter(grid, command, scheduler):
+    Path("pyproject.toml").touch()
+    Path("shared").mkdir()
+    Path("shared/tools.py").write_text("FACTOR = 1000")
+    Path("deep").mkdir()
+    text = """
+# %% tags=["parameters"]
+rate = output = "a=b"
+
+# %% tags=["checks"]
+# %time import pathlib
+from shared.tools import FACTOR
+
+# %%
+pathlib.Path(output, "rows.csv").write_text(f"method,accuracy\\nmine,{FACTOR * rate}")
+"""
+    jupytext.write(jupytext.reads(text, "py:percent"), "deep/note.ipynb")
+    Path("deep/grid.yml").write_text("notebook: note.ipynb\neach: {rate: [1e-3, 2e-3]}")
+    status, said, _ = command(
+        "run", "deep/grid.yml", "--out", "out", "--work", "work", "--scheduler", scheduler
+    )
+    assert status == 0 and read_table(Path("out"), "grid")["accuracy"].tolist() == [1, 2]
+    assert ["mine", "1.5"] in [line.split() for line in said.splitlines()]

@@ -1,42 +1,60 @@
-from dataclasses import replace
+import ast
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
-from notebooks.lab import trials
-from notebooks.lab.pixels import learn_features
 from notebooks.lab.statistics import against, half_width, holm
-from wass.data.splits import Corpus, make_split
+from wass.data.splits import Corpus
+from wass.experiments.notebook import Notebook
+
+RUNS = Path(__file__).parents[2] / "notebooks" / "runs"
 
 
-def test_nothing_but_the_score_sees_the_test_set(fashion, monkeypatch):
+def execute(name, **parameters):
+    """A run notebook's variables, after running it in this process."""
+    variables = {"__name__": "__main__"}
+    for cell in Notebook(RUNS / name).content.cells:
+        if cell.cell_type == "code":
+            exec(cell.source, variables)
+            variables |= parameters if "parameters" in cell.metadata.get("tags", []) else {}
+    return variables
+
+
+@pytest.mark.parametrize("method", ["WaSS", "auto"])
+def test_nothing_but_the_score_sees_the_test_set(fashion, tmp_path, method):
+    def run(features):
+        names = np.array(list("abcdefghij")), np.array([""]), np.array([])
+        Corpus(features, labels, *names).save(tmp_path / "corpus.npz")
+        protocol = {"methods": [method], "seeds": 1, "shots": 5, "source_budget": 100}
+        found = execute(
+            "split.py", protocol=protocol, features=tmp_path / "corpus.npz", output=tmp_path
+        )
+        return found["rows"][0], found["model"], found["split"]
+
     features, labels = fashion
-    corpus = Corpus(features, labels, np.array(list("abcdefghij")), np.array([""]), np.array([]))
-    protocol = trials.Protocol(methods=["WaSS", "auto"], seeds=1, shots=5, source_budget=100)
-    split = make_split(corpus, "0 1 2", 0, shots=5)
-    models, make_model = [], trials.make_model
-    monkeypatch.setattr(
-        trials, "make_model", lambda *a: models.append(make_model(*a)) or models[-1]
-    )
-    clean = list(trials.run_trials(corpus, "0 1 2", protocol))
-
+    clean, before, split = run(features)
     shuffled = features.copy()  # the same as shuffling the test labels, with the split unchanged
     shuffled[split.test] = features[np.roll(split.test, 15)]
-    spoilt = list(trials.run_trials(replace(corpus, features=shuffled), "0 1 2", protocol))
-    assert [row["weights"] for row in spoilt] == [row["weights"] for row in clean]
-    for before, after in zip(models[:2], models[2:], strict=True):
-        np.testing.assert_array_equal(before.predict_proba(features), after.predict_proba(features))
-    assert spoilt[1]["accuracy"] < 30 < 70 < clean[1]["accuracy"]
+    spoilt, after, _ = run(shuffled)
+    assert spoilt["weights"] == clean["weights"]
+    np.testing.assert_array_equal(before.predict_proba(features), after.predict_proba(features))
+    assert method == "WaSS" or spoilt["accuracy"] < 30 < 70 < clean["accuracy"]
 
 
-def test_the_small_network_learns_from_pixels(sample, device):
+def test_the_small_network_learns_from_pixels(sample):
+    variables = {"batch_size": 64, "learning_rate": 0.01}
+    for line in ast.parse(Notebook(RUNS / "pixels.py").code()).body:
+        if isinstance(line, ast.Import | ast.ImportFrom | ast.FunctionDef):
+            exec(ast.unparse(line), variables)
     rows = np.random.default_rng(0).permutation(3000)[:600]
-    images, labels = np.stack(sample.pictures)[rows, :, :, None].repeat(3, 3), sample.labels[rows]
+    images, labels = np.stack(sample.pictures)[rows], sample.labels[rows]
 
     def separation(epochs):
-        learned = learn_features(images[:400], labels[:400], images[400:], epochs, 0, device)
+        body = variables["pretrain"](images[:400], labels[:400], epochs, 0)
+        learned = body(variables["as_tensor"](images[400:])).cpu().numpy()
         means = np.array([learned[labels[400:] == label].mean(axis=0) for label in range(10)])
         nearest = np.linalg.norm(learned[:, None] - means, axis=2).argmin(axis=1)
         return np.mean(nearest == labels[400:])

@@ -15,8 +15,8 @@ from wass.data.splits import class_numbers, random_triples
 from wass.embedding.spec import DEFAULT_MODEL
 from wass.experiments.corpora import CPU_SUBSAMPLE, DataRequest, PlannedCorpus, request_for
 from wass.experiments.digests import code_digest, digest, package_digest
-from wass.experiments.notebook import Notebook, explain
-from wass.experiments.options import Options, check_names
+from wass.experiments.notebook import Notebook
+from wass.experiments.options import Options, check_names, explain
 from wass.experiments.plain_yaml import read_yaml
 from wass.experiments.plugins import inside
 

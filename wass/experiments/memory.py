@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import pickle
+import warnings
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import cache, wraps
@@ -17,6 +18,7 @@ from wass.experiments.digests import code_digest
 from wass.paths import replacing
 
 RUN = "WASS_RUN"  # the variable through which a worker describes the run to its kernel
+_CACHED = type(cache(len))
 
 
 def remembered(regardless_of: Collection[str] = ()) -> Callable[[Callable], Callable]:
@@ -35,7 +37,11 @@ def remembered(regardless_of: Collection[str] = ()) -> Callable[[Callable], Call
 
         @wraps(function)
         def recall(*arguments: Any, **named: Any) -> Any:
-            key = _fingerprint(function, arguments, named, sorted(parameters.items()))
+            try:
+                key = _fingerprint(function, arguments, named, sorted(parameters.items()))
+            except (pickle.PicklingError, TypeError, ValueError, RecursionError) as error:
+                warnings.warn(f"this call cannot be remembered: {error}", stacklevel=2)
+                return function(*arguments, **named)
             file, kept = Path(run["memory"], f"{key}.json"), None
             with suppress(FileNotFoundError, ValueError):  # a damaged row is computed again
                 kept = None if run["rerun"] else json.loads(file.read_bytes())
@@ -75,18 +81,23 @@ class _Describer(pickle.Pickler):
             return sorted(map(repr, value))
         if isinstance(value, CodeType):
             steps = [(step.opname, step.argval) for step in dis.get_instructions(value)]
-            return repr(value.co_varnames), steps
+            return value.co_varnames, steps, [c for c in value.co_consts if isinstance(c, tuple)]
         if isinstance(value, ModuleType):
             return _module_digest(value.__name__)
+        if isinstance(value, _CACHED):
+            return [value.__wrapped__]
         if not isinstance(value, FunctionType | type):
             return None
         home = value.__module__, value.__qualname__
-        if isinstance(value, type) or value in self.met:
-            return home, _module_digest(home[0])
+        if value in self.met:
+            return home, self.met.index(value)
         self.met.append(value)
-        held = [cell.cell_contents for cell in value.__closure__ or ()]
+        if isinstance(value, type):
+            own = vars(value).values() if home[0] == "__main__" else ()
+            return home, _module_digest(home[0]), [f for f in own if isinstance(f, FunctionType)]
         if value.__globals__ is globals():  # one remembered function that calls another
-            return vars(value)["__wrapped__"]
+            return [vars(value)["__wrapped__"]]
+        held = [cell.cell_contents for cell in value.__closure__ or ()]
         if value.__globals__["__name__"] != "__main__":
             return home, _module_digest(home[0]), value.__code__, held, value.__defaults__
         names = sorted(_globals_read(value.__code__) & set(value.__globals__))

@@ -3,15 +3,17 @@
 import ast
 import typing
 from collections.abc import Mapping
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 from unittest.mock import Mock
 
 import jupytext
 from IPython.core.inputtransformer2 import TransformerManager
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
+from wass.experiments.options import check_type, explain
 from wass.experiments.plain_yaml import as_value
 
 
@@ -42,12 +44,11 @@ class Notebook:
 
     def code(self, without_methods: bool = False) -> str:
         """All of it, or all but the definitions whose use `remembered` follows by itself."""
-        followed = ast.FunctionDef | ast.Assign | ast.Import | ast.ImportFrom
         return "\n".join(
             ast.unparse(line)
             for tags, cell in self._cells
             for line in cell.body
-            if not (without_methods and "methods" in tags and isinstance(line, followed))
+            if not (without_methods and "methods" in tags and _is_definition(line))
         )
 
     def default(self, name: str) -> Any:
@@ -55,16 +56,11 @@ class Notebook:
 
     def typed(self, name: str, given: Any) -> Any:
         """A grid's value, held to the type with which the parameter is annotated, if any."""
-        try:
+        kind: Any = Any
+        with suppress(Exception):  # no annotation, or one that only the notebook can make sense of
             kind = eval(ast.unparse(self._lines[name].annotation), {**vars(typing)})  # type: ignore[union-attr]
-            adapter = TypeAdapter(kind)
-        except Exception:  # no annotation, or one that only the notebook can make sense of
-            return as_value(given)
         value = as_value(given, words_stay_text=kind in (str, list[str], str | None))
-        try:
-            adapter.validate_python(value, strict=typing.get_origin(kind) is not tuple)
-        except ValidationError as error:
-            raise ValueError(explain(error, name)) from error
+        check_type(name, value, kind)
         return value
 
     def check(self, parameters: Mapping[str, Any]) -> None:
@@ -75,7 +71,7 @@ class Notebook:
             with redirect_stdout(None):
                 for tags, cell in self._cells[: max(checks, default=0)]:
                     exec(compile(cell, "<notebook>", "exec"), variables)
-                    variables |= as_value(dict(parameters)) if "parameters" in tags else {}
+                    variables |= deepcopy(dict(parameters)) if "parameters" in tags else {}
         except ValidationError as error:
             raise ValueError(explain(error)) from error
         except ValueError:
@@ -84,15 +80,10 @@ class Notebook:
             raise ValueError(f"the notebook's checks raised {error!r}") from error
 
 
-def explain(error: ValidationError, *place: str) -> str:
-    """pydantic's first complaint, on one line."""
-    first = error.errors()[0]
-    where = ".".join(map(str, (*place, *first["loc"])))
-    if first["type"] == "value_error":
-        reason = str(first["ctx"]["error"])
-    else:
-        reason = first["msg"] + ("" if first["type"] == "missing" else f", got {first['input']!r}")
-    return f"{where}: {reason}" if where else reason
+def _is_definition(line: ast.stmt) -> bool:
+    if isinstance(line, ast.Assign):
+        return all(isinstance(target, ast.Name) for target in line.targets)
+    return isinstance(line, ast.FunctionDef | ast.Import | ast.ImportFrom)
 
 
 def _tags(cell: Any) -> list[str]:

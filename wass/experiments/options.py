@@ -1,10 +1,11 @@
-"""Refusing a misspelt name, with a guess at the right one. Run notebooks use these too."""
+"""Refusing a misspelt name or a value of the wrong type. Run notebooks use these too."""
 
 import difflib
-from collections.abc import Iterable
-from typing import Any, ClassVar
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, ClassVar, get_origin
 
-from pydantic import BaseModel, model_validator
+from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError, model_validator
 
 
 def check_names(given: Iterable[str], known: Iterable[str], what: str) -> None:
@@ -16,6 +17,36 @@ def check_names(given: Iterable[str], known: Iterable[str], what: str) -> None:
             listed = f"known: {', '.join(known) or 'none'}"
             hint = f"did you mean {names[close[0]]!r}?" if close else listed
             raise ValueError(f"unknown {what} {name!r}; {hint}")
+
+
+def check_type(name: str, value: Any, kind: Any) -> None:
+    """A type that pydantic does not know lets any value pass. YAML's lists count as tuples."""
+    try:
+        TypeAdapter(kind).validate_python(value, strict=get_origin(kind) is not tuple)
+    except PydanticUserError:
+        return
+    except ValidationError as error:
+        raise ValueError(explain(error, name)) from error
+
+
+def check_arguments(function: Callable, given: Mapping[str, Any], owner: str) -> None:
+    """Hold keyword arguments to the names and the annotations of `function`."""
+    parameters = inspect.signature(function).parameters
+    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+        check_names(given, parameters, f"argument of {owner}")
+    for name in given.keys() & parameters.keys():
+        check_type(f"{owner}.{name}", given[name], parameters[name].annotation)
+
+
+def explain(error: ValidationError, *place: str) -> str:
+    """pydantic's first complaint, on one line."""
+    first = error.errors()[0]
+    where = ".".join(map(str, (*place, *first["loc"])))
+    if first["type"] == "value_error":
+        reason = str(first["ctx"]["error"])
+    else:
+        reason = first["msg"] + ("" if first["type"] == "missing" else f", got {first['input']!r}")
+    return f"{where}: {reason}" if where else reason
 
 
 class Options(BaseModel):

@@ -13,7 +13,8 @@ from wass.paths import replacing
 
 FORMAT_VERSION = 1
 RECEIPT = "receipt.json"  # in each finished run's folder
-_TEXT = ("dataset", "domain", "target_classes", "source_classes", "weights", "name", "variant")
+_TEXT = ["dataset", "domain", "target_classes", "source_classes", "weights", "name", "variant"]
+_TEXT += ["changes"]
 
 
 def write_table(table: Any, output: str | Path, name: str = "rows") -> pd.DataFrame:

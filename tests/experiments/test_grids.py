@@ -1,0 +1,176 @@
+"""Reading a grid: what it refuses, what it makes of YAML, and when a run's key changes."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.io import savemat
+
+from wass.experiments import digests
+from wass.experiments.corpora import plan_corpus
+from wass.experiments.grids import Grid
+
+ROOT = Path(__file__).parents[2]
+RUNS = ROOT / "notebooks" / "runs"
+SPLIT = f"notebook: {RUNS}/split.py\n"
+DATA = "datasets: {data.npz: [0 1]}\n"
+TOY = f"notebook: {RUNS}/toy_shift.py\n"
+NAMES = ["007", "Ankle boot", "a, b", "no"]
+NOTE = '# %% tags=["parameters"]\nvalue = output = None\nname: str = ""\n'
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.savez("data.npz", features=np.eye(8), labels=NAMES * 2)
+    Path("note.py").write_text(NOTE)
+    Path("rules.py").write_text("def rule(a, b, c, d, rng, count: int = 3): ...\n")
+
+
+def runs(text):
+    Path("grid.yml").write_text(text)
+    return Grid(Path("grid.yml")).runs(plan_corpus)
+
+
+def protocol(text):
+    return f"{SPLIT}{DATA}parameters: {{protocol: {{{text}}}}}"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (SPLIT + DATA + "parameters: {protocl: {}}", "'protocl'; did you mean 'protocol'"),
+        (protocol("shot: 1"), "unknown option 'shot'; did you mean 'shots'"),
+        (protocol("seeds: yes"), "seeds: Input should be a valid integer"),
+        (protocol("learning_rate: fast"), "learning_rate: Input should be a valid number"),
+        (protocol("methods: WaSS"), "methods: Input should be a valid list"),
+        (protocol("methods: ['no_such:f']"), "cannot import 'no_such:f'"),
+        (protocol("selector_options: {WaSS: {max_wieght: 1}}"), "did you mean 'max_weight'"),
+        (protocol("selector_options: {WaSS: {max_weight: a}}"), "WaSS.max_weight"),
+        (protocol("selector_options: {max_weight: 1}"), "selector_options.max_weight"),
+        (protocol("methods: ['rules:rule'], selector_options: {'rules:rule': {n: 1}}"), "'n'"),
+        (SPLIT + DATA + "parameters: {variants: {v: {methods: [Wass]}}}", "did you mean 'WaSS'"),
+        (SPLIT + "datasets: {cifar-10: [0 1 2]}", "did you mean 'cifar10'"),
+        (SPLIT + "datasets: {data.npz: [0 1 9]}", "numbers below 4"),
+        (SPLIT + "datasets: {data.npz: [[no, Ankle bot]]}", "did you mean 'Ankle boot'"),
+        (SPLIT + "datasets: {data.npz: {random: some}}", "data.npz.random"),
+        (SPLIT + "datasets: {data.npz: }", "needs `splits` or `random`"),
+        (SPLIT + "dataset: {}", "unknown key 'dataset'"),
+        (SPLIT + DATA + DATA, "line 3 repeats the key 'datasets'"),
+        (SPLIT + DATA + "profiles: {gpu: {}}", "profiles.gpu"),
+        (TOY + "parameters: {training: {epoch: 3}}", "did you mean 'epochs'"),
+        (TOY + "parameters: {training: {epochs: 3}}", "none to adapt"),
+        (TOY + "parameters: {training: {strength: high}}", "training.strength"),
+        (TOY + "each: {seeds: [1, two]}", "seeds: Input should be a valid integer"),
+        (TOY + "each: {seeds: 1 2}", "each.seeds"),
+        (TOY + DATA, "must define dataset, features, target_classes"),
+        ("", "notebook: Field required"),
+    ],
+)
+def test_mistakes_stop_the_batch_before_anything_runs(command, text, message):
+    Path("grid.yml").write_text(text)
+    status, _, error = command("run", "grid.yml", "--work", "work")
+    assert status == 2 and message in error and error.count("\n") == 1
+    assert not Path("work").exists()
+
+
+@pytest.mark.parametrize(
+    ("typed", "value"),
+    [
+        *{"1e-3": 0.001, "1_000": 1000, "007": 7, "010": 10, "-.5": -0.5, ".inf": np.inf}.items(),
+        *{"no": False, "On": True, "~": None, "'1e-3'": "1e-3", "1:30": "1:30"}.items(),
+        *{"2026-01-02": "2026-01-02", "0 1 2": "0 1 2", "{no: [1E2]}": {"no": [100.0]}}.items(),
+        ("{<<: {a: 1, b: 2}, b: 3}", {"a": 1, "b": 3}),
+    ],
+)
+def test_values_are_what_people_mean(typed, value):
+    (run,) = runs(f"notebook: note.py\nparameters:\n  value: {typed}")
+    assert run.parameters["value"] == value and type(run.parameters["value"]) is type(value)
+
+
+def test_a_parameter_declared_as_text_keeps_its_spelling():
+    found = runs("notebook: note.py\neach: {name: [007, no, 1e3]}")
+    assert [run.parameters["name"] for run in found] == ["007", "no", "1e3"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "splits"),
+    [
+        *((text, ["0 1 3"]) for text in ("0 1 3", "[0 1 3]", "[0, 1, 3]", "[[0, 1, 3]]")),
+        ("[007, Ankle boot, no]", ["0 1 3"]),
+        ("007, Ankle boot, no", ["0 1 3"]),
+        ("[007 no, ['a, b', Ankle boot]]", ["0 3", "2 1"]),
+        ("{random: 3, exclude: [[007, Ankle boot, no]]}", ["0 1 2", "0 2 3", "1 2 3"]),
+    ],
+)
+def test_classes_go_by_number_or_by_name(typed, splits):
+    found = [r.parameters["target_classes"] for r in runs(f"{SPLIT}datasets:\n  data.npz: {typed}")]
+    if "random" in typed:
+        found = sorted(" ".join(sorted(split.split())) for split in found)
+    assert found == splits
+
+
+def test_names_that_could_be_other_numbers_bring_a_warning():
+    np.savez("data.npz", features=np.eye(8), labels=[1, 2, 3, 4] * 2)
+    with pytest.warns(UserWarning, match="whose names are 2, 3"):
+        assert runs(SPLIT + "datasets: {data.npz: [1 2]}")[0].parameters["target_classes"] == "1 2"
+
+
+def test_a_run_is_stale_when_its_code_or_data_change_but_not_its_words(tmp_path, monkeypatch):
+    package = shutil.copytree(ROOT / "wass", tmp_path / "package")
+    monkeypatch.setattr(digests, "PACKAGE", package)
+    Path("tools").mkdir()
+    Path("tools/near.py").write_text("def later():\n    from . import far\n")
+    Path("tools/far.py").touch()
+    Path("tools/unused.py").touch()
+    Path("note.py").write_text(NOTE + "dataset = features = None\nfrom tools.near import later\n")
+
+    def key(file=None, line="", value="[1, 'rules:rule']"):
+        if file:
+            Path(file).write_text(f"{Path(file).read_text()}\n{line}\n")
+        text = f"notebook: note.py\nparameters: {{value: {value}}}\ndatasets: {{data.npz: }}"
+        return runs(text)[0].key
+
+    used = "note.py", "rules.py", "tools/near.py", "tools/far.py", package / "selection/exact.py"
+    keys = {key(), key("note.py", "# %% [markdown]\n# Words.\n\n# %%")}
+    keys |= {key(file, '# a comment\n"""A docstring."""') for file in used}
+    keys |= {key(file, "x = 1") for file in ("tools/unused.py", package / "cli/output.py")}
+    assert len(keys) == 1
+    keys |= {key(file, "x = 1") for file in used} | {key(value="[2, 'rules:rule']")}
+    np.savez("data.npz", features=2 * np.eye(8), labels=NAMES * 2)
+    assert len(keys | {key()}) == 8
+
+
+def test_surf_is_part_of_the_key(tmp_path, monkeypatch):
+    def key(value):
+        for domain in ("Caltech10", "amazon", "webcam", "dslr"):
+            savemat(f"office-caltech-surf/{domain}_SURF_L10.mat", {"fts": [[value]], "labels": [1]})
+        return runs(f"notebook: {RUNS}/pu_office.py\ndatasets: {{data.npz: }}")[0].key
+
+    monkeypatch.setenv("WASS_DATA", str(tmp_path))
+    Path("office-caltech-surf").mkdir()
+    assert key(1) == key(1) != key(2)
+
+
+def test_each_grid_has_its_own_modules():
+    for count in (2, 3):
+        (folder := Path(str(count))).mkdir()
+        (folder / "own.py").write_text(
+            f"def data(): return [[0], [1], [2]][:{count}], [*'abc'][:{count}]"
+        )
+        (folder / "grid.yml").write_text(SPLIT + "datasets: {'own:data': [a b]}")
+        (run,) = Grid(folder / "grid.yml").runs(plan_corpus)
+        assert len(run.corpora["features"].outline.classes) == count
+
+
+def test_a_notebook_that_loads_its_own_data_gets_the_backbone():
+    Path("note.py").write_text(NOTE + "backbone = dataset = None\n")
+    (run,) = runs("notebook: note.py\nbackbone: {model: m, size: 96}\nparameters: {dataset: d}")
+    assert run.parameters == {"dataset": "d", "backbone": {"model": "m", "size": 96}}
+
+
+@pytest.mark.parametrize("profile", ["cpu", "paper"])
+def test_every_shipped_grid_is_valid(profile):
+    paths = list((ROOT / "notebooks").rglob("*.yml"))
+    assert len(paths) > 10 and {Grid(path, profile).profile for path in paths} == {profile}

@@ -1,0 +1,142 @@
+"""Every notebook in notebooks/runs, through `wass run`, on its grid in tiny/."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from scipy.io import savemat
+
+from wass.experiments.results import read_table
+from wass.paths import data_dir
+
+ROOT, TINY = Path(__file__).parents[2], Path(__file__).with_name("tiny")
+COMMITTED = {"split": "table1", "label_shift": "digits"}  # elsewhere, the notebook's own name
+
+
+def write_digits(data, sample):
+    """Clothes stand in for digits, with other images in each domain."""
+    listing = []
+    for label in range(10):
+        for number, row in enumerate(np.flatnonzero(sample.labels == label)[:61]):
+            name = f"{label}_{number}.png"
+            folder = data / f"{('mnist', 'usps')[number % 2]}/train/{label}"
+            if number == 60:
+                folder = data / "mnist-m/mnist_m_train"
+                listing.append(f"{name} {label}")
+            folder.mkdir(parents=True, exist_ok=True)
+            Image.fromarray(sample.pictures[row]).save(folder / name)
+    (data / "mnist-m/mnist_m_train_labels.txt").write_text("\n".join(listing))
+
+
+def write_descriptors(data):
+    """Ten far-apart clusters in each domain."""
+    rng, labels = np.random.default_rng(0), np.arange(120) % 10
+    kinds = ("surf", "{}_SURF_L10", "Caltech10", "fts"), ("decaf", "{}_decaf", "caltech", "feas")
+    for kind, pattern, caltech, key in kinds:
+        (folder := data / f"office-caltech-{kind}").mkdir()
+        for domain in (caltech, "amazon", "webcam", "dslr"):
+            rows = 20 * np.eye(50)[labels] + rng.normal(size=(120, 50))
+            savemat(folder / f"{pattern.format(domain)}.mat", {key: rows, "labels": labels + 1})
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory, sample):
+    root = tmp_path_factory.mktemp("tiny")
+    write_digits(root / "data", sample)
+    write_descriptors(root / "data")
+    if (weights := data_dir() / "weights").is_dir():
+        (root / "data" / "weights").symlink_to(weights)
+    return root
+
+
+@pytest.fixture
+def rows(request, home, command, scheduler, monkeypatch):
+    """The rows of the notebook that the test is named after."""
+    name = request.node.name.removeprefix("test_")
+    monkeypatch.setenv("WASS_DATA", str(home / "data"))
+    places = "--out", home, "--work", home, "--scheduler", scheduler
+    status, _, error = command("run", TINY / f"{name}.yml", *places)
+    assert status == 0, error
+    table = read_table(home, name)
+    committed = ROOT / "book/results/cpu" / f"{COMMITTED.get(name, name)}.csv"
+    if committed.exists():
+        assert set(pd.read_csv(committed, nrows=1)) <= set(table)
+    return table
+
+
+def test_every_run_notebook_has_a_tiny_grid_and_a_test():
+    notebooks = {path.stem for path in (ROOT / "notebooks/runs").glob("*.py")}
+    assert notebooks == {path.stem for path in TINY.glob("*.yml")}
+    assert {f"test_{name}" for name in notebooks} <= set(globals())
+
+
+def test_split(rows, home):
+    names = read_table(home, "split", "classes")["name"]
+    target = names[list(map(int, rows["target_classes"][0].split()))]
+    assert target.tolist() == ["Trouser", "Ankle boot", "Bag"]
+    standard = rows.query("variant == 'standard'").set_index("method")
+    assert len(standard) == 10 and standard.loc["ALL", "weights"] == " ".join(["0.1429"] * 7)
+    assert standard.loc["target-only", "accuracy"] > 80
+    # The fifth epoch's last layer is the model's own, when that too is trained for five.
+    assert standard.loc["WaSS", "accuracy_5"] == standard.loc["WaSS", "accuracy"]
+    variant = rows.query("method == 'WaSS'").set_index("variant")
+    assert variant.loc["fast", "accuracy"] > variant.loc["slow", "accuracy"] + 20
+    assert "learning_rate=0.01 batch_size=16 patience=9" in variant.loc["fast", "changes"]
+    largest = variant["weights"].map(lambda text: max(map(float, text.split())))
+    assert largest["capped"] == pytest.approx(0.2, abs=1e-3) and largest["standard"] > 0.25
+    assert variant.loc["fast", "weights"] == variant.loc["standard", "weights"]
+    assert variant.loc[["standard", "one shot", "unit"], "weights"].nunique() == 3
+
+
+def test_weightings(rows):
+    assert rows["method"].tolist() == ["WaSS", "ALL", "random", "random"]
+    assert rows["distance"].idxmin() == 0
+    assert rows["effective_classes"][1] == pytest.approx(7)
+
+
+def test_projection(rows):
+    distance = rows.groupby("sample")["distance"].first()
+    assert distance["target"] < 0.01 * distance["weighted"]
+    assert distance["weighted"] < distance["uniform"]
+    assert rows.query("sample == 'weighted'")["name"].mode()[0] == "Sneaker"
+    assert np.isfinite(rows[["x", "y"]]).all(axis=None) and len(rows) == 3 * 40
+
+
+def test_pixels(rows):
+    accuracy = rows.set_index(["method", "shots"])["accuracy"]
+    assert len(accuracy) == 6 and accuracy["ALL", 30] > 80
+    assert accuracy["ALL"].tolist() != accuracy["untrained"].tolist()
+
+
+def test_toy_shift(rows):
+    error = rows.set_index("method")["proportion_error"]
+    assert np.isnan(error["Source"]) and error["MARSc"] < 0.05
+
+
+def test_label_shift(rows, home):
+    assert rows["method"].tolist() == ["Source", "MARSc", "JAN"]
+    assert rows["shift"].tolist() == pytest.approx([0.24] * 3)
+    assert rows["accuracy"][0] > 40  # chance is 10
+    points = read_table(home, "label_shift", "embeddings")
+    assert points.groupby(["method", "domain"]).size().tolist() == [200, 100] * 2
+
+
+def test_pu_mnist(rows):
+    accuracy = rows.set_index("method")["accuracy"]
+    assert accuracy["all negative"] == 75 < accuracy["P-W"]
+    assert accuracy["P-GW oracle"] >= accuracy["P-GW"]
+
+
+def test_pu_office(rows):
+    assert set(rows["source"]) == {"Surf C"} and rows["target"].nunique() == 4
+    accuracy = rows.pivot(index="target", columns="method", values="accuracy")
+    assert set(accuracy) == {"P-GW", "P-GW oracle", "all negative"}  # the widths differ
+    assert (accuracy["all negative"] == 80).all()
+    assert (accuracy["P-GW oracle"] >= accuracy["P-GW"]).all()
+
+
+def test_unseen_classes(rows):
+    recall = rows.groupby(["error", "method"])["recall"].mean()
+    assert (recall[0] == 100).all() and (recall[0.1] < 70).all()

@@ -1,0 +1,3 @@
+notebook: ../../../notebooks/runs/unseen_classes.py
+datasets:
+  office-caltech-decaf:
