@@ -23,11 +23,13 @@ class Problem:
 
     @cached_property
     def sample(self) -> np.ndarray:
-        """A few hundred rows of the table, less any so remote that they would set its scale."""
+        """A few hundred rows of the table. Remote ones are levelled, lest they set the scale."""
         stride = max(1, len(self.codes) // 256)
         rows = self.costs.backend.get(self.costs.table[::stride]).astype(float)
         means = rows.mean(axis=1)
-        return rows[means <= 100 * means.min(where=means > 0, initial=np.inf)]
+        nearest = means.min(where=means > 0, initial=np.inf)
+        rows[means > 1e3 * nearest] = nearest
+        return rows
 
     @cached_property
     def typical(self) -> float:

@@ -42,7 +42,7 @@ class Selection:
             optimum chosen classes have 0, so rank by weight first and by score after.
         distance: The cost of ``plan``.
         lower_bound: No weights can do better than this.
-        gap: ``(distance - lower_bound) / distance``, or 0 when both vanish.
+        gap: ``(distance - lower_bound) / distance``, or 0 when the distance is 0.
         converged: Whether ``gap`` is within the tolerance that was asked for.
         plan: A feasible transport plan, as a sparse source-by-target array.
         potential: The target potentials that prove ``lower_bound``.
