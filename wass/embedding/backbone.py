@@ -3,18 +3,22 @@
 import hashlib
 import json
 import operator
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from copy import deepcopy
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import timm
 import torch
-from torch.fx.experimental.optimization import fuse
+from torch import nn
 
 from wass.data.images import Picture, open_rgb
 from wass.devices import Device, own_torch_state, pick_device
+from wass.embedding.layers import find_layers, forward_with_layers
 from wass.embedding.networks import Architecture, WrongWeightsError, reason
 from wass.embedding.spec import DEFAULT_MODEL, BackboneSpec
 from wass.paths import data_dir
@@ -23,7 +27,7 @@ from wass.paths import data_dir
 class Backbone:
     """Turns pictures into the pooled features that precede the network's classifier."""
 
-    def __init__(self, network: torch.nn.Module, spec: BackboneSpec, device: Device) -> None:
+    def __init__(self, network: nn.Module, spec: BackboneSpec, device: Device) -> None:
         self.network = network.eval()
         self.spec = spec
         self.device = pick_device(device)
@@ -109,24 +113,55 @@ class Backbone:
         return self._transform(open_rgb(picture))
 
     def __call__(self, batch: torch.Tensor) -> np.ndarray:
+        with self._computing():
+            return self._tuned(self._moved(batch)).cpu().numpy()
+
+    def with_layers(self, batch: torch.Tensor) -> list[np.ndarray]:
+        """The same features, and after them the early layers, from one pass."""
+        with self._computing():
+            outputs = forward_with_layers(self._tuned, self._moved(batch), list(self.layers))
+            return [output.cpu().numpy() for output in outputs]
+
+    @cached_property
+    def layers(self) -> dict[int, int]:
+        """The position and width of each early layer that the network offers."""
+        with self._computing():
+            probe = torch.ones(1, *self.spec.preprocessing["input_size"])
+            return find_layers(self._tuned, self._moved(probe))
+
+    @contextmanager
+    def _computing(self) -> Iterator[None]:
         # The cache does not record the caller's precision, so features must not depend on it.
         with own_torch_state(), torch.inference_mode():
-            batch = batch.to(self.device, torch.float32, memory_format=torch.channels_last)
-            return self._tuned(batch).float().cpu().numpy()
+            yield
+
+    def _moved(self, batch: torch.Tensor) -> torch.Tensor:
+        return batch.to(self.device, torch.float32, memory_format=torch.channels_last)
 
     @cached_property
     def _tuned(self) -> Any:
         """Channels-last, with a ResNet's batch norms folded into its convolutions."""
         is_resnet = isinstance(self.network, timm.models.ResNet)
-        network: Any = fuse(self.network) if is_resnet else self.network
+        network: Any = _folded(self.network) if is_resnet else self.network
         return network.to(self.device, memory_format=torch.channels_last)
 
 
-def _arrays(network: torch.nn.Module) -> dict[str, np.ndarray]:
+def _folded(resnet: nn.Module) -> nn.Module:
+    """torch.fx would fold it too, but would drop the method that gives the early layers."""
+    resnet = deepcopy(resnet)
+    for parent in list(resnet.modules()):
+        for (first, convolution), (second, norm) in pairwise(list(parent.named_children())):
+            if type(convolution) is nn.Conv2d and type(norm) is nn.BatchNorm2d:
+                setattr(parent, first, nn.utils.fuse_conv_bn_eval(convolution, norm))
+                setattr(parent, second, nn.Identity())
+    return resnet
+
+
+def _arrays(network: nn.Module) -> dict[str, np.ndarray]:
     return {name: tensor.cpu().numpy().copy() for name, tensor in network.state_dict().items()}
 
 
-def _hash_weights(network: torch.nn.Module) -> str:
+def _hash_weights(network: nn.Module) -> str:
     hasher = hashlib.sha256()
     for name, array in sorted(_arrays(network).items()):
         hasher.update(name.encode() + array.tobytes())

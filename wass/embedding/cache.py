@@ -15,7 +15,8 @@ FORMAT_VERSION = 2
 class FeatureCache:
     """One SQLite file for each backbone: a batch is stored whole or not at all."""
 
-    def __init__(self, fingerprint: str) -> None:
+    def __init__(self, fingerprint: str, dtype: str = "<f4") -> None:
+        self.dtype = dtype
         self.path = cache_dir() / f"embeddings-v{FORMAT_VERSION}" / f"{fingerprint}.sqlite"
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with self._transaction() as database:
@@ -28,14 +29,14 @@ class FeatureCache:
         query = "SELECT CAST(row AS BLOB), CAST(checksum AS INTEGER) FROM features WHERE image = ?"
         with self._transaction() as database:
             return {
-                image: np.frombuffer(row, "<f4")
+                image: np.frombuffer(row, self.dtype)
                 for image in images
                 for row, checksum in database.execute(query, (image,))
                 if row and zlib.crc32(image + row) == checksum
             }
 
     def put(self, images: Sequence[bytes], features: np.ndarray) -> None:
-        rows = zip(images, (row.tobytes() for row in features.astype("<f4")), strict=True)
+        rows = zip(images, (row.tobytes() for row in features.astype(self.dtype)), strict=True)
         with self._transaction() as database:
             database.executemany(
                 "INSERT OR REPLACE INTO features VALUES (?, ?, ?)",

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -12,10 +13,22 @@ from wass.embedding.backbone import Backbone
 from wass.embedding.cache import FeatureCache
 
 
+class Extracted(NamedTuple):
+    """Rows for the readable pictures, in order, and the positions of the others."""
+
+    features: np.ndarray
+    skipped: list[int]
+    layers: tuple[np.ndarray, ...]
+
+
 def extract(
-    pictures: Sequence[Picture], backbone: Backbone, skip_bad: bool = False, progress: bool = True
-) -> tuple[np.ndarray, list[int]]:
-    """The features of the readable pictures, in order, and the positions of the others."""
+    pictures: Sequence[Picture],
+    backbone: Backbone,
+    skip_bad: bool = False,
+    progress: bool = True,
+    layers: bool = False,
+) -> Extracted:
+    """With `layers`, also the early layers, if the backbone has any."""
 
     def refuse(error: BadImageError) -> None:
         if not skip_bad:
@@ -36,10 +49,12 @@ def extract(
         except BadImageError as error:
             return error
 
-    cache = FeatureCache(backbone.spec.fingerprint)
+    name, places = backbone.spec.fingerprint, backbone.layers if layers else {}
+    caches = [FeatureCache(name), *(FeatureCache(f"{name}-layer{p}", "<f2") for p in places)]
     keys = [identify(picture) for picture in pictures]
-    rows = cache.get(keys)
-    todo = {key: item for key, item in zip(keys, pictures, strict=True) if key and key not in rows}
+    stored = [cache.get(keys) for cache in caches]
+    done = set(keys).intersection(*stored)
+    todo = {key: item for key, item in zip(keys, pictures, strict=True) if key and key not in done}
     pending = list(todo)
     # A GPU outruns one decoder; on a CPU the network has all the cores.
     decoders = 1 if backbone.device.type == "cpu" else None
@@ -50,14 +65,18 @@ def extract(
             decoded = dict(zip(batch, pool.map(decode, map(todo.get, batch)), strict=True))
             good = {key: item for key, item in decoded.items() if isinstance(item, torch.Tensor)}
             if good:
-                features = backbone(torch.stack(list(good.values())))
-                cache.put(list(good), features)
-                rows.update(zip(good, features, strict=True))
+                pixels = torch.stack(list(good.values()))
+                outputs = backbone.with_layers(pixels) if places else [backbone(pixels)]
+                for cache, rows, output in zip(caches, stored, outputs, strict=True):
+                    cache.put(list(good), output)
+                    rows.update(zip(good, output, strict=True))
+                done.update(good)
             for item in decoded.values():
                 if isinstance(item, BadImageError):
                     refuse(item)
             bar.update(len(batch))
-    if not rows:
+    if not done:
         raise ValueError(f"none of the {len(pictures)} images could be read")
-    skipped = [position for position, key in enumerate(keys) if key not in rows]
-    return np.stack([rows[key] for key in keys if key in rows]), skipped
+    skipped = [position for position, key in enumerate(keys) if key not in done]
+    features, *early = (np.stack([rows[key] for key in keys if key in done]) for rows in stored)
+    return Extracted(features, skipped, tuple(early))

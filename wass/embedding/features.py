@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,7 @@ class Features:
         paths: Each image's absolute path.
         backbone: The network, weights and preprocessing that made the features.
         skipped: The unreadable files that ``skip_bad`` left out.
+        layers: The backbone's early layers, if they were asked for: an array for each.
     """
 
     features: np.ndarray = field(repr=False)
@@ -40,6 +41,7 @@ class Features:
     backbone: BackboneSpec | None = None
     skipped: tuple[str, ...] = ()
     columns: tuple[str, ...] | None = field(default=None, repr=False)
+    layers: tuple[np.ndarray, ...] = field(default=(), repr=False)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.features, dtype) if copy else np.asarray(self.features, dtype)
@@ -47,11 +49,21 @@ class Features:
     def __len__(self) -> int:
         return len(self.features)
 
+    def __getitem__(self, rows: Any) -> "Features":
+        """Some of the images, by slice, mask or row numbers."""
+        chosen = np.atleast_1d(np.arange(len(self))[rows])
+        labels, paths = (
+            a if a is None else np.asarray(a)[chosen] for a in (self.labels, self.paths)
+        )
+        features, *layers = (np.asarray(a)[chosen] for a in (self.features, *self.layers))
+        return replace(self, features=features, labels=labels, paths=paths, layers=tuple(layers))
+
     def save(self, path: str | Path) -> None:
         """Write an NPZ file that :func:`wass.load` and the commands read."""
         backbone = self.backbone and asdict(self.backbone)
         header = {"backbone": backbone, "skipped": self.skipped, "columns": self.columns}
         arrays = {"features": self.features, "labels": self.labels, "paths": self.paths}
+        arrays |= {f"early_layer{number}": layer for number, layer in enumerate(self.layers)}
         write_archive(path, "features", header, arrays)
 
 
@@ -63,6 +75,7 @@ def embed(
     weights: str | Path | None = None,
     device: Any = None,
     skip_bad: bool = False,
+    layers: bool = False,
 ) -> Features:
     """Embed a folder of images with a frozen, pretrained backbone.
 
@@ -76,24 +89,31 @@ def embed(
         weights: A local file of weights for ``model``, in place of the model hub's.
         device: A torch device. By default, CUDA if there is a GPU.
         skip_bad: Leave out unreadable images and list them, where they would raise an error.
+        layers: Keep two early layers too, from the same pass. :class:`wass.WassClassifier` gains
+            much from them, on images that are unlike the backbone's own training photographs.
     """
     listing = read_folder(folder)
     from wass.embedding.backbone import Backbone
 
-    return embed_listing(listing, Backbone.pretrained(model, size, device, weights), skip_bad)
+    backbone = Backbone.pretrained(model, size, device, weights)
+    return embed_listing(listing, backbone, skip_bad, layers)
 
 
-def embed_listing(listing: tuple[Sequence[Path], Any], backbone: Any, skip_bad: bool) -> Features:
+def embed_listing(
+    listing: tuple[Sequence[Path], Any], backbone: Any, skip_bad: bool, layers: bool = False
+) -> Features:
     from wass.embedding.extract import extract
 
     paths, labels = listing
-    features, bad = extract(paths, backbone, skip_bad)
+    if layers and not backbone.layers:
+        warnings.warn(f"{backbone.spec.model} gives its last layer alone", stacklevel=3)
+    features, bad, early = extract(paths, backbone, skip_bad, layers=layers)
     names = np.array([str(path.absolute()) for path in paths])
     skipped = tuple(names[bad].tolist())
     for name in skipped:
         warnings.warn(f"skipped the unreadable image {name}", stacklevel=3)
     kept = None if labels is None else np.delete(labels, bad)
-    return Features(features, kept, np.delete(names, bad), backbone.spec, skipped)
+    return Features(features, kept, np.delete(names, bad), backbone.spec, skipped, layers=early)
 
 
 def read_features(path: Path, options: TableOptions) -> Features:
@@ -130,4 +150,6 @@ def features_from_archive(
         raise ValueError(f"'paths' in {path} must name one file for each of {len(features)} rows")
     backbone = BackboneSpec(**header["backbone"]) if header.get("backbone") else None
     columns = tuple(header["columns"]) if header.get("columns") else None
-    return Features(features, labels, paths, backbone, tuple(header.get("skipped", ())), columns)
+    layers = tuple(array for name, array in arrays.items() if name.startswith("early_layer"))
+    skipped = tuple(header.get("skipped", ()))
+    return Features(features, labels, paths, backbone, skipped, columns, layers)
