@@ -10,10 +10,11 @@ import numpy as np
 
 from wass.data.archive import write_archive
 from wass.embedding.spec import BackboneSpec
-from wass.transfer.predictors import PREDICTORS
+from wass.transfer.predictors import PREDICTORS, EarlyLayer, LayeredPredictor
 
 _ARRAYS = ("classes_", "source_classes_", "weights_")
 _VALUES = ("n_features_in_", "source_used_", "training_")
+_LAYERED = ("last_layer", "middle_layer", "first_layer")
 
 
 def save_model(model: Any, path: str | Path) -> None:
@@ -31,14 +32,19 @@ def save_model(model: Any, path: str | Path) -> None:
         parameters["random_state"] = None
     header = {
         "parameters": parameters,
-        "predictor": next(n for n, kind in PREDICTORS.items() if type(model.predictor_) is kind),
+        "predictor": _kind(model.predictor_),
+        "layered": model.layered_ and _kind(model.layered_.last),
+        "rehearsed_gain_": model.rehearsed_gain_,
         "backbone": model.backbone_ and asdict(model.backbone_),
         "columns": model._columns,
         "feature_names_in_": list(getattr(model, "feature_names_in_", [])),
         **{name: getattr(model, name) for name in _VALUES},
     }
     arrays = {name: getattr(model, name) for name in _ARRAYS}
-    arrays |= {f"predictor.{name}": array for name, array in model.predictor_._asdict().items()}
+    parts = {"predictor": model.predictor_}
+    if model.layered_:
+        parts |= dict(zip(_LAYERED, [model.layered_.last, *model.layered_.early], strict=True))
+    arrays |= {f"{p}.{name}": a for p, part in parts.items() for name, a in part._asdict().items()}
     arrays |= {f"backbone.{name}": array for name, array in (state or {}).items()}
     write_archive(path, "model", header, arrays)
 
@@ -53,12 +59,22 @@ def model_from_archive(
     for name in (*_ARRAYS, *_VALUES):
         setattr(model, name, arrays[name] if name in _ARRAYS else header[name])
     model.predictor_ = PREDICTORS[header["predictor"]](**group("predictor."))
+    model.layered_, model.rehearsed_gain_ = None, header.get("rehearsed_gain_")
+    if kind := header.get("layered"):  # not in version 1
+        last, *early = (group(f"{part}.") for part in _LAYERED)
+        model.layered_ = LayeredPredictor(
+            PREDICTORS[kind](**last), [EarlyLayer(**e) for e in early]
+        )
     model.backbone_ = header["backbone"] and BackboneSpec(**header["backbone"])
     model._backbone_state = group("backbone.") or None
     model._columns = header["columns"] and tuple(header["columns"])
     if header["feature_names_in_"]:
         model.feature_names_in_ = np.array(header["feature_names_in_"], dtype=object)
     return model
+
+
+def _kind(predictor: Any) -> str:
+    return next(name for name, kind in PREDICTORS.items() if type(predictor) is kind)
 
 
 def _plain(value: Any) -> Any:

@@ -1,72 +1,121 @@
-"""Our recipe: keep the backbone's features, add what the source teaches, and check it."""
+"""Our recipe: keep the backbone's features, add what the source teaches, and check it.
 
-from typing import Any
+Features come as a list of layers, the backbone's last layer first.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from wass.selection.solve import ranking, select
-from wass.transfer.lens import Lens, learn_lens, some_rows
-from wass.transfer.predictors import LensPredictor, ProbePredictor
+from wass.selection.solve import select
+from wass.transfer.lens import Lens, some_rows
+from wass.transfer.predictors import (
+    EarlyLayer,
+    LayeredPredictor,
+    LensPredictor,
+    Predictor,
+    ProbePredictor,
+)
 from wass.transfer.probe import Probe, fit_probe, losses, normalise
+from wass.transfer.rehearsal import plain_weights, rehearse
+from wass.transfer.views import Mix, View, learn_views, mixed
 
+ARCHIVE = 128  # a source with more classes than this is narrowed down
+CHOSEN = 48  # to about this many
 _ROWS_FOR_SELECTION = 2000
 _TARGETS_FOR_SELECTION = 300
-_MOST_CLASSES = 128
 _LOAN = 0.5
 _LEAST_AFFINITY = 0.3
+
+
+class Fitted(NamedTuple):
+    """`last` needs the last layer alone. `left_out` has each shot's leave-one-out prediction."""
+
+    last: Predictor
+    layered: LayeredPredictor | None
+    left_out: np.ndarray | None
+    rehearsed_gain: float | None = None
 
 
 def broad_weights(
     source: np.ndarray,
     codes: np.ndarray,
+    classes: np.ndarray,
     target: np.ndarray,
     namesakes: np.ndarray,
     seed: int,
-    device: Any,
-    memory_limit: int | str,
+    **options: Any,
 ) -> np.ndarray:
-    """Half on WaSS's choice, capped so that it is broad; half spread over the nearest classes."""
-    classes = codes.max() + 1
-    kept = min(classes, _MOST_CLASSES)
-    rows = some_rows(codes, np.arange(classes), max(19, _ROWS_FOR_SELECTION // classes), seed)
+    """WaSS on a sample of each class, capped so that a lens has enough classes to learn from.
+
+    A small source has few to spare, so there half of the weight is spread over all of them.
+    """
+    count = len(classes)
+    rows = some_rows(codes, np.arange(count), max(19, _ROWS_FOR_SELECTION // count), seed)
     shots = np.random.default_rng(seed).permutation(len(target))[:_TARGETS_FOR_SELECTION]
-    selection = select(
-        normalise(source[rows]),
-        codes[rows],
-        normalise(target[shots]),
-        max_weight=min(1, 4 / kept),
-        memory_limit=memory_limit,
-        device=device,
-    )
-    near = np.zeros(classes)
-    near[ranking(selection.weights, selection.scores)[:kept]] = 1
-    near[namesakes[namesakes >= 0]] = 1
-    return (selection.weights + near / near.sum()) / 2
+    cap = 1 / CHOSEN if count > ARCHIVE else min(1, 4 / count)
+    problem = normalise(source[rows]), classes[codes[rows]], normalise(target[shots])
+    weights = select(*problem, **{"max_weight": cap} | options).weights
+    if count <= ARCHIVE:
+        return (weights + 1 / count) / 2
+    weights[namesakes[namesakes >= 0]] = 1 / CHOSEN
+    return weights
 
 
-def fit_target_only(target: np.ndarray, codes: np.ndarray) -> ProbePredictor:
-    return _predictor(fit_probe(normalise(target), codes))
+def fit_target_only(target: Sequence[np.ndarray], codes: np.ndarray) -> Fitted:
+    shots = [normalise(layer) for layer in target]
+    alone = fit_probe(shots[0], codes)
+    if len(shots) == 1:
+        return Fitted(_predictor(alone), None, _left_out(alone))
+    scales = np.sqrt(plain_weights(len(shots)))
+    probe = fit_probe(np.hstack([s * rows for s, rows in zip(scales, shots, strict=True)]), codes)
+    last, *early = (s * part for s, part in zip(scales, _parts(probe, shots), strict=True))
+    unseen = [EarlyLayer(0 * w[:, 0], w.T[:0], np.zeros(0), w) for w in early]
+    layered = LayeredPredictor(_predictor(probe._replace(weight=last)), unseen)
+    return Fitted(_predictor(alone), layered, _left_out(probe))
 
 
 def fit_auto(
-    source: np.ndarray,
+    source: Sequence[np.ndarray],
     source_codes: np.ndarray,
     weights: np.ndarray,
-    target: np.ndarray,
+    target: Sequence[np.ndarray],
     codes: np.ndarray,
     namesakes: np.ndarray,
     seed: int,
-) -> LensPredictor | ProbePredictor:
+) -> Fitted:
     """`namesakes` gives each target class's source class of the same label, or -1."""
-    shots = normalise(target)
-    alone = fit_probe(shots, codes)
-    lens = learn_lens(source, source_codes, weights, seed)
-    features, posteriors = lens.view(shots)
-    loans = _loans(lens, shots, codes, np.flatnonzero(weights)[:, None] == namesakes)
-    helped = fit_probe(features, codes, posteriors @ loans)
-    if _does_worse(helped, alone, codes):
-        return _predictor(alone)
-    return LensPredictor(*lens, loans, *_predictor(helped))
+    shots = [normalise(layer) for layer in target]
+    views = learn_views(source, source_codes, weights, seed)
+    loans = _loans(views[0].lens, shots[0], codes, np.flatnonzero(weights)[:, None] == namesakes)
+    mix, gain = Mix((1,), 0), None
+    if len(shots) > 1 or len(weights) > ARCHIVE:
+        mix, gain = rehearse(views, source, source_codes, weights, shots, codes, seed)
+
+    alone = fit_probe(shots[0], codes)
+    head_mix = Mix((1,), mix.span if len(weights) > ARCHIVE else 0)
+    helped, head = _fit_views(views[:1], shots[:1], codes, head_mix, loans)
+    last, probe = (
+        (_predictor(alone), alone) if _does_worse(helped, alone, codes) else (head.last, helped)
+    )
+    if len(shots) > 1:
+        helped, layered = _fit_views(views, shots, codes, mix, loans)
+        if not _does_worse(helped, probe, codes):
+            return Fitted(last, layered, _left_out(helped), gain)
+    return Fitted(last, None, _left_out(probe), gain)
+
+
+def _fit_views(
+    views: list[View], shots: list[np.ndarray], codes: np.ndarray, mix: Mix, loans: np.ndarray
+) -> tuple[Probe, LayeredPredictor]:
+    lens = views[0].lens
+    seen = [view.look(rows) for view, rows in zip(views, shots, strict=True)]
+    probe = fit_probe(np.hstack(mixed(views, seen, mix)), codes, lens.view(shots[0])[1] @ loans)
+    last, *early = (w.T for w in mixed(views, [part.T for part in _parts(probe, seen)], mix))
+    layers = [EarlyLayer(*view.lens[:3], w) for view, w in zip(views[1:], early, strict=True)]
+    head = LensPredictor(*lens, loans, *_predictor(probe._replace(weight=last)))
+    return probe, LayeredPredictor(head, layers)
 
 
 def _loans(lens: Lens, shots: np.ndarray, codes: np.ndarray, same_label: np.ndarray) -> np.ndarray:
@@ -95,3 +144,12 @@ def _does_worse(helped: Probe, alone: Probe, codes: np.ndarray) -> bool:
 
 def _predictor(probe: Probe) -> ProbePredictor:
     return ProbePredictor(probe.weight, probe.bias, np.array(probe.sharpness))
+
+
+def _parts(probe: Probe, layers: list[np.ndarray]) -> list[np.ndarray]:
+    """The probe's weights for each of the layers that it saw side by side."""
+    return np.split(probe.weight, np.cumsum([layer.shape[1] for layer in layers[:-1]]))
+
+
+def _left_out(probe: Probe) -> np.ndarray | None:
+    return None if probe.held_out is None else probe.held_out.argmax(axis=1)

@@ -1,7 +1,5 @@
 """`wass.WassClassifier`."""
 
-import re
-import warnings
 from collections.abc import Mapping
 from numbers import Integral, Real
 from pathlib import Path
@@ -20,14 +18,15 @@ from wass.inputs import (
     shared_space,
 )
 from wass.model_files import save_model
+from wass.selection.backends import blocks
 from wass.selection.memory import DEFAULT_LIMIT, parse_size
 from wass.transfer import auto
 from wass.transfer.draws import check_weights
-from wass.transfer.predictors import LensPredictor, NetworkPredictor, Predictor
+from wass.transfer.predictors import LensPredictor, NetworkPredictor
 from wass.transfer.selectors import Selector, find_selector
-from wass.transfer.source import unpack_source
+from wass.transfer.source import shared_layers, unpack_source
 
-RECIPES = ("auto", "paper", "target-only", "untrained")
+RECIPES = ("auto", "paper", "target-only", "layers-only", "untrained")
 _COUNTS = (
     "source_budget",
     "width",
@@ -44,17 +43,19 @@ class WassClassifier(ClassifierMixin, BaseEstimator):
 
     Args:
         recipe: ``"auto"`` keeps the backbone's features, adds what the source teaches, and drops
-            the source if that does worse on left-out shots. ``"paper"`` pre-trains a network on
-            the weighted source and fine-tunes its last layer. Two controls ignore the source:
-            ``"target-only"`` is a ridge probe, and ``"untrained"`` the paper's network without
-            pre-training.
+            the source if that does worse on left-out shots. It uses the early layers too if the
+            target and the source come from ``wass.embed(..., layers=True)``. ``"paper"``
+            pre-trains a network on the weighted source and fine-tunes its last layer. Three
+            controls ignore the source: ``"target-only"`` is a ridge probe on the last layer,
+            ``"layers-only"`` the same on all the layers given, and ``"untrained"`` the paper's
+            network without pre-training.
         selector: ``"wass"``, ``"all"``, ``"rnd"``, ``"mn"``, ``"pada"``, ``"oss"``,
             ``"nn-vote"``, ``"uot-select"``, or a function
             ``f(source, labels, target, target_labels, rng, **options)`` that returns one weight
             for each source class, by sorted label.
         selector_options: Keyword arguments for the selector; ``"wass"`` takes those of
-            :func:`wass.select`. Under ``"auto"``, options replace that recipe's own broad use of
-            WaSS by exactly the selection that they describe.
+            :func:`wass.select`. Under ``"auto"``, they change that recipe's own selection,
+            which runs on a sample of each class, with a cap on the weights.
         source_budget: Paper's recipe: the number of source rows drawn for pre-training.
         width: Paper's recipe: the width of the layer that fine-tuning sees.
         folds: Paper's recipe: how many of the five folds to train and average.
@@ -73,6 +74,10 @@ class WassClassifier(ClassifierMixin, BaseEstimator):
         source_classes_: The sorted source labels; empty for the controls.
         weights_: The weight of each source class.
         source_used_: Whether the fitted model depends on the source.
+        layers_used_: Whether it uses the early layers. It then still predicts from the last layer
+            alone, less well, when it is given plain features.
+        rehearsed_gain_: What the source added to the accuracy, as a fraction, when ``"auto"``
+            rehearsed on the source classes nearest to the target; None if it could not.
         training_: For the paper's recipe, each fold's epochs and whether it stopped early.
         backbone_: The backbone of the features, if they came from :func:`wass.embed`.
     """
@@ -144,19 +149,24 @@ class WassClassifier(ClassifierMixin, BaseEstimator):
         if len(source_classes):
             weights = self._weigh(*data, source_classes, classes, namesakes, int(seed))
 
-        predictor: Predictor
         training: dict[str, list[Any]] = {}
-        if self.recipe == "target-only":
-            predictor = auto.fit_target_only(target, codes)
-        elif self.recipe == "auto":
-            predictor = auto.fit_auto(*data[:2], weights, *data[2:], namesakes, int(seed))
+        if self.recipe == "auto":
+            known, shots = shared_layers(X_source=(X_source, source), X=(X, target))
+            fitted = auto.fit_auto(known, source_codes, weights, shots, codes, namesakes, int(seed))
+        elif self.recipe == "layers-only":
+            fitted = auto.fit_target_only(*shared_layers(X=(X, target)), codes)
+        elif self.recipe == "target-only":
+            fitted = auto.fit_target_only([target], codes)
         else:
-            predictor, training = self._fit_network(*data, weights, int(seed))
+            network, training = self._fit_network(*data, weights, int(seed))
+            fitted = auto.Fitted(network, None, None)
 
         validate_data(self, X if hasattr(X, "iloc") else target, skip_check_array=True)
         self.classes_, self.source_classes_, self.weights_ = classes, source_classes, weights
-        self.predictor_, self.training_, self.backbone_ = predictor, training, backbone
-        self.source_used_ = isinstance(predictor, LensPredictor) or "pretrain_epochs" in training
+        self.predictor_, self.layered_, self._left_out, self.rehearsed_gain_ = fitted
+        self.training_, self.backbone_ = training, backbone
+        head = fitted.layered.last if fitted.layered else fitted.last
+        self.source_used_ = isinstance(head, LensPredictor) or "pretrain_epochs" in training
         columns = getattr(X, "columns", None)
         self._columns = None if columns is None else tuple(map(str, columns))
         self._backbone_state: dict[str, np.ndarray] | None = None
@@ -168,13 +178,21 @@ class WassClassifier(ClassifierMixin, BaseEstimator):
         shared_space(X=X, model=self)
         rows = as_finite_matrix(X, "X")
         validate_data(self, X if hasattr(X, "iloc") else rows, reset=False, skip_check_array=True)
-        parts = np.split(rows, range(4096, len(rows), 4096))
-        return np.concatenate([self.predictor_.probabilities(part) for part in parts])
+        predictor: Any = self.predictor_
+        layers = [rows]
+        if self.layered_ and getattr(X, "layers", ()):
+            predictor, (layers,) = self.layered_, shared_layers(X=(X, rows))
+        parts = ([layer[part] for layer in layers] for part in blocks(len(rows), 4096))
+        return np.concatenate([predictor.probabilities(*part) for part in parts])
 
     def predict(self, X: Any) -> np.ndarray:
         """The likeliest class of each row."""
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
+
+    @property
+    def layers_used_(self) -> bool:
+        return self.layered_ is not None
 
     def save(self, path: str | Path) -> None:
         """Write one file for :func:`wass.load`, with the backbone's weights if it is known."""
@@ -206,19 +224,10 @@ class WassClassifier(ClassifierMixin, BaseEstimator):
     ) -> np.ndarray:
         limit = _number(self.memory_limit)
         options = {name: _number(value) for name, value in (self.selector_options or {}).items()}
-        if (self.recipe, str(self.selector).lower()) == ("auto", "wass") and not options:
-            with warnings.catch_warnings(record=True) as caught:
-                warnings.simplefilter("always")
-                weights = auto.broad_weights(
-                    source, source_codes, target, namesakes, seed, self.device, limit
-                )
-            for warning in caught:  # that selection knows the classes only by position
-                text = re.sub(
-                    r"(?<=\(class )\d+",
-                    lambda position: str(source_classes[int(position[0])]),
-                    str(warning.message),
-                )
-                warnings.warn(text, warning.category, stacklevel=3)
+        if (self.recipe, str(self.selector).lower()) == ("auto", "wass"):
+            options = {"device": self.device, "memory_limit": limit} | options
+            problem = source, source_codes, source_classes, target, namesakes
+            weights = auto.broad_weights(*problem, seed, **options)
         else:
             selector = find_selector(self.selector, options, self.device, limit)
             labels, target_labels = source_classes[source_codes], classes[codes]

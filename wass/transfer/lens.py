@@ -9,12 +9,12 @@ from sklearn.utils.extmath import randomized_svd
 from wass.transfer.draws import draw
 from wass.transfer.probe import normalise, unit_rows
 
-# Chosen on the paper's splits, and on no others.
+# Chosen on the paper's splits, and kept after trials on the mixed archive's development tasks.
 _ROWS_PER_MEAN = 200
 _ROWS_FOR_VARIATION = 2000
 _DIRECTIONS = 128
 # A direction is halved in variance when it holds this share of all within-class variance.
-_DAMPING, _DAMPING_FOR_RESEMBLANCE = 0.01, 0.002
+_DAMPING, STRONG_DAMPING = 0.01, 0.002
 _CONFIDENCE = 7.0
 _RESEMBLANCE_WEIGHT = 0.15
 
@@ -37,7 +37,7 @@ class Lens(NamedTuple):
         return unit_rows(centred - (centred @ self.directions.T * removed) @ self.directions)
 
     def affinities(self, rows: np.ndarray) -> np.ndarray:
-        return self.damp(rows, _DAMPING_FOR_RESEMBLANCE) @ self.prototypes.T
+        return self.damp(rows, STRONG_DAMPING) @ self.prototypes.T
 
     def view(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The damped backbone features with the learned ones beside them, and class posteriors."""
@@ -72,7 +72,7 @@ def learn_lens(source: np.ndarray, codes: np.ndarray, weights: np.ndarray, seed:
     shares = spreads**2 / (np.square(deviations).sum() + np.float32(1e-12))
     lens = Lens(weights[used].astype("f4") @ means, directions, shares, means)
 
-    prototypes = lens.damp(means, _DAMPING_FOR_RESEMBLANCE)
+    prototypes = lens.damp(means, STRONG_DAMPING)
     probe = drawn[:: max(1, len(drawn) // 400)]
-    own = lens.damp(points[probe], _DAMPING_FOR_RESEMBLANCE) * prototypes[members[probe]]
+    own = lens.damp(points[probe], STRONG_DAMPING) * prototypes[members[probe]]
     return lens._replace(prototypes=prototypes / max(float(own.sum(axis=1).mean()), 0.05))

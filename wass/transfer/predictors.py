@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from wass.transfer.lens import Lens
+from wass.transfer.lens import STRONG_DAMPING, Lens
 from wass.transfer.probe import normalise
 
 
@@ -14,8 +14,11 @@ class ProbePredictor(NamedTuple):
     bias: np.ndarray
     sharpness: np.ndarray
 
+    def scores(self, features: np.ndarray) -> np.ndarray:
+        return normalise(features) @ self.weight + self.bias
+
     def probabilities(self, features: np.ndarray) -> np.ndarray:
-        return softmax(self.sharpness * (normalise(features) @ self.weight + self.bias), axis=1)
+        return softmax(self.sharpness * self.scores(features), axis=1)
 
 
 class LensPredictor(NamedTuple):
@@ -28,10 +31,36 @@ class LensPredictor(NamedTuple):
     bias: np.ndarray
     sharpness: np.ndarray
 
-    def probabilities(self, features: np.ndarray) -> np.ndarray:
+    def scores(self, features: np.ndarray) -> np.ndarray:
         view, posteriors = Lens(*self[:4]).view(normalise(features).astype(float))
-        scores = view @ self.weight + self.bias + posteriors @ self.loans
-        return softmax(self.sharpness * scores, axis=1)
+        return view @ self.weight + self.bias + posteriors @ self.loans
+
+    def probabilities(self, features: np.ndarray) -> np.ndarray:
+        return softmax(self.sharpness * self.scores(features), axis=1)
+
+
+class EarlyLayer(NamedTuple):
+    """What one early layer adds to the scores."""
+
+    centre: np.ndarray
+    directions: np.ndarray
+    shares: np.ndarray
+    weight: np.ndarray
+
+    def scores(self, features: np.ndarray) -> np.ndarray:
+        lens = Lens(self.centre, self.directions, self.shares, prototypes=np.empty(0))
+        return lens.damp(normalise(features), STRONG_DAMPING) @ self.weight
+
+
+class LayeredPredictor(NamedTuple):
+    """One probe on the last layer and the early ones, split into a part for each."""
+
+    last: ProbePredictor | LensPredictor
+    early: list[EarlyLayer]
+
+    def probabilities(self, features: np.ndarray, *layers: np.ndarray) -> np.ndarray:
+        added = sum(part.scores(layer) for part, layer in zip(self.early, layers, strict=True))
+        return softmax(self.last.sharpness * (self.last.scores(features) + added), axis=1)
 
 
 class NetworkPredictor(NamedTuple):

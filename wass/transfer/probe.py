@@ -7,7 +7,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 from sklearn.linear_model import RidgeCV
 
-_PENALTY = 0.5  # in units of the shots' mean squared distance from their centre
+PENALTY = 0.5  # in units of the shots' mean squared distance from their centre
 _SHARPNESS = 8.0  # ridge scores to logits, until held-out scores say otherwise
 
 
@@ -36,7 +36,7 @@ def fit_probe(features: np.ndarray, codes: np.ndarray, offset: np.ndarray | floa
     """Regress the one-hot labels, less what `offset` already says of them."""
     features = features.astype(float)
     ridge = RidgeCV(
-        alphas=[_PENALTY * features.var(axis=0).sum() + 1e-9],
+        alphas=[PENALTY * features.var(axis=0).sum() + 1e-9],
         scoring="neg_mean_squared_error",
         store_cv_results=True,
         gcv_mode="eigen" if len(features) <= features.shape[1] else "svd",

@@ -1,9 +1,11 @@
-"""`wass.Source`."""
+"""`wass.Source`, and the layers that a source and a target have in common."""
 
 import warnings
 from dataclasses import dataclass, field
 from operator import length_hint
 from typing import Any
+
+import numpy as np
 
 
 @dataclass(eq=False)
@@ -43,3 +45,21 @@ def unpack_source(X_source: Any, y_source: Any, target_rows: int) -> tuple[Any, 
             stacklevel=3,
         )
     return X_source, y_source
+
+
+def shared_layers(**inputs: tuple[Any, np.ndarray]) -> list[list[np.ndarray]]:
+    """From each input as given and as a matrix: that matrix, then any early layers that all have."""
+    early = {name: tuple(getattr(given, "layers", ())) for name, (given, _) in inputs.items()}
+    if not all(early.values()):
+        if any(early.values()):
+            lacking = next(name for name in early if not early[name])
+            warnings.warn(
+                f"{lacking} has no early layers, so only the last is used; embed it with "
+                "layers=True (--layers)",
+                stacklevel=3,
+            )
+        return [[last] for _, last in inputs.values()]
+    for name, (_, last) in inputs.items():
+        if len(early[name]) != 2 or any(len(layer) != len(last) for layer in early[name]):
+            raise ValueError(f"{name} must have two early layers, with a row for each of its own")
+    return [[last, *reversed(early[name])] for name, (_, last) in inputs.items()]
