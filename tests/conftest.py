@@ -70,8 +70,14 @@ def embedded(monkeypatch):
     """The sizes of the batches that reach a backbone."""
     from wass.embedding.backbone import Backbone
 
-    sizes, call = [], Backbone.__call__
-    monkeypatch.setattr(Backbone, "__call__", lambda b, x: sizes.append(len(x)) or call(b, x))
+    sizes, move = [], Backbone._moved
+
+    def counted(backbone, batch):
+        if batch.std() > 0:  # not the blank picture that finds the early layers
+            sizes.append(len(batch))
+        return move(backbone, batch)
+
+    monkeypatch.setattr(Backbone, "_moved", counted)
     return sizes
 
 

@@ -59,7 +59,8 @@ def model_from_archive(
     for name in (*_ARRAYS, *_VALUES):
         setattr(model, name, arrays[name] if name in _ARRAYS else header[name])
     model.predictor_ = PREDICTORS[header["predictor"]](**group("predictor."))
-    model.layered_, model.rehearsed_gain_ = None, header.get("rehearsed_gain_")
+    model.layered_, model._left_out = None, None
+    model.rehearsed_gain_ = header.get("rehearsed_gain_")
     if kind := header.get("layered"):  # not in version 1
         last, *early = (group(f"{part}.") for part in _LAYERED)
         model.layered_ = LayeredPredictor(

@@ -14,6 +14,7 @@ def embed(
     flags: ReadingFlags,
     images: Annotated[Path, Argument(help="An image folder, or a feature table to convert.")],
     out: Annotated[Path | None, Option("--out", "-o", help="[default: NAME.npz]")] = None,
+    layers: Annotated[bool, Option("--layers", help="Keep early layers too, for `fit`.")] = False,
 ) -> None:
     """Turn images into a file of features."""
     from wass.cli.reading import Reader
@@ -24,6 +25,6 @@ def embed(
     if table_suffix(out) in (".csv", ".tsv", ".txt", ".parquet"):
         raise ValueError(f"features are saved as NPZ, so {out} would be misnamed")
     reader = Reader(flags)
-    (features,) = reader.features([reader.open(images)])
+    (features,) = reader.features([reader.open(images)], layers)
     save_together({out: features.save})
     say("Saved {:,} rows of {:,} features to {}".format(*features.features.shape, out))

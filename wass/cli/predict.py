@@ -28,7 +28,7 @@ def predict(
     if classifier.backbone_ is None and are_images(images):
         raise ValueError(f"{model_file} was fitted on a feature table, so it cannot read images")
     reader = Reader(flags, classifier.backbone_, classifier._backbone_state)
-    (data,) = reader.features([reader.open(images)])
+    (data,) = reader.features([reader.open(images)], classifier.layers_used_)
     data = aligned(data, classifier._columns, f"{model_file} and {images}")
 
     probabilities = classifier.predict_proba(data)

@@ -64,7 +64,7 @@ class Reader:
         self.spec = self.spec or table.backbone
         return Input(path, table.labels, table)
 
-    def features(self, inputs: Sequence[Input]) -> list[Features]:
+    def features(self, inputs: Sequence[Input], layers: bool = False) -> list[Features]:
         """In one space. What can be checked is checked before any image is embedded."""
         tables = {str(item.path): item.table for item in inputs if item.table is not None}
         if named := next((path for path in tables if tables[path].columns), None):
@@ -82,7 +82,7 @@ class Reader:
             _check_one_space(tables | {"the images": self._example(tables.values())})
         return [
             tables.get(str(item.path))
-            or embed_listing((item.images, item.labels), self.backbone, self.flags.skip_bad)
+            or embed_listing((item.images, item.labels), self.backbone, self.flags.skip_bad, layers)
             for item in inputs
         ]
 

@@ -49,6 +49,9 @@ def select(
         print(json.dumps(summary, indent=1))
     else:
         _print_selection(summary)
+        say(str(matching.scale))
+    for doubt in matching.doubts:
+        tell(f"warning: {doubt}")
     if not summary["converged"]:
         tell("warning: the solver stopped short of its tolerance; the gap says by how much")
 

@@ -55,7 +55,7 @@ def _caltech() -> Classes:
 def _cifar(download: bool) -> Classes:
     images = load_dataset("cifar100", download).subsample(POOL + TEST)
     for code, name in enumerate(images.classes):
-        own = [images.pictures[row] for row in np.flatnonzero(images.labels == code)]
+        own = [images.pictures[row] for row in np.flatnonzero(images.labels == code).tolist()]
         yield name, own[:-TEST], own[-TEST:]
 
 

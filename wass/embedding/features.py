@@ -49,6 +49,10 @@ class Features:
     def __len__(self) -> int:
         return len(self.features)
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return np.shape(self.features)
+
     def __getitem__(self, rows: Any) -> "Features":
         """Some of the images, by slice, mask or row numbers."""
         chosen = np.atleast_1d(np.arange(len(self))[rows])

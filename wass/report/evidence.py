@@ -1,4 +1,4 @@
-"""Did the source help? The model against the target-only probe, on images that neither saw."""
+"""Did the source help? A test set, the left-out shots and the rehearsal, in order of trust."""
 
 from typing import Any, NamedTuple
 
@@ -9,8 +9,13 @@ from tqdm import tqdm
 
 from wass.embedding.features import Features
 from wass.report.copies import find_copies
+from wass.transfer.auto import ARCHIVE
+from wass.transfer.rehearsal import STAND_INS
+from wass.transfer.source import Source
 
 _NAMED_CLASSES = 10
+_LEAST_REHEARSED_GAIN = 0.02
+_UNDECIDED = "These images cannot tell."
 
 
 class Evidence(NamedTuple):
@@ -34,55 +39,94 @@ def paired_interval(first: np.ndarray, second: np.ndarray) -> tuple[float, float
 def weigh_evidence(
     model: Any, source: Features, target: Features, test: Features | None = None
 ) -> Evidence:
-    """An image that either model trained on is not judged, and a repeated one is judged once."""
-    labels = np.asarray(target.labels)
-    probe = clone(model).set_params(recipe="target-only")
+    """The rival has the model's own layers and no source, so the layers' gain is not counted."""
     weights = _own_weights(model)
-    use = [_describe_use(model, weights)]
+    use = _describe_use(model, weights)
     numbers = find_copies(source, target, test)
-    if model.recipe == "target-only":
+    if model.recipe in ("target-only", "layers-only"):
         return Evidence("It was not used.", use, weights)
-    distinct = np.sort(np.unique(numbers[-1], return_index=True)[1])
-    unseen = ~np.isin(numbers[-1][distinct], np.concatenate(numbers[:-1]))
-    if not unseen.any():
-        advice = "Every image to judge on is a copy of one trained on. Pass others with --test."
-        return Evidence("It cannot be measured.", [advice, *use], weights)
-    if copies := len(numbers[-1]) - unseen.sum():
-        use.insert(0, f"Copies are no evidence, so {copies} of the images were not counted.")
-    if test is not None:
-        answers = np.array([m.predict(test) for m in (model, probe.fit(target, labels))])
-        right = (answers == np.asarray(test.labels))[:, distinct[unseen]]
-        basis = f"On {unseen.sum()} test images"
-    else:
-        folds = min(5, *(int(np.sum(labels[distinct] == label)) for label in set(labels)))
-        if folds < 2:
-            advice = "A class has one image, so none can be held out. Pass more with --test."
-            return Evidence("It cannot be measured.", [advice, *use], weights)
-        shots = target.features[distinct], labels[distinct]
-        right = _cross_validate((model, probe), source, *shots, folds)[:, unseen]
-        basis = f"By {folds}-fold cross-validation on the {unseen.sum()} target images"
-    low, high = paired_interval(*right)
-    answer = "Yes." if low > 0 else "No, it did harm." if high < 0 else "These images cannot tell."
-    ours, alone = 100 * right.mean(axis=1)
-    details = [
-        f"{basis}: {ours:.1f}% right, against {alone:.1f}% for the target alone.",
-        f"The difference is {ours - alone:+.1f} points "
-        f"(95% interval {100 * low:+.1f} to {100 * high:+.1f}).",
-    ]
+    rival = clone(model).set_params(recipe="layers-only" if model.layers_used_ else "target-only")
+    right, details = _measure((model, rival), source, target, test, numbers)
+    answer, difference = "It cannot be measured.", 0.0
+    if right is not None:
+        (low, high), (ours, alone) = paired_interval(*right), 100 * right.mean(axis=1)
+        answer = "Yes." if low > 0 else "No, it did harm." if high < 0 else _UNDECIDED
+        difference = ours - alone
+        details[:1] = [
+            f"{details[0]}: {ours:.1f}% right, against {alone:.1f}% for the target alone.",
+            f"The difference is {difference:+.1f} points "
+            f"(95% interval {100 * low:+.1f} to {100 * high:+.1f}).",
+        ]
+    if (gain := model.rehearsed_gain_) is not None:
+        details.append(
+            f"In a rehearsal on {STAND_INS} source classes like yours, the rest of the source "
+            f"added {100 * gain:+.1f} points. That is a guide to the sign more than to the size."
+        )
+        is_open = right is None or (answer == _UNDECIDED and difference >= 0)
+        if is_open and model.source_used_ and gain >= _LEAST_REHEARSED_GAIN:
+            answer = "Probably."
+    elif model.recipe == "auto" and len(model.weights_) > ARCHIVE:
+        details.append("There was no rehearsal: no group of source classes is enough like yours.")
     return Evidence(answer, details + use, weights)
 
 
+def _measure(
+    rivals: tuple[Any, Any],
+    source: Features,
+    target: Features,
+    test: Features | None,
+    numbers: list[np.ndarray],
+) -> tuple[np.ndarray | None, list[str]]:
+    """Which images each rival gets right, if any can be judged, and lines that say how.
+
+    An image that either trained on is not judged, and a repeated one is judged once.
+    """
+    distinct = np.sort(np.unique(numbers[-1], return_index=True)[1])
+    unseen = ~np.isin(numbers[-1][distinct], np.concatenate(numbers[:-1]))
+    if not unseen.any():
+        return None, [
+            "Every image to judge on is a copy of one trained on. Pass others with --test."
+        ]
+    copies = len(numbers[-1]) - unseen.sum()
+    notes = [f"Copies are no evidence, so {copies} of the images were not counted."] * bool(copies)
+    model, rival = rivals[0], rivals[1].fit(target, target.labels)
+    if test is not None:
+        right = np.array([m.predict(test) == test.labels for m in (model, rival)])
+        return right[:, distinct[unseen]], [f"On {unseen.sum()} test images", *notes]
+    shots = target[distinct]
+    folds = min(5, *(int(np.sum(shots.labels == label)) for label in model.classes_))
+    if folds < 2:
+        return None, ["A class has one image, so none can be held out. Pass more with --test."]
+    notes.append(
+        "Images taken together flatter both accuracies, so expect less on new ones; the "
+        "difference is the better guide. --test measures both."
+    )
+    if model._left_out is None:
+        right = _cross_validate(rivals, source, shots, folds)
+        basis = f"By {folds}-fold cross-validation on the {unseen.sum()} target images"
+    else:  # a ridge probe knows what it would say of each shot had it not seen it
+        if len(shots) < len(target):
+            model, rival = (_refitted(m, shots, source) for m in rivals)
+        right = np.array([m.classes_[m._left_out] == shots.labels for m in (model, rival)])
+        basis = f"Leaving out each of the {unseen.sum()} target images in turn"
+    return right[:, unseen], [basis, *notes]
+
+
 def _cross_validate(
-    rivals: tuple[Any, Any], source: Features, rows: np.ndarray, labels: np.ndarray, folds: int
+    rivals: tuple[Any, Any], source: Features, shots: Features, folds: int
 ) -> np.ndarray:
     """Whether each rival gets each row right when it is held out."""
-    right = np.empty((2, len(labels)), bool)
-    splits = StratifiedKFold(folds, shuffle=True, random_state=0).split(labels, labels)
+    right = np.empty((2, len(shots)), bool)
+    splits = StratifiedKFold(folds, shuffle=True, random_state=0).split(shots.labels, shots.labels)
     for train, held in tqdm(splits, "Cross-validation", folds, leave=False, delay=1):
         for row, rival in zip(right, rivals, strict=True):
-            fitted = clone(rival).fit(rows[train], labels[train], source, source.labels)
-            row[held] = fitted.predict(rows[held]) == labels[held]
+            fitted = _refitted(rival, shots[train], source)
+            row[held] = fitted.predict(shots[held]) == shots[held].labels
     return right
+
+
+def _refitted(model: Any, shots: Features, source: Features) -> Any:
+    return clone(model).fit(shots, shots.labels, Source(source))
 
 
 def _own_weights(model: Any) -> list[tuple[str, float]]:
@@ -92,11 +136,16 @@ def _own_weights(model: Any) -> list[tuple[str, float]]:
     return [(str(model.source_classes_[i]), float(model.weights_[i])) for i in order]
 
 
-def _describe_use(model: Any, weights: list[tuple[str, float]]) -> str:
-    if weights:
-        heaviest = ", ".join(f"{name} ({share:.1%})" for name, share in weights[:_NAMED_CLASSES])
-        others = f" and {len(weights) - _NAMED_CLASSES} more" * (len(weights) > _NAMED_CLASSES)
-        return f"The model draws most on {heaviest}{others}."
-    if model.recipe == "auto":
-        return "The source did worse on left-out images, so the model uses the target alone."
-    return "The model uses the target alone."
+def _describe_use(model: Any, weights: list[tuple[str, float]]) -> list[str]:
+    if not weights:
+        reason = "The source did worse on left-out images, so the" * (model.recipe == "auto")
+        return [f"{reason or 'The'} model uses the target alone."]
+    heaviest = ", ".join(f"{name} ({share:.1%})" for name, share in weights[:_NAMED_CLASSES])
+    others = f" and {len(weights) - _NAMED_CLASSES} more" * (len(weights) > _NAMED_CLASSES)
+    lines = [f"The model draws most on {heaviest}{others}."]
+    if (model.recipe, str(model.selector).lower()) == ("auto", "wass"):
+        lines.append(
+            "These weights are broader than those of `wass select`, which finds the few classes "
+            "nearest to yours: learning what to ignore takes dozens, so each weight is capped."
+        )
+    return lines

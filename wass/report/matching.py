@@ -10,9 +10,12 @@ import numpy as np
 from tqdm import trange
 
 from wass.embedding.features import Features
+from wass.report.scale import Scale, chosen_for_length, measure_scale
 from wass.selection.memory import Budget, parse_size
 from wass.selection.solve import Selection, ranking, select
 from wass.transfer.draws import draw
+
+UNRELATED = "nothing in the source is near the target; its classes are only the least unlike it"
 
 
 def check_options(labels: Any, targets: int, options: dict[str, Any]) -> None:
@@ -48,6 +51,31 @@ class Matching:
         """A cap of one over the number of classes leaves only the uniform weights."""
         return self._again(self.target, max_weight=1 / len(self.selection.classes)).distance
 
+    @cached_property
+    def scale(self) -> Scale:
+        return measure_scale(
+            self.source.features, self.codes, self.target.features, self.target.labels
+        )
+
+    @cached_property
+    def doubts(self) -> list[str]:
+        """Reasons not to trust the chosen classes, however exact the solution."""
+        doubts = [UNRELATED] * self.scale.is_far
+        if self.options.get("metric", "euclidean") == "euclidean":
+            weights = self.selection.weights
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "class sizes range")
+                short = chosen_for_length(
+                    self.source.features, self.codes, self.target.features, weights
+                )
+            if len(short):
+                doubts.append(
+                    f"{weights[short].sum():.0%} of the weight is on classes such as "
+                    f"{self.selection.classes[short[0]]}, whose features are short rather than "
+                    "like the target's; try --metric cosine"
+                )
+        return doubts
+
     def summary(self) -> dict[str, Any]:
         selection = self.selection
         columns = selection.classes, selection.weights, selection.scores, np.bincount(self.codes)
@@ -61,6 +89,8 @@ class Matching:
             "lower_bound": selection.lower_bound,
             "gap": selection.gap,
             "converged": selection.converged,
+            "scale": self.scale._asdict(),
+            "warnings": self.doubts,
             "skipped": [*self.source.skipped, *self.target.skipped],
         }
 

@@ -54,9 +54,9 @@ def broad_weights(
     count = len(classes)
     rows = some_rows(codes, np.arange(count), max(19, _ROWS_FOR_SELECTION // count), seed)
     shots = np.random.default_rng(seed).permutation(len(target))[:_TARGETS_FOR_SELECTION]
-    cap = 1 / CHOSEN if count > ARCHIVE else min(1, 4 / count)
+    options.setdefault("max_weight", 1 / CHOSEN if count > ARCHIVE else min(1, 4 / count))
     problem = normalise(source[rows]), classes[codes[rows]], normalise(target[shots])
-    weights = select(*problem, **{"max_weight": cap} | options).weights
+    weights = select(*problem, **options).weights
     if count <= ARCHIVE:
         return (weights + 1 / count) / 2
     weights[namesakes[namesakes >= 0]] = 1 / CHOSEN

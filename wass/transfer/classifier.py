@@ -24,7 +24,7 @@ from wass.transfer import auto
 from wass.transfer.draws import check_weights
 from wass.transfer.predictors import LensPredictor, NetworkPredictor
 from wass.transfer.selectors import Selector, find_selector
-from wass.transfer.source import shared_layers, unpack_source
+from wass.transfer.source import early_layers, shared_layers, unpack_source
 
 RECIPES = ("auto", "paper", "target-only", "layers-only", "untrained")
 _COUNTS = (
@@ -154,7 +154,7 @@ class WassClassifier(ClassifierMixin, BaseEstimator):
             known, shots = shared_layers(X_source=(X_source, source), X=(X, target))
             fitted = auto.fit_auto(known, source_codes, weights, shots, codes, namesakes, int(seed))
         elif self.recipe == "layers-only":
-            fitted = auto.fit_target_only(*shared_layers(X=(X, target)), codes)
+            fitted = auto.fit_target_only(shared_layers(X=(X, target))[0], codes)
         elif self.recipe == "target-only":
             fitted = auto.fit_target_only([target], codes)
         else:
@@ -180,7 +180,7 @@ class WassClassifier(ClassifierMixin, BaseEstimator):
         validate_data(self, X if hasattr(X, "iloc") else rows, reset=False, skip_check_array=True)
         predictor: Any = self.predictor_
         layers = [rows]
-        if self.layered_ and getattr(X, "layers", ()):
+        if self.layered_ is not None and early_layers(X):
             predictor, (layers,) = self.layered_, shared_layers(X=(X, rows))
         parts = ([layer[part] for layer in layers] for part in blocks(len(rows), 4096))
         return np.concatenate([predictor.probabilities(*part) for part in parts])

@@ -47,9 +47,14 @@ def unpack_source(X_source: Any, y_source: Any, target_rows: int) -> tuple[Any, 
     return X_source, y_source
 
 
+def early_layers(features: Any) -> tuple[np.ndarray, ...]:
+    layers = getattr(features, "layers", ())
+    return layers if isinstance(layers, tuple) else ()  # a data frame may have such a column
+
+
 def shared_layers(**inputs: tuple[Any, np.ndarray]) -> list[list[np.ndarray]]:
-    """From each input as given and as a matrix: that matrix, then any early layers that all have."""
-    early = {name: tuple(getattr(given, "layers", ())) for name, (given, _) in inputs.items()}
+    """For each input, given with its matrix: the matrix, then early layers if all have them."""
+    early = {name: early_layers(given) for name, (given, _) in inputs.items()}
     if not all(early.values()):
         if any(early.values()):
             lacking = next(name for name in early if not early[name])

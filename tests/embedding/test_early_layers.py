@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+import timm
+import torch
+from scipy.stats import norm
+
+import wass
+from wass.embedding.backbone import Backbone
+from wass.embedding.layers import pool
+from wass.embedding.spec import BackboneSpec
+
+SMALL = {"model": "resnet18.a1_in1k", "size": 64}
+
+
+def untrained(name, **options):
+    network = timm.create_model(name, num_classes=0, **options)
+    preprocessing = timm.data.resolve_model_data_config(network) | {"input_size": (3, 64, 64)}
+    return Backbone(network, BackboneSpec(name, preprocessing, ""), "cpu")
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("resnet10t", {}),
+        ("convnext_atto", {}),
+        ("mobilenetv3_small_050", {}),
+        ("vit_tiny_patch16_224", {"img_size": 64}),
+    ],
+)
+def test_any_family_gives_two_layers_and_its_usual_features(name, options):
+    backbone, batch = untrained(name, **options), torch.rand(3, 3, 64, 64)
+    with torch.no_grad():
+        expected = backbone.network(batch).numpy()
+    last, *early = backbone.with_layers(batch)
+    np.testing.assert_allclose(last, expected, atol=1e-3 * np.abs(expected).max())
+    assert [layer.shape for layer in early] == [(3, width) for width in backbone.layers.values()]
+    assert len(early) == 2
+
+
+def test_pooling_is_a_gaussian_mean_over_each_ninth():
+    maps = torch.rand(1, 2, 6, 9)
+    down, across = (
+        norm.pdf((np.arange(n) + 0.5) * 3 / n, c, 0.55) for n, c in ((6, 0.5), (9, 2.5))
+    )
+    window = np.outer(down, across)
+    top_right = (maps[0].numpy() * window).sum(axis=(1, 2)) / window.sum()
+    np.testing.assert_allclose(pool(maps).reshape(3, 3, 2)[0, 2], top_right, rtol=1e-4)
+
+
+def test_layers_are_cached_and_leave_the_features_alone(
+    write_folder, tmp_path, embedded, monkeypatch
+):
+    monkeypatch.setenv("WASS_CACHE", str(tmp_path / "cache"))
+    folder = write_folder(tmp_path / "images", {"a": 0, "b": 1})
+    plain = wass.embed(folder, **SMALL)
+    first, second = (wass.embed(folder, layers=True, **SMALL) for _ in range(2))
+    assert sum(embedded) == 16 and plain.layers == ()
+    np.testing.assert_allclose(first.features, plain.features, atol=1e-4)
+    assert [layer.shape for layer in second.layers] == [(8, 9 * 128), (8, 9 * 256)]
+    np.testing.assert_array_equal(second[3:].layers[1], first.layers[1][3:])
+
+
+def test_a_network_without_layers_says_so(write_folder, tmp_path, monkeypatch):
+    monkeypatch.delattr(timm.models.ResNet, "forward_intermediates")
+    with pytest.warns(UserWarning, match="gives its last layer alone"):
+        assert wass.embed(write_folder(tmp_path, {"a": 0}), layers=True, **SMALL).layers == ()

@@ -1,0 +1,83 @@
+"""Whether a selection means anything: the nearest classes may be far, or merely short vectors."""
+
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.metrics import euclidean_distances
+from sklearn.preprocessing import normalize
+
+from wass.selection.solve import select
+from wass.transfer.lens import some_rows
+
+_SOURCE_ROWS, _TARGET_ROWS, _NEIGHBOURS = 20_000, 200, 3
+_EMBEDDING_WIDTH = 32  # fewer columns are measurements, whose lengths have a meaning
+# Set on the mixed archive's development tasks, and on PACS.
+_FAR_FOR_SOURCE, _FAR_FOR_TARGET = 1.3, 1.0
+_SHORT, _MISLED = 0.85, 0.25
+
+
+class Scale(NamedTuple):
+    """The median distance from a target image to its nearest source image, in two units.
+
+    `source` counts in the distance from such source images to the nearest of another class, and
+    `target` in the distance between images of different target classes. One class gives no unit.
+    """
+
+    source: float | None
+    target: float | None
+
+    @property
+    def is_far(self) -> bool:
+        return (self.source or 0) > _FAR_FOR_SOURCE or (self.target or 0) > _FAR_FOR_TARGET
+
+    def __str__(self) -> str:
+        units = ("the source's classes are from their neighbours", "its own classes are apart")
+        parts = [
+            f"{r:.2f} times as far as {u}"
+            for r, u in zip(self, units, strict=True)
+            if r is not None
+        ]
+        return f"From the source, the target is {', and '.join(parts)}." if parts else ""
+
+
+def measure_scale(
+    source: np.ndarray, codes: np.ndarray, target: np.ndarray, target_labels: np.ndarray | None
+) -> Scale:
+    rows, picks = _samples(codes, len(target), _SOURCE_ROWS)
+    known, wanted, codes = source[rows].astype(float), target[picks].astype(float), codes[rows]
+    if known.shape[1] >= _EMBEDDING_WIDTH:
+        known, wanted = normalize(known, copy=False), normalize(wanted)
+    distances = euclidean_distances(wanted, known)
+    near = distances.argsort(axis=1)[:, :_NEIGHBOURS].ravel()
+    apart = euclidean_distances(known[near], known)
+    steps = np.where(codes[near, None] == codes, np.inf, apart).min(axis=1)
+    labels = np.zeros(len(picks)) if target_labels is None else target_labels[picks]
+    between = euclidean_distances(wanted)[labels[:, None] != labels]
+    units = (np.median(lengths) if len(lengths) else 0 for lengths in (steps, between))
+    reach = np.median(distances.min(axis=1))
+    return Scale(*(float(reach / unit) if 0 < unit < np.inf else None for unit in units))
+
+
+def chosen_for_length(
+    source: np.ndarray, codes: np.ndarray, target: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """The classes with weight that have short features and are not near in angle, if they matter.
+
+    In many dimensions a short vector is fairly near to everything.
+    """
+    rows, picks = _samples(codes, len(target), 2000)
+    known, wanted, codes = source[rows].astype(float), target[picks], codes[rows]
+    lengths = np.linalg.norm(known, axis=1)
+    if known.shape[1] < _EMBEDDING_WIDTH or not (lengths.all() and wanted.any(axis=1).all()):
+        return np.empty(0, int)
+    lengths = np.bincount(codes, lengths) / np.bincount(codes)
+    by_angle = select(known, codes, wanted, metric="cosine", tol=1e-3, device="cpu").weights
+    suspect = (weights > 0) & (by_angle < 0.01) & (lengths < _SHORT * (by_angle @ lengths))
+    order = np.argsort(-weights, kind="stable")
+    return order[suspect[order] & (weights[suspect].sum() >= _MISLED)]
+
+
+def _samples(codes: np.ndarray, targets: int, size: int) -> tuple[np.ndarray, np.ndarray]:
+    classes = codes.max() + 1
+    rows = some_rows(codes, np.arange(classes), max(19, size // classes), 0)
+    return np.sort(rows), np.random.default_rng(0).permutation(targets)[:_TARGET_ROWS]
