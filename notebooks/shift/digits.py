@@ -126,6 +126,8 @@ def beats(test):
 
 
 def gain(test):
+    if np.isnan(test["p_holm"]):
+        return "an unknown amount, as the results have too few runs of these methods"
     return f"{gain_text(test)} points (p = {p_text(test['p_holm'])})"
 
 
@@ -244,7 +246,8 @@ for panel, part in points.groupby(["task", "method"], sort=False):
 matched = pd.Series(matched).unstack().reindex(points["task"].unique())[points["method"].unique()]
 hard = matched.index == "MNIST-MNISTM"
 results.expect((matched[hard] < 0.5).all(axis=None), "MNIST-M stays unsorted")
-results.expect(matched[~hard].mean().idxmin() == "Source", "adapting aligns USPS and MNIST")
+leaders = matched[~hard].T.idxmax()
+results.expect((leaders == "MARSc").all(), "MARSc aligns USPS and MNIST best")
 
 # %% tags=["hide-input"]
 figure, axes = plt.subplots(*matched.shape, figsize=(7, 2.2 * len(matched)), squeeze=False)
@@ -265,8 +268,9 @@ keep_figure("embeddings", figure)
 # One run at high shift. Dots are the source, crosses the target, and colours the digits.
 # ```
 #
-# Between USPS and MNIST, adapting draws the crosses into the clusters of dots. On MNIST-M the small
-# encoder never sorts the target into clusters, so MARS has nothing to count.
+# Between USPS and MNIST most crosses lie among dots of their own digit, and in this run MARSc puts
+# the most there. On MNIST-M the small encoder never sorts the target into clusters, so MARS has
+# nothing to count.
 #
 # (digits-visda)=
 # ## On a backbone's features
@@ -282,7 +286,7 @@ def in_words(setting):
     def percents(shares):
         runs = [(len(list(run)), f"{100 * share:.0f}") for share, run in groupby(shares)]
         if len(shares) == 3:
-            return " ".join(f"{100 * share:.0f}" for share in shares)
+            return ":".join(f"{100 * share:.0f}" for share in shares)
         return "equal" if len(runs) == 1 else ", ".join(f"{n} at {share}" for n, share in runs)
 
     if not setting.startswith(("three-", "twelve-")):

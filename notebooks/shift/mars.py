@@ -194,6 +194,9 @@ options = {"strength": 0.4, "epochs": 40, "critic_steps": 3, "learning_rate": 0.
 model = ShiftClassifier("mars-c", encoder=dense(2, 32), random_state=0, **options)
 packaged = model.fit(source, labels, target).predict(target)
 
+# %% [markdown]
+# We score the three sets of predictions against the hidden labels.
+
 # %%
 guesses = {"plain alignment": plain, "MARSc by hand": by_hand, "MARSc in the package": packaged}
 scores = pd.Series({name: 100 * balanced_accuracy_score(hidden, g) for name, g in guesses.items()})
@@ -279,6 +282,7 @@ evidence = (
     "On the toy under strong shift, not adapting scores {Source:.0f}%, plain alignment"
     " {WD_beta0:.0f}%, DANN {DANN:.0f}%, MARSg {MARSg:.0f}% and MARSc {MARSc:.0f}%"
 ).format(**means)
+evidence = "The results have too few runs of these methods" if holds is None else evidence
 claim("mars-repairs", "Label shift breaks plain alignment, and MARS repairs it", holds, evidence)
 results.expect(
     (means[["IW-WD", "WaSS-WD"]] < means["Source"]).all(), "misled weights lose to Source"

@@ -193,9 +193,9 @@ keep_figure("spiral", figure)
 # %% [markdown]
 # ```{glue:figure} spiral
 # :name: fig-partial-spiral
-# :alt: One plan ends on a round clump and the best on the spiral, beside twelve falling objectives.
+# :alt: One plan ends on a round clump and the best on the spiral, beside the twelve objectives.
 #
-# Every descent falls, but most stop at a clump. The lowest finds the mirrored spiral.
+# Most descents stop at a clump. The one with the lowest $J$ (orange) has found the mirrored spiral.
 # ```
 #
 # The package does the same in one call, with clusters of equal size as its starts. It finds the

@@ -54,14 +54,16 @@ def side_by_side(pairs):
     ours = accuracy.map("{:.1f}".format, "ignore") + recall.map(" ({:.0f})".format, "ignore")
     lines = {}
     for pair in pairs:
+        title = pair[0] if "MNIST" in pair[0] else " → ".join(pair)
         for who, table in {"ours": ours, "talk": talk}.items():
             if pair in table.index:
-                lines[" → ".join(dict.fromkeys(pair) if "MNIST" in pair[0] else pair), who] = (
-                    table.loc[pair]
-                )
+                lines[title, who] = table.loc[pair]
     table = pd.DataFrame(lines).T.reindex(columns=methods or accuracy.columns)
     return table.dropna(axis=1, how="all")
 
+
+# %% [markdown]
+# The pairs fall into three groups: MNIST, and Office-Caltech within or across kinds of feature.
 
 # %%
 pairs = list(dict.fromkeys([*accuracy.index, *talk.index]))
@@ -69,6 +71,7 @@ mnist = [pair for pair in pairs if "MNIST" in pair[0]]
 across = [(source, target) for source, target in pairs if source.split()[0] != target.split()[0]]
 within = [pair for pair in pairs if pair not in mnist + across]
 CAPTION = "Accuracy (recall) in percent."
+TOO_FEW = "The results have too few runs of these methods"
 
 # %% [markdown]
 # (pu-mnist)=
@@ -95,6 +98,7 @@ gains = [
 evidence = f"It leads in {tests['wins'].min()} of {len(draws)} draws, by {' and '.join(gains)}"
 evidence += f", where the talk has {their_lead['PU']:.1f} and {their_lead['PUSB']:.1f}"
 holds = ((tests["gain"] > 0) & (tests["p_holm"] < 0.05)).all() if tests["p"].notna().all() else None
+evidence = TOO_FEW if holds is None else evidence
 claim("pu-mnist", "P-W finds MNIST's ones better than PU and PUSB", holds, evidence)
 
 # %%
@@ -108,7 +112,7 @@ quote(lead=tests["gain"].min(), their_lead=their_lead.min())
 # P-W's own accuracy replicates, and it is ahead in every draw. But our kernel classifiers are far
 # stronger than the talk's, so its lead over the better of them shrinks from
 # {glue:text}`their_lead:.1f` points to {glue:text}`lead:.1f`. With so few draws, a lead that small
-# falls short of our test. More draws may well confirm it.
+# falls just short of our test once p is corrected. More draws may well confirm it.
 #
 # (pu-colour)=
 # ## A change of colour
@@ -124,6 +128,7 @@ evidence = (
     f" and P-W's from {before['P-W']:.0f}% to {after['P-W']:.0f}%"
 )
 holds = fall["P-GW"] < 5 if pd.notna(fall["P-GW"]) else None
+evidence = TOO_FEW if holds is None else evidence
 claim("pu-colour", "P-GW is unharmed by a change of colour", holds, evidence)
 results.expect(5 <= fall["P-GW"] < fall[FOUR[:3]].min(), "P-GW is harmed, but least")
 
