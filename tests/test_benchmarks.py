@@ -1,15 +1,19 @@
 """The measuring tools, on a scripted clock and a scripted memory gauge."""
 
+import json
 import threading
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from notebooks.lab.benchmarks import measure
 from notebooks.lab.benchmarks.solvers import compare
 
 MIB = 2**20
+NOTEBOOK = Path(__file__).parents[1] / "notebooks" / "benchmarks" / "measure.py"
 
 
 class Machine:
@@ -89,3 +93,16 @@ def test_the_rows_describe_the_problem_and_its_answer(machine):
     assert list(rows) == ["wass exact", "wass sinkhorn", "float32 product"]
     expected = {"rows": 6, "targets": 4, "classes": 3, "chosen": 2, "weight_error": 0}
     assert expected.items() <= rows["wass exact"].items()
+
+
+def test_the_notebook_runs_every_rival_on_a_tiny_problem(command, tmp_path):
+    rng, labels = np.random.default_rng(0), np.repeat(np.arange(6), 20)
+    features = rng.normal(size=(6, 4))[labels] + rng.normal(size=(120, 4))
+    np.savez(tmp_path / "points.npz", features=features, labels=labels)
+    grid = {"notebook": str(NOTEBOOK), "parameters": {"part": "rivals", "sizes": [30]}}
+    grid["datasets"] = {"points.npz": ["0 1 2"]}
+    (tmp_path / "tiny.yml").write_text(json.dumps(grid))
+    command("run", tmp_path / "tiny.yml", "--out", tmp_path / "out", "--workers", "1")
+    rows = pd.read_csv(tmp_path / "out" / "tiny.csv").set_index("method")
+    assert {"wass exact", "dense HiGHS", "JCPOT", "POT log Sinkhorn", "ot.emd2"} <= {*rows.index}
+    assert rows.loc["dense HiGHS", "gap"] < 1e-6 < rows.loc["JCPOT", "gap"]
