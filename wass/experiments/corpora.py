@@ -1,6 +1,7 @@
 """The embedding stage: from a grid's name for a data set to a feature file that workers share."""
 
 import hashlib
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
@@ -127,7 +128,7 @@ def _plan_images(images: ImageSet, request: DataRequest) -> PlannedCorpus:
         outline,
         _identity(outline, content),
         str(backbone.spec),
-        lambda: extract(images.pictures, backbone)[0],
+        lambda: extract(images.pictures, backbone, progress=sys.stderr.isatty())[0],
     )
 
 

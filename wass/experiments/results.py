@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -93,18 +93,13 @@ def read_table(folder: Path, experiment: str, part: str | None = None) -> pd.Dat
     return table
 
 
-def summary(table: pd.DataFrame) -> str:
-    """The mean accuracy of each method, or the first rows of a table that has none."""
+def summary(table: pd.DataFrame, parameters: Iterable[str] = ()) -> str:
+    """Each method's mean accuracy by data set, variant and `parameters`; or else the first rows."""
     if "method" not in table or "accuracy" not in table.select_dtypes("number"):
         return f"{len(table)} rows, beginning:\n{table.head().to_string(index=False, max_cols=8)}"
-    varied = [
-        name for name in ("dataset", "variant") if name in table and table[name].nunique() > 1
-    ]
-    means = table.groupby([*varied, "method"], sort=False)["accuracy"].mean()
-    shown = (
-        means.unstack("dataset").reindex(means.index.droplevel(0).unique())
-        if "dataset" in varied
-        else means.to_frame()
-    )
-    text = shown.to_string(float_format="%.1f", na_rep="")
-    return f"Mean accuracy in percent, over {len(table)} rows:\n{text}"
+    varied = set(table.columns[table.nunique() > 1]) - {"method", "accuracy"}
+    lines = [name for name in dict.fromkeys([*parameters, "variant"]) if name in varied]
+    columns = ["dataset"] if "dataset" in varied else None
+    means = table.pivot_table("accuracy", [*lines, "method"], columns, sort=False)
+    text = means.to_string(float_format="%.1f", na_rep="")
+    return f"mean accuracy in percent, over {len(table)} rows:\n{text}"

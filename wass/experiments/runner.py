@@ -98,7 +98,8 @@ def _conclude(grid: Grid, runs: list[Run], batch: Batch, say: Say) -> None:
         "images_per_class": {name: grid.per_class(name) for name in grid.settings.datasets},
     }
     gather(grid.name, folders, out, about)
-    for line in f"\n{grid.name}: {summary(read_table(out, grid.name))}".split("\n"):
+    shown = summary(read_table(out, grid.name), grid.settings.each)
+    for line in f"\n{grid.name}: {shown}".split("\n"):
         say(line)
     say(f"Wrote {out / grid.name}.csv; the executed notebooks are in {folders[0].parent}")
 
