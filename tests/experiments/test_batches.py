@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import jupytext
 import pandas as pd
@@ -178,7 +179,7 @@ def test_workers_share_one_slurm_allocation_but_not_two(jobs, expected):
 
 def local_cluster(workers):
     return LocalCluster(
-        workers,
+        n_workers=workers,
         threads_per_worker=1,
         host="127.0.0.1",
         dashboard_address=None,
@@ -229,3 +230,11 @@ pathlib.Path(output, "rows.csv").write_text(f"method,accuracy\\nmine,{FACTOR * r
     )
     assert status == 0 and read_table(Path("out"), "grid")["accuracy"].tolist() == [1, 2]
     assert ["mine", "1.5"] in [line.split() for line in said.splitlines()]
+
+
+def test_papermill_does_not_warn_of_a_parameter_that_it_cannot_read(tmp_path, caplog):
+    text = '# %% tags=["parameters"]\nrule = output = "a=b"\n\n# %%\nassert rule == "c"\n'
+    notebook = jupytext.reads(text, "py:percent")
+    given = {"parameters": {"rule": "c"}, "files": {}, "folder": tmp_path, "project": None}
+    worker._run_notebook(SimpleNamespace(notebook=notebook, **given), tmp_path)
+    assert "unknown parameter" not in caplog.text

@@ -134,7 +134,7 @@ def _execute_all(runs: list[Run], batch: Batch, rerun: bool, say: Say) -> list[s
                 failures.append(f"{run.name} failed: {reason or type(error).__name__}{hint}")
             future.release()
     if reused:
-        say(f"{reused} results inside the other runs were remembered, not computed again.")
+        say(f"Trials recalled from earlier runs, and not computed again: {reused}.")
     return failures
 
 
