@@ -148,16 +148,3 @@ def show(figure: Any, caption: str) -> None:
     display(figure)
     plt.close(figure)
     display(HTML(f'<p class="wass-caption">{escape(caption)}</p>'))
-
-
-def show_claims(claims: list[tuple[str, bool | None, str, str]]) -> None:
-    """Each claim, whether it holds (None if untested), the evidence, and the page that has it."""
-    lines = []
-    for claim, holds, evidence, page in claims:
-        verdict = "not tested" if holds is None else "holds" if holds else "fails"
-        lines.append(
-            f'<tr><td>{escape(claim)}<td class="wass-{verdict.split()[0]}">{verdict}'
-            f'<td><a href="{page}.html">{escape(evidence)}</a>'
-        )
-    head = "<thead><tr><th>Claim<th>Verdict<th>Evidence</thead>"
-    display(HTML(f'<table class="table wass-claims">{head}<tbody>{"".join(lines)}</tbody></table>'))

@@ -117,10 +117,6 @@ def _titled(table: pd.DataFrame) -> pd.DataFrame:
 # For pages that do not yet use `Results`.
 
 
-def folder_of(experiment: str) -> Path | None:
-    return Results().folder_of(experiment)
-
-
 def results(experiment: str, part: str | None = None) -> pd.DataFrame:
     return Results().rows(experiment, part)
 
@@ -129,16 +125,3 @@ def show_origin(*experiments: str) -> None:
     found = Results()
     found.whichever_ran(*experiments)
     found.footer()
-
-
-def class_weights(experiment: str, rows: pd.DataFrame) -> pd.DataFrame:
-    """The weights of some rows of one data set, with a column for each class name."""
-    names = class_names(experiment, rows["dataset"].iloc[0])
-    pairs = zip(rows["source_classes"].str.split(), rows["weights"].str.split(), strict=True)
-    records = [{names[int(c)]: float(w) for c, w in zip(*pair, strict=True)} for pair in pairs]
-    return pd.DataFrame(records, index=rows.index).fillna(0.0)
-
-
-def class_names(experiment: str, dataset: str) -> pd.Series:
-    classes = results(experiment, "classes")
-    return classes[classes["dataset"] == dataset].set_index("number")["name"]
