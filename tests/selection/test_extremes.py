@@ -23,7 +23,7 @@ def problem():
     return centres[labels] + rng.normal(size=(60, 4)), labels, target
 
 
-@pytest.mark.parametrize("seed", [*range(72), 372, 471, 914, 3038, 10729])
+@pytest.mark.parametrize("seed", [*range(72), 372, 471, 914, 3038, 10729, 20586])
 def test_every_claim_holds_in_higher_precision(seed):
     assert outcome(*extreme_problem(seed)[:2]) in ("converged", "refused")
 

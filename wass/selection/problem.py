@@ -42,6 +42,10 @@ class Problem:
         centred = self.sample - self.sample.mean(axis=0)
         centred -= centred.mean(axis=1, keepdims=True)
         spread = max(float(np.abs(centred).mean()), 1e-4 * self.typical)
+        if (np.ptp(self.sample, axis=1) == 0).any():
+            # Levelled rows may be ones that must be used, and ε has to show beside their costs.
+            minima = self.costs.row_minima(np.zeros(len(self.mass)))
+            spread = max(spread, 1e-4 * self.level(self.class_means(minima)))
         return max(spread or 1.0, 1e-25)  # so that float32 holds 1/ε
 
     def class_means(self, values: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
