@@ -52,6 +52,7 @@ parts:
   - caption: The run notebooks
     chapters:
       - file: book/grids
+      - file: notebooks/runs/archive
       - file: notebooks/runs/split
       - file: notebooks/runs/weightings
       - file: notebooks/runs/projection

@@ -140,3 +140,15 @@ def test_pu_office(rows):
 def test_unseen_classes(rows):
     recall = rows.groupby(["error", "method"])["recall"].mean()
     assert (recall[0] == 100).all() and (recall[0.1] < 70).all()
+
+
+def test_archive(rows, home):
+    whole = rows.query("variant == 'whole'").set_index("method")
+    assert len(whole) == 8 and whole["accuracy"].min() > 20  # chance is 10
+    shares = whole["own_share"]
+    assert (
+        shares["every class"] == pytest.approx(30 / 70, abs=1e-4) and shares["own collection"] == 1
+    )
+    assert shares["WaSS"] > shares["every class"] + 0.03
+    assert rows.query("variant == 'others'")["own_share"].tolist() == [0]
+    assert read_table(home, "archive", "tasks")["source_size"].tolist() == [70] * 10

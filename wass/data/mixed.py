@@ -11,6 +11,7 @@ from wass.data.folders import list_images
 from wass.data.images import Picture, digest
 from wass.paths import data_dir
 
+MIXED = "mixed"
 POOL, TEST = 40, 30  # images of a class, at most
 # A task's shots come from the first two. The spare classes are in no task's source.
 SIDES = ("archive", "spare", "test")

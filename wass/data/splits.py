@@ -21,6 +21,7 @@ class Corpus:
     """An embedded data set. A class's number is domain × classes per domain + class.
 
     `groups` names, for each class, a family that leaves the source whole; it may be empty.
+    `layers` has the backbone's early layers, if the grid asked for them.
     """
 
     features: np.ndarray
@@ -28,6 +29,7 @@ class Corpus:
     classes: np.ndarray
     domains: np.ndarray
     groups: np.ndarray
+    layers: tuple[np.ndarray, ...] = ()
 
     @property
     def names(self) -> np.ndarray:
@@ -42,11 +44,14 @@ class Corpus:
         return self.features[inside], codes[inside]
 
     def save(self, path: Path) -> None:
-        write_archive(path, "corpus", {}, vars(self))
+        layers = {f"layer{number}": layer for number, layer in enumerate(self.layers)}
+        write_archive(path, "corpus", {}, vars(self) | {"layers": None} | layers)
 
     @classmethod
     def load(cls, path: str | Path) -> "Corpus":
-        return cls(**read_archive(path)[1])
+        arrays = read_archive(path)[1]
+        layers = tuple(arrays.pop(name) for name in list(arrays) if name.startswith("layer"))
+        return cls(**arrays, layers=layers)
 
 
 def join_domains(

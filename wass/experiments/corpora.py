@@ -1,7 +1,6 @@
 """The embedding stage: from a grid's name for a data set to a feature file that workers share."""
 
 import hashlib
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
@@ -15,6 +14,7 @@ from wass.data.descriptors import decaf, surf
 from wass.data.digits import digit_domains, mnist_pixels
 from wass.data.folders import read_folder
 from wass.data.images import digest
+from wass.data.mixed import MIXED, load_mixed
 from wass.data.splits import Corpus
 from wass.data.tables import TableOptions
 from wass.embedding.features import Features, read_features
@@ -39,6 +39,7 @@ class DataRequest:
     per_class: int | None = None
     model: str = DEFAULT_MODEL
     size: int | None = None
+    layers: bool = False
     folder: Path = Path()  # where a plug-in is imported from
 
 
@@ -49,20 +50,20 @@ class PlannedCorpus:
     outline: Corpus
     identity: str
     backbone: str
-    compute: Callable[[], np.ndarray]
+    compute: Callable[[], Corpus]
 
     def path(self, work: Path) -> Path:
         return work / "features" / f"{self.identity}.npz"
 
     def write(self, work: Path) -> Path:
         if not self.path(work).exists():
-            replace(self.outline, features=self.compute()).save(self.path(work))
+            self.compute().save(self.path(work))
         return self.path(work)
 
 
 def request_for(name: str, folder: Path, *options: Any) -> DataRequest:
     """Check a grid's name for a data set; a path is taken relative to the grid's `folder`."""
-    if name in (names := (*NAMES, *_UNEMBEDDED)):
+    if name in (names := (*NAMES, MIXED, *_UNEMBEDDED)):
         return DataRequest(name, *options)
     if (path := folder / Path(name).expanduser()).exists():
         return DataRequest(str(path.resolve()), *options)
@@ -74,7 +75,7 @@ def plan_corpus(request: DataRequest, download: bool = False) -> PlannedCorpus:
     if request.name in _UNEMBEDDED:
         whole = _UNEMBEDDED[request.name](request.per_class, download)
         identity = _identity(whole, whole.features.tobytes())
-        return PlannedCorpus(whole, identity, "none", lambda: whole.features)
+        return PlannedCorpus(whole, identity, "none", lambda: whole)
     loaded = _load(request.name, request.folder, download)
     if isinstance(loaded, ImageSet):
         return _plan_images(loaded.subsample(request.per_class), request)
@@ -82,7 +83,7 @@ def plan_corpus(request: DataRequest, download: bool = False) -> PlannedCorpus:
     classes, numbers = encode_labels(loaded.labels, len(features), f"the labels of {request.name}")
     outline = Corpus(features, numbers, classes.astype(str), np.array([""]), np.array([], str))
     identity = _identity(outline, features.tobytes())
-    return PlannedCorpus(outline, identity, str(loaded.backbone or "given"), lambda: features)
+    return PlannedCorpus(outline, identity, str(loaded.backbone or "given"), lambda: outline)
 
 
 def open_corpus(dataset: str, features: str | None = None) -> Corpus:
@@ -94,6 +95,8 @@ def open_corpus(dataset: str, features: str | None = None) -> Corpus:
 
 
 def _load(name: str, folder: Path, download: bool) -> ImageSet | Features:
+    if name == MIXED:
+        return load_mixed(download)
     if name in NAMES:
         return load_dataset(name, download)
     if is_plugin(name):
@@ -124,12 +127,13 @@ def _plan_images(images: ImageSet, request: DataRequest) -> PlannedCorpus:
         groups=np.array(superclasses(request.name), str),
     )
     content = backbone.spec.fingerprint.encode() + b"".join(map(digest, images.pictures))
-    return PlannedCorpus(
-        outline,
-        _identity(outline, content),
-        str(backbone.spec),
-        lambda: extract(images.pictures, backbone, progress=sys.stderr.isatty())[0],
-    )
+
+    def embedded() -> Corpus:
+        features, _, layers = extract(images.pictures, backbone, layers=request.layers)
+        return replace(outline, features=features, layers=layers)
+
+    identity = _identity(outline, content + b"layers" * request.layers)
+    return PlannedCorpus(outline, identity, str(backbone.spec), embedded)
 
 
 @cache

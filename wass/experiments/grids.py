@@ -32,6 +32,7 @@ class _Keys(Options):
 class Backbone(_Keys):
     model: str = DEFAULT_MODEL
     size: PositiveInt | None = None
+    layers: bool = False
 
 
 class Dataset(_Keys):
@@ -163,7 +164,7 @@ class Grid:
             pair = f"{file.removesuffix('_features')}_dataset"
             if file.endswith("_features") and pair in self.notebook.parameters:
                 names[file] = parameters.get(pair) or self.notebook.default(pair)
-        backbone = self.settings.backbone.model, self.settings.backbone.size
+        backbone = self.settings.backbone.model_dump().values()
         return {
             file: request_for(own, self.folder, self.per_class(own), *backbone)
             for file, own in names.items()

@@ -1,0 +1,63 @@
+"""Tasks cut from a mixed archive, whose classes are named `side/collection/class`.
+
+The side is "archive", "test", or "spare" for images that only a task's own shots may come from.
+"""
+
+from itertools import combinations
+
+import numpy as np
+
+import wass
+
+WAYS = 10  # classes in a task
+UNSEEN = "gtsrb"  # in neither the tasks nor the archive of development
+
+
+class Archive:
+    def __init__(self, corpus):
+        parts = np.char.partition(corpus.names[corpus.numbers], "/")
+        self.sides, self.labels = parts[:, 0], parts[:, 2]
+        self.collections = np.char.partition(self.labels, "/")[:, 0]
+        self.rows = wass.Features(corpus.features, self.labels, layers=corpus.layers)
+
+    def tasks(self, stage):
+        """Each task's classes, for "development", "held-out" or "two-part".
+
+        Four tasks of each collection are held out, and the next four are for development; no class
+        is in two. A two-part task joins halves of the held-out tasks of two collections.
+        """
+        rng, groups = np.random.default_rng(2026), {}
+        for collection in np.unique(self.collections).tolist():
+            names = np.unique(
+                self.labels[(self.collections == collection) & (self.sides == "test")]
+            )
+            if collection == "omniglot":  # a task is one alphabet
+                alphabets = np.array([name.split("/")[1] for name in names])
+                cut = [names[alphabets == one] for one in rng.permutation(np.unique(alphabets))]
+            else:
+                cut = np.split(rng.permutation(names), range(WAYS, len(names) + 1, WAYS))[:-1]
+            groups[collection] = [sorted(group.tolist()) for group in cut]
+        if stage == "two-part":
+            pairs = combinations(groups, 2)
+            return {f"{a}+{b}": groups[a][0][::2] + groups[b][1][::2] for a, b in pairs}
+        places = {"held-out": range(4), "development": range(4, 8)}[stage]
+        return {
+            f"{collection}-{place + 1}": group
+            for collection, cut in groups.items()
+            for place, group in enumerate(cut)
+            if place in places
+        }
+
+    def source(self, classes, collections):
+        """The archive's rows in the given collections, without the task's own classes."""
+        wanted = (self.sides == "archive") & np.isin(self.collections, collections)
+        return np.flatnonzero(wanted & ~np.isin(self.labels, classes))
+
+    def shots(self, classes, count, seed):
+        """`count` images of each class, or all that it has outside the test side."""
+        rng = np.random.default_rng(seed)
+        pools = (np.flatnonzero((self.labels == name) & (self.sides != "test")) for name in classes)
+        return self.rows[np.concatenate([rng.permutation(pool)[:count] for pool in pools])]
+
+    def test(self, classes):
+        return self.rows[np.isin(self.labels, classes) & (self.sides == "test")]

@@ -1,0 +1,10 @@
+# The held-out tasks with DINOv2-small.
+notebook: ../archive.py
+backbone: {model: vit_small_patch14_dinov2.lvd142m, size: 126, layers: true}
+parameters:
+  stage: held-out
+  variants:
+    1 shot: {shots: 1, seeds: 2, methods: [probe, layers only, every class, WaSS]}
+    5 shots: {shots: 5, seeds: 1, methods: [probe, layers only, every class, WaSS]}
+datasets:
+  mixed:
