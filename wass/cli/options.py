@@ -10,6 +10,12 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 Source = Annotated[Path, Argument(help="The labelled source: an image folder or a feature table.")]
+Sources = Annotated[
+    list[Path],
+    Argument(
+        metavar="SOURCE...", help="Labelled image folders, lists of images or feature tables."
+    ),
+]
 Target = Annotated[Path, Argument(help="The target: an image folder or a feature table.")]
 Report = Annotated[Path | None, Option(help="Write a self-contained HTML report here.")]
 Resamples = Annotated[int, Option(min=2, help="Bootstrap resamples for the report's intervals.")]
@@ -25,6 +31,9 @@ class ReadingFlags:
     model: Annotated[str | None, Option(help="A timm backbone. [default: resnet50.a1_in1k]")] = None
     size: Annotated[int | None, Option(help="Input side in pixels. [default: the model's]")] = None
     weights: Annotated[Path | None, Option(help="A local file of weights for --model.")] = None
+    classes: Annotated[
+        str, Option(help="Folders: a class is each 'top' subfolder, or each 'leaf' with images.")
+    ] = "top"
     skip_bad: Annotated[bool, Option("--skip-bad", help="Skip and list unreadable images.")] = False
     device: Annotated[str | None, Option(help="A torch device, such as cpu or cuda:1.")] = None
     label_column: Annotated[str, Option(help="Tables: the column of class labels.")] = "label"

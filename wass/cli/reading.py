@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from wass.cli.options import ReadingFlags
+from wass.data.class_names import in_collection, source_names
 from wass.data.folders import IMAGE_SUFFIXES, read_folder
 from wass.data.tables import TableOptions
 from wass.embedding.features import Features, embed_listing, read_features
@@ -19,15 +20,23 @@ from wass.inputs import check_widths, column_order, shared_backbone
 
 @dataclass(frozen=True)
 class Input:
-    """A table that has been read, or images that have only been listed."""
+    """A table that has been read, or images that have only been listed.
 
-    path: Path
+    Several sources may bring both. The table's rows then come first, and `path` names them all.
+    """
+
+    path: Path | str
     labels: np.ndarray | None
     table: Features | None = None
     images: Sequence[Path] = ()
 
     def __len__(self) -> int:
-        return len(self.table or self.images)
+        return len(self.table or ()) + len(self.images)
+
+    @property
+    def has_layers(self) -> bool:
+        """Whether every row can come with early layers."""
+        return self.table is None or bool(self.table.layers)
 
 
 @dataclass
@@ -43,7 +52,7 @@ class Reader:
 
     def open(self, path: Path, labelled: bool = False) -> Input:
         if are_images(path):
-            images, names = read_folder(path)
+            images, names = read_folder(path, self.flags.classes)
             if labelled and names is None:
                 raise ValueError(
                     f"{path} needs labels: put every image in a subfolder for its class"
@@ -64,13 +73,24 @@ class Reader:
         self.spec = self.spec or table.backbone
         return Input(path, table.labels, table)
 
+    def open_sources(self, paths: Sequence[Path]) -> Input:
+        """One labelled input. With several paths, a class is named `source/class`."""
+        if len(paths) == 1:
+            return self.open(paths[0], labelled=True)
+        names = source_names(paths)
+        opened = [self.open(path, labelled=True) for path in paths]
+        named = sorted(zip(names, opened, strict=True), key=lambda pair: pair[1].table is None)
+        labels = np.concatenate([in_collection(name, item.labels) for name, item in named])
+        table = None
+        if tables := _tables(opened):
+            table = Features.join(list(tables.values()))
+            table = replace(table, labels=labels[: len(table)])
+        images = [image for item in opened for image in item.images]
+        return Input(", ".join(map(str, paths)), labels, table, images)
+
     def features(self, inputs: Sequence[Input], layers: bool = False) -> list[Features]:
         """In one space. What can be checked is checked before any image is embedded."""
-        tables = {str(item.path): item.table for item in inputs if item.table is not None}
-        if named := next((path for path in tables if tables[path].columns), None):
-            columns = tables[named].columns
-            tables = {p: aligned(table, columns, f"{named} and {p}") for p, table in tables.items()}
-        _check_one_space(tables)
+        tables = _tables(inputs)
         if not any(item.images for item in inputs):
             self.flags = replace(self.flags, model=None, size=None, weights=None)  # for images only
         elif tables:
@@ -80,11 +100,14 @@ class Reader:
                     "alike, name it with --model"
                 )
             _check_one_space(tables | {"the images": self._example(tables.values())})
-        return [
-            tables.get(str(item.path))
-            or embed_listing((item.images, item.labels), self.backbone, self.flags.skip_bad, layers)
-            for item in inputs
-        ]
+        return [self._complete(item, tables.get(str(item.path)), layers) for item in inputs]
+
+    def _complete(self, item: Input, table: Features | None, layers: bool) -> Features:
+        if table and not item.images:
+            return table
+        labels = None if item.labels is None else item.labels[-len(item.images) :]
+        embedded = embed_listing((item.images, labels), self.backbone, self.flags.skip_bad, layers)
+        return Features.join([table, embedded]) if table else embedded
 
     @cached_property
     def backbone(self) -> Any:
@@ -103,6 +126,16 @@ class Reader:
         if rows is None:
             rows = self.backbone(self.backbone.preprocess(np.zeros((32, 32), np.uint8))[None])
         return Features(rows, backbone=self.backbone.spec)
+
+
+def _tables(inputs: Sequence[Input]) -> dict[str, Features]:
+    """The inputs' tables by path, with their columns in one order."""
+    tables = {str(item.path): item.table for item in inputs if item.table is not None}
+    if named := next((path for path in tables if tables[path].columns), None):
+        columns = tables[named].columns
+        tables = {p: aligned(table, columns, f"{named} and {p}") for p, table in tables.items()}
+    _check_one_space(tables)
+    return tables
 
 
 def _check_one_space(sets: Mapping[str, Features]) -> None:

@@ -1,12 +1,12 @@
 """Finding the images in a folder, and their classes."""
 
 import os
-import unicodedata
+import re
 import warnings
 from pathlib import Path
 
-from wass.data.spreadsheets import as_unicode
-from wass.inputs import warn_of_spellings
+from wass.data.class_names import as_label
+from wass.inputs import check_choice, warn_of_spellings
 
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff"}
@@ -14,6 +14,9 @@ IMAGE_SUFFIXES = frozenset(
 )
 _UNSUPPORTED_SUFFIXES = frozenset([".heic", ".heif", ".cr2", ".nef", ".arw", ".dng", ".jxl"])
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN"})
+_SPLIT = re.compile(r"(train(ing)?|test(ing)?|val(id(ation)?)?)([-_ ]?(set|data|images))?", re.I)
+
+Folder = tuple[str, ...]
 
 
 def list_images(folder: Path) -> list[Path]:
@@ -35,11 +38,12 @@ def list_images(folder: Path) -> list[Path]:
     return sorted(path for path in files if path.suffix.lower() in IMAGE_SUFFIXES)
 
 
-def read_folder(folder: str | Path) -> tuple[list[Path], list[str] | None]:
-    """The images of a folder, each labelled by its top subfolder.
+def read_folder(folder: str | Path, classes: str = "top") -> tuple[list[Path], list[str] | None]:
+    """The images of a folder, each labelled by its top subfolder or by the "leaf" that holds it.
 
     The labels are None when some images are in no subfolder.
     """
+    check_choice("classes", classes, ("top", "leaf"))
     folder = Path(folder)
     if not folder.exists():
         raise FileNotFoundError(f"there is no file or folder {folder}")
@@ -57,17 +61,83 @@ def read_folder(folder: str | Path) -> tuple[list[Path], list[str] | None]:
                 stacklevel=2,
             )
         return paths, None
-    classes = {part[0] for part in parts}
-    for child in sorted(folder.iterdir()):
-        if child.is_dir() and _visible(child.name) and child.name not in classes:
-            warnings.warn(f"the class folder {child} has no images", stacklevel=2)
-    if len(classes) == 1 and all(len(part) > 2 for part in parts):
-        inner = folder / parts[0][0]
-        warnings.warn(f"{folder} has a single class; did you mean {inner}?", stacklevel=2)
-    # macOS spells accents differently from other systems; the label must not.
-    labels = [unicodedata.normalize("NFC", as_unicode(part[0])) for part in parts]
-    warn_of_spellings(labels)
-    return paths, labels
+    leaves = {part[:-1] for part in parts}
+    names = _top_classes(folder, leaves) if classes == "top" else _leaf_classes(folder, leaves)
+    warn_of_spellings(names.values())
+    return paths, [names[part[:-1]] for part in parts]
+
+
+def _top_classes(folder: Path, leaves: set[Folder]) -> dict[Folder, str]:
+    _warn_of_empty(folder, {leaf[:1] for leaf in leaves})
+    tops = sorted({leaf[0] for leaf in leaves})
+    nested = sorted({leaf[0] for leaf in leaves if len(leaf) > 1})
+    splits = [top for top in tops if _SPLIT.fullmatch(top)]
+    advice = "To make each folder of images a class, pass --classes leaf (classes='leaf')"
+    if len(tops) == 1 and all(len(leaf) > 1 for leaf in leaves):
+        doubt = f"{folder} has a single class; did you mean {folder / tops[0]}? {advice}"
+    elif len(splits) > 1 or set(splits) & set(nested):  # a lone flat `train` may hold trains
+        doubt = (
+            f"{folder} has classes named {' and '.join(splits)}, which look like splits; did you "
+            f"mean {folder / next((s for s in splits if 'train' in s.lower()), splits[0])}?"
+        ) + f" {advice}" * bool(nested)
+    elif nested:
+        doubt = (
+            f"{len(nested)} of the {len(tops)} classes in {folder} hold subfolders, as "
+            f"{nested[0]} does, and each counts as one class. {advice}"
+        )
+    else:
+        doubt = ""
+    if doubt:
+        warnings.warn(doubt, stacklevel=3)
+    return {leaf: as_label(leaf[0]) for leaf in leaves}
+
+
+def _leaf_classes(folder: Path, leaves: set[Folder]) -> dict[Folder, str]:
+    """A class is named by its path without the splits, so that train/cat and test/cat are one."""
+    _warn_of_empty(folder, leaves)
+    splits, names = _splits(leaves), {}
+    pooled: dict[Folder, Folder] = {}
+    for leaf in sorted(leaves):
+        kept = [name for depth, name in enumerate(leaf, 1) if leaf[:depth] not in splits]
+        names[leaf] = as_label("/".join(kept))
+    for split in sorted(splits):
+        pooled[split[:-1]] = (*pooled.get(split[:-1], ()), split[-1])
+    for parent, group in pooled.items():
+        if len(group) > 1:
+            warnings.warn(
+                f"in {folder.joinpath(*parent)}, {' and '.join(group)} are pooled class by class; "
+                "to keep some images out, name one of these folders instead",
+                stacklevel=3,
+            )
+            break
+    if flat := sorted(leaf for leaf in leaves if len(leaf) == 1 and _SPLIT.fullmatch(leaf[0]))[1:]:
+        warnings.warn(f"the class {folder / flat[0][0]} looks like a split", stacklevel=3)
+    return names
+
+
+def _splits(leaves: set[Folder]) -> set[Folder]:
+    """Folders such as train/ and test/, and any beside them that mostly repeats their classes."""
+    below: dict[Folder, set[Folder]] = {}
+    for leaf in leaves:
+        for depth in range(1, len(leaf)):
+            below.setdefault(leaf[:depth], set()).add(leaf[depth:])
+    known: dict[Folder, set[Folder]] = {}
+    for place, classes in below.items():
+        if _SPLIT.fullmatch(place[-1]):
+            known.setdefault(place[:-1], set()).update(classes)
+    return {
+        place
+        for place, classes in below.items()
+        if 2 * len(classes & known.get(place[:-1], set())) > len(classes)
+    }
+
+
+def _warn_of_empty(folder: Path, classes: set[Folder]) -> None:
+    used = {name[:depth] for name in classes for depth in range(len(name) + 1)}
+    for parent in sorted(used - classes):
+        for child in sorted(folder.joinpath(*parent).iterdir()):
+            if child.is_dir() and _visible(child.name) and (*parent, child.name) not in used:
+                warnings.warn(f"the class folder {child} has no images", stacklevel=4)
 
 
 def _visible(name: str) -> bool:

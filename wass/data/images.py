@@ -32,11 +32,13 @@ def digest(picture: Picture) -> bytes:
         raise BadImageError(f"cannot read the image {picture}: {error.strerror}") from error
 
 
-def open_rgb(picture: Picture) -> Image.Image:
+def open_rgb(picture: Picture | Image.Image) -> Image.Image:
     """The picture as a viewer shows it: upright, 8-bit RGB, transparency on white."""
     if isinstance(picture, np.ndarray):
         return Image.fromarray(picture).convert("RGB")
     try:
+        if isinstance(picture, Image.Image):
+            return _upright(_as_displayed(picture), picture)
         with warnings.catch_warnings():
             warnings.simplefilter("error", Image.DecompressionBombWarning)
             with Image.open(picture) as stored:
@@ -85,7 +87,9 @@ def _too_dim(low: float, high: float, white: int) -> str:
 
 
 def _as_displayed(image: Any) -> Image.Image:
-    keeps_high_bytes = re.search(";16[BLN]", str(image.tile))  # loading forgets this
+    keeps_high_bytes = re.search(
+        ";16[BLN]", str(getattr(image, "tile", ""))
+    )  # loading forgets this
     image.load()
     if image.mode.startswith("I") or image.mode == "F":
         return _from_deep_grey(image).convert("RGB")

@@ -1,18 +1,27 @@
 """`wass.embed`, its result, and reading features from files."""
 
+import tempfile
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from itertools import islice
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from wass.data.archive import read_archive, write_archive
+from wass.data.class_names import in_collection
 from wass.data.folders import read_folder
+from wass.data.in_memory import is_image_input as is_image_input
+from wass.data.in_memory import labelled_pixels
 from wass.data.tables import TableOptions, read_parquet, read_text_table, table_suffix
 from wass.embedding.spec import DEFAULT_MODEL, BackboneSpec
-from wass.inputs import as_finite_matrix, encode_labels
+from wass.inputs import as_finite_matrix, check_widths, encode_labels, shared_space
+from wass.paths import cache_dir
+from wass.progress import progress_bar
 
 _TABLE_READERS = {
     ".csv": read_text_table,
@@ -29,7 +38,7 @@ class Features:
     Attributes:
         features: One row for each image.
         labels: Each image's class folder, or None if the images were in no class folders.
-        paths: Each image's absolute path.
+        paths: Each image's absolute path, or None if the images were no files.
         backbone: The network, weights and preprocessing that made the features.
         skipped: The unreadable files that ``skip_bad`` left out.
         layers: The backbone's early layers, if they were asked for: an array for each.
@@ -62,6 +71,37 @@ class Features:
         features, *layers = (np.asarray(a)[chosen] for a in (self.features, *self.layers))
         return replace(self, features=features, labels=labels, paths=paths, layers=tuple(layers))
 
+    @staticmethod
+    def join(parts: "Sequence[Features] | Mapping[str, Features]") -> "Features":
+        """The rows of all the parts, in order. Paths and layers are kept if every part has them.
+
+        In a list, equal labels are one class. In a dictionary, each key goes before its part's
+        labels, as in ``"caltech/accordion"``, so that the classes stay apart.
+        """
+        named = parts if isinstance(parts, Mapping) else dict(enumerate(parts))
+        if not named:
+            raise ValueError("there are no features to join")
+        sets = {f"part {name!r}": part for name, part in named.items()}
+        backbone, columns = shared_space(**sets)
+        (first, head), *others = sets.items()
+        for name, part in others:
+            check_widths(**{first: head.features, name: part.features})
+            if (head.labels is None) != (part.labels is None):
+                raise ValueError(f"of {first} and {name}, only one has labels")
+        labels = [part.labels for part in sets.values()]
+        if isinstance(parts, Mapping) and head.labels is not None:
+            labels = list(map(in_collection, parts, labels))
+        layers = zip(*(part.layers for part in sets.values()), strict=False)
+        return Features(
+            _stacked([part.features for part in sets.values()]),
+            _stacked(labels),
+            _stacked([part.paths for part in sets.values()]),
+            backbone,
+            sum((part.skipped for part in sets.values()), ()),
+            tuple(columns) if columns else None,
+            tuple(map(np.concatenate, layers)),
+        )
+
     def save(self, path: str | Path) -> None:
         """Write an NPZ file that :func:`wass.load` and the commands read."""
         backbone = self.backbone and asdict(self.backbone)
@@ -71,9 +111,26 @@ class Features:
         write_archive(path, "features", header, arrays)
 
 
+def _stacked(arrays: list[Any]) -> Any:
+    if any(array is None for array in arrays):
+        return None
+    if not any(isinstance(array, np.memmap) for array in arrays):
+        return np.concatenate(arrays)
+    # Mapped files may not fit in memory, so they are joined in a scratch file.
+    cache_dir().mkdir(parents=True, exist_ok=True)
+    kind = np.result_type(*arrays)
+    with tempfile.TemporaryFile(dir=cache_dir()) as scratch:
+        for array in arrays:
+            for start in range(0, len(array), 4096):
+                scratch.write(array[start : start + 4096].astype(kind).tobytes())
+        scratch.flush()
+        return np.memmap(scratch, kind, "r").reshape(-1, *arrays[0].shape[1:])
+
+
 def embed(
-    folder: str | Path,
+    folder: Any,
     *,
+    classes: str = "top",
     model: str = DEFAULT_MODEL,
     size: int | None = None,
     weights: str | Path | None = None,
@@ -81,26 +138,83 @@ def embed(
     skip_bad: bool = False,
     layers: bool = False,
 ) -> Features:
-    """Embed a folder of images with a frozen, pretrained backbone.
+    """Embed images with a frozen, pretrained backbone.
 
     Features are cached by image content, weights and preprocessing, so a second call, or one
     after an interruption, computes only what is new.
 
     Args:
-        folder: One subfolder for each class, or loose images with no labels.
+        folder: A folder with a subfolder for each class, or with loose images and no labels. Or
+            an image's path, a file that lists paths and labels, a PIL image, a list of paths or
+            of PIL images, or a torch ``Dataset`` of images or of (image, label) pairs.
+        classes: ``"top"`` makes each subfolder a class, and ``"leaf"`` each folder that holds
+            images, at any depth.
         model: A timm model name.
         size: The input's side in pixels. By default, the size that the model was trained at.
         weights: A local file of weights for ``model``, in place of the model hub's.
         device: A torch device. By default, CUDA if there is a GPU.
-        skip_bad: Leave out unreadable images and list them, where they would raise an error.
+        skip_bad: Leave out unreadable files and list them, where they would raise an error.
         layers: Keep two early layers too, from the same pass. :class:`wass.WassClassifier` gains
             much from them, on images that are unlike the backbone's own training photographs.
     """
-    listing = read_folder(folder)
+    listing = _list_files(folder, classes)  # a wrong path should not wait for the network
     from wass.embedding.backbone import Backbone
 
     backbone = Backbone.pretrained(model, size, device, weights)
-    return embed_listing(listing, backbone, skip_bad, layers)
+    if listing:
+        return embed_listing(listing, backbone, skip_bad, layers)
+    return _embed_items(folder, backbone, layers)
+
+
+def embed_images(
+    images: Any, backbone: Any, *, skip_bad: bool = False, layers: bool = False
+) -> Features:
+    """As `embed`, with a `Backbone` that is already loaded."""
+    if listing := _list_files(images, "top"):
+        return embed_listing(listing, backbone, skip_bad, layers)
+    return _embed_items(images, backbone, layers)
+
+
+def _list_files(images: Any, classes: str) -> tuple[Sequence[Path], Any] | None:
+    """The paths and labels, or None if the images are not all files."""
+    if isinstance(images, str | PathLike):
+        return read_folder(Path(images), classes)
+    if isinstance(images, list | tuple) or getattr(images, "ndim", None) == 1:
+        if len(images) and all(isinstance(image, str | PathLike) for image in images):
+            return [Path(image) for image in images], None
+    elif hasattr(images, "shape") and len(images.shape) != 4:
+        raise ValueError(
+            f"an array of the shape {tuple(images.shape)} could be one image or many; pass a list"
+        )
+    elif not (isinstance(images, Iterable) or is_image_input(images) or hasattr(images, "__len__")):
+        raise ValueError(f"expected a folder, paths, PIL images or a Dataset, got {images!r}")
+    return None
+
+
+def _embed_items(images: Any, backbone: Any, layers: bool) -> Features:
+    """A few at a time, and each read once: a Dataset may be large, and its transforms random."""
+    from wass.embedding.extract import extract
+
+    _warn_if_no_layers(backbone, layers)
+    images = [images] if isinstance(images, Image.Image) else images
+    total = len(images) if hasattr(images, "__len__") else None
+    items = iter(progress_bar(labelled_pixels(images), "Embedding", total=total, delay=1))
+    parts, labels = [], []
+    while batch := list(islice(items, max(32, backbone.batch_size))):
+        rows, _, early = extract([p for p, _ in batch], backbone, progress=False, layers=layers)
+        parts.append(Features(rows, backbone=backbone.spec, layers=early))
+        labels += [label for _, label in batch]
+    if not parts:
+        raise ValueError("there are no images to embed")
+    if all(label is None for label in labels):
+        return Features.join(parts)
+    classes, codes = encode_labels(labels, None, "the list of labels")
+    return replace(Features.join(parts), labels=classes[codes])
+
+
+def _warn_if_no_layers(backbone: Any, layers: bool) -> None:
+    if layers and not backbone.layers:
+        warnings.warn(f"{backbone.spec.model} gives its last layer alone", stacklevel=4)
 
 
 def embed_listing(
@@ -109,8 +223,7 @@ def embed_listing(
     from wass.embedding.extract import extract
 
     paths, labels = listing
-    if layers and not backbone.layers:
-        warnings.warn(f"{backbone.spec.model} gives its last layer alone", stacklevel=3)
+    _warn_if_no_layers(backbone, layers)
     features, bad, early = extract(paths, backbone, skip_bad, layers=layers)
     names = np.array([str(path.absolute()) for path in paths])
     skipped = tuple(names[bad].tolist())

@@ -7,9 +7,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from tqdm import trange
 
+from wass.data.class_names import collections_of
 from wass.embedding.features import Features
+from wass.progress import progress_bar
 from wass.report.scale import Scale, chosen_for_length, measure_scale
 from wass.selection.memory import Budget, parse_size
 from wass.selection.solve import Selection, ranking, select
@@ -41,6 +42,11 @@ class Matching:
     @cached_property
     def codes(self) -> np.ndarray:
         return np.searchsorted(self.selection.classes, np.asarray(self.source.labels))
+
+    @cached_property
+    def collections(self) -> list[str]:
+        """The collection of each of the selection's classes, or "" where there is none."""
+        return collections_of(self.selection.classes)
 
     @cached_property
     def ranking(self) -> np.ndarray:
@@ -104,10 +110,11 @@ class Matching:
     def bootstrap(self, resamples: int, seed: int) -> np.ndarray:
         """The weights for each resample of the target's rows. The source is taken as given."""
         rng, rows = np.random.default_rng(seed), len(self.target)
+        steps = progress_bar(range(resamples), "Bootstrap", unit="resample", leave=False, delay=1)
         return np.array(
             [
                 self._again(self.target.features[rng.integers(rows, size=rows)]).weights
-                for _ in trange(resamples, desc="Bootstrap", unit="resample", leave=False, delay=1)
+                for _ in steps
             ]
         )
 
