@@ -13,7 +13,7 @@ SAMPLE := notebooks/runs/grids/sample.yml
 GRIDS := $(if $(filter demo,$(PROFILE)),$(SAMPLE),$(filter-out $(SAMPLE),$(wildcard notebooks/runs/grids/*.yml)))
 OUT := $(if $(RESULTS),--out "$(RESULTS)")
 
-.PHONY: book browser test wheel reproduce bench
+.PHONY: book browser test lowest wheel reproduce bench
 
 book: $(READY)
 	$(BIN) PYTHONPATH="$(CURDIR)" python -m wass run $(SAMPLE)
@@ -28,6 +28,14 @@ test: $(READY)
 	$(BIN) python -m ruff format --check .
 	$(BIN) python -m mypy
 	$(BIN) python -m pytest -q
+
+# The tests again, in an environment of their own with the lowest version that each bound allows.
+LOWEST ?= .venv-lowest
+lowest:
+	$(PYTHON) -m venv --clear $(LOWEST)
+	sed -nE 's/.*"([a-z][a-z0-9-]*)(\[.*\])?>=([0-9.]+).*/\1==\3/p' pyproject.toml > $(LOWEST)/lowest.txt
+	$(LOWEST)/bin/python -m pip install --quiet --constraint $(LOWEST)/lowest.txt --editable ".[dev]"
+	PATH="$(abspath $(LOWEST))/bin:$$PATH" python -m pytest -q
 
 wheel: $(READY)
 	$(BIN) sh scripts/check_wheel.sh

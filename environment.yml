@@ -5,7 +5,7 @@ dependencies:
   - python>=3.11
   - make
   - pip
-  - pytorch>=2.4
-  - torchvision>=0.19
+  - pytorch>=2.5
+  - torchvision>=0.20
   - pip:
       - --editable .[dev]
