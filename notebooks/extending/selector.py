@@ -66,7 +66,8 @@ print(f"It chose {model.source_classes_[model.weights_ > 0]}, and gets {accuracy
 # ```
 #
 # - `notebook` is a path from the grid's folder. Correct it if you keep the grid somewhere else.
-# - `methods` names your selector as `module:function`, with the module beside the grid.
+# - `methods` names your selector as `module:function`, with the module beside the grid, and
+#   `selector_options` gives its options.
 # - Each of the `variants` runs all the methods again with something changed. **This is where you
 #   change the learning rate**: `standard` keeps the paper's 0.0001, and `faster` is ten times that.
 # - `datasets` lists the *splits*, each a choice of target classes. The rest are the source.
@@ -78,7 +79,8 @@ print(f"It chose {model.source_classes_[model.weights_ > 0]}, and gets {accuracy
 # wass run notebooks/extending/files/table1.yml --out my-results
 # ```
 #
-# The next cell does the same, into a temporary folder.
+# If you add a method, a seed or a variant and run it again, only the new rows are computed. The
+# next cell runs the same command, into a temporary folder.
 
 # %%
 import subprocess

@@ -2,6 +2,8 @@ notebook: ../../runs/split.py
 parameters:
   protocol:
     methods: ["my_selectors:nearest_classes", WaSS, ALL, target-only]
+    selector_options:
+      "my_selectors:nearest_classes": {count: 2}
     seeds: 4
     shots: 30
     source_budget: 300
