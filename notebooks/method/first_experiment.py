@@ -18,8 +18,9 @@ from wass.experiments.corpora import open_corpus
 
 corpus = open_corpus("fashion-sample")
 split, X, y = make_split(corpus, "0 1 2", seed=0), corpus.features, corpus.numbers
+source = wass.Source(X[split.source], split.source_labels())
 model = wass.WassClassifier(recipe="paper", folds=1, random_state=0)
-model.fit(X[split.shots], y[split.shots], X_source=X[split.source], y_source=y[split.source])
+model.fit(X[split.shots], y[split.shots], X_source=source)
 print(f"{model.score(X[split.test], y[split.test]):.1%} right; guessing gets a third")
 
 # %% [markdown]
@@ -48,7 +49,7 @@ print(f"{model.score(X[split.test], y[split.test]):.1%} right; guessing gets a t
 recipes = {"ALL": "paper", "untrained": "untrained", "target-only": "target-only"}
 for name, recipe in recipes.items():
     rival = wass.WassClassifier(recipe, selector="all", folds=1, random_state=0)
-    rival.fit(X[split.shots], y[split.shots], X[split.source], y[split.source])
+    rival.fit(X[split.shots], y[split.shots], X_source=source)
     print(f"{name}: {rival.score(X[split.test], y[split.test]):.1%}")
 
 # %% [markdown]
