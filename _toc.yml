@@ -49,6 +49,10 @@ parts:
       - file: book/python
       - file: book/batches
       - file: book/extending
+        sections:
+          - file: notebooks/extending/selector
+          - file: notebooks/extending/dataset
+          - file: notebooks/extending/experiment
   - caption: The run notebooks
     chapters:
       - file: book/grids

@@ -11,8 +11,8 @@ import sys
 from pathlib import Path
 
 root = Path.cwd()
-inputs = ["wass", "notebooks/lab", "notebooks/runs", "examples", "book/results", "book/published"]
-folders = [root / name for name in inputs]
+code = ["wass", "notebooks/lab", "notebooks/runs", "notebooks/extending/files", "examples"]
+folders = [root / name for name in (*code, "book/results", "book/published")]
 if chosen := os.environ.get("WASS_RESULTS"):
     if not Path(chosen).is_dir():
         sys.exit(f"RESULTS must be a folder of results, but there is no {chosen}")
