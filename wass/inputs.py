@@ -4,6 +4,7 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Iterable, Sequence
+from dataclasses import is_dataclass
 from numbers import Real
 from typing import Any
 
@@ -52,6 +53,11 @@ def check_widths(**matrices: np.ndarray) -> None:
         raise ValueError(
             f"{first} has {left.shape[1]} features in a row but {second} has {right.shape[1]}"
         )
+
+
+def own_labels(source: Any) -> Any:
+    """The labels of a Source or of Features, or None. A data frame's column does not count."""
+    return getattr(source, "labels", None) if is_dataclass(source) else None
 
 
 def check_choice(name: str, value: Any, choices: Iterable[str]) -> None:

@@ -12,7 +12,7 @@ from wass.cli.output import check_outputs, save_together, say
 @with_reading_flags()
 def embed(
     flags: ReadingFlags,
-    images: Annotated[Path, Argument(help="An image folder, or a feature table to convert.")],
+    images: Annotated[Path, Argument(help="A folder or list of images, or a table to convert.")],
     out: Annotated[Path | None, Option("--out", "-o", help="[default: NAME.npz]")] = None,
     layers: Annotated[bool, Option("--layers", help="Keep early layers too, for `fit`.")] = False,
 ) -> None:
@@ -22,7 +22,7 @@ def embed(
 
     out = out or Path(f"{images.resolve().stem}.npz")
     check_outputs([images, flags.weights], [out])
-    if table_suffix(out) in (".csv", ".tsv", ".txt", ".parquet"):
+    if table_suffix(out) in (".csv", ".tsv", ".txt", ".parquet", ".npy"):
         raise ValueError(f"features are saved as NPZ, so {out} would be misnamed")
     reader = Reader(flags)
     (features,) = reader.features([reader.open(images)], layers)

@@ -16,7 +16,7 @@ Sources = Annotated[
         metavar="SOURCE...", help="Labelled image folders, lists of images or feature tables."
     ),
 ]
-Target = Annotated[Path, Argument(help="The target: an image folder or a feature table.")]
+Target = Annotated[Path, Argument(help="The target, in any of the same forms.")]
 Report = Annotated[Path | None, Option(help="Write a self-contained HTML report here.")]
 Resamples = Annotated[int, Option(min=2, help="Bootstrap resamples for the report's intervals.")]
 Seed = Annotated[int, Option(min=0, help="The seed of every random draw.")]
@@ -36,8 +36,10 @@ class ReadingFlags:
     ] = "top"
     skip_bad: Annotated[bool, Option("--skip-bad", help="Skip and list unreadable images.")] = False
     device: Annotated[str | None, Option(help="A torch device, such as cpu or cuda:1.")] = None
-    label_column: Annotated[str, Option(help="Tables: the column of class labels.")] = "label"
-    columns: Annotated[str | None, Option(help="Tables: the feature columns, as 'f*'.")] = None
+    label_column: Annotated[str, Option(help="Tables and lists: the column of labels.")] = "label"
+    columns: Annotated[str | None, Option(help="Tables: the features, as 'f*'; or the paths.")] = (
+        None
+    )
     delimiter: Annotated[str | None, Option(help="Tables: one character, or 'tab'.")] = None
     decimal: Annotated[str, Option(help="Tables: the decimal mark.")] = "."
     skip_rows: Annotated[int, Option(min=0, help="Tables: lines above the header.")] = 0

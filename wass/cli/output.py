@@ -42,7 +42,11 @@ def print_csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 
 def check_outputs(inputs: Iterable[Path | None], outputs: Iterable[Path | None]) -> None:
     """Refuse, before any work, an output that cannot be written or would destroy another file."""
-    taken = {path.resolve() for path in inputs if path}
+    from wass.data.mapped import label_files
+
+    read = [path for path in inputs if path]
+    read += [file for path in read if path.suffix.lower() == ".npy" for file in label_files(path)]
+    taken = {path.resolve() for path in read}
     for path in filter(None, outputs):
         if path.exists() and not path.is_file():
             raise ValueError(f"{path} is a folder or a device; give a file name to write to")

@@ -1,6 +1,7 @@
 """From the commands' paths to features that belong together."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from itertools import combinations
@@ -12,6 +13,7 @@ import numpy as np
 from wass.cli.options import ReadingFlags
 from wass.data.class_names import in_collection, source_names
 from wass.data.folders import IMAGE_SUFFIXES, read_folder
+from wass.data.image_lists import list_entries, read_image_list
 from wass.data.tables import TableOptions
 from wass.embedding.features import Features, embed_listing, read_features
 from wass.embedding.spec import DEFAULT_MODEL, BackboneSpec
@@ -51,27 +53,29 @@ class Reader:
     state: Mapping[str, np.ndarray] | None = field(default=None, repr=False)
 
     def open(self, path: Path, labelled: bool = False) -> Input:
-        if are_images(path):
-            images, names = read_folder(path, self.flags.classes)
-            if labelled and names is None:
-                raise ValueError(
-                    f"{path} needs labels: put every image in a subfolder for its class"
-                )
-            return Input(path, None if names is None else np.array(names), images=images)
-        options = TableOptions(
-            **{f.name: getattr(self.flags, f.name) for f in fields(TableOptions)}
+        flags = self.flags
+        options = TableOptions(**{f.name: getattr(flags, f.name) for f in fields(TableOptions)})
+        lack = (
+            f"has no column {options.label_column!r}; name the column of labels with --label-column"
         )
-        table = read_features(path, options)
-        if table.labels is not None:
-            # As text, so that 3 in one file and "3" in another are the same class.
-            table = replace(table, labels=table.labels.astype(str))
-        elif labelled:
-            raise ValueError(
-                f"{path} has no column {options.label_column!r}; name the column of labels "
-                "with --label-column"
-            )
-        self.spec = self.spec or table.backbone
-        return Input(path, table.labels, table)
+        if _is_folder_or_image(path):
+            item = _listed(path, *read_folder(path, flags.classes))
+            lack = "needs labels: put every image in a subfolder for its class"
+        elif listing := read_image_list(path, options, flags.skip_bad):
+            item = _listed(path, *listing)
+            lack = "needs a label after each path; under a header, name them with --label-column"
+        else:
+            table = read_features(path, options)
+            if table.labels is not None:
+                # As text, so that 3 in one file and "3" in another are the same class.
+                table = replace(table, labels=table.labels.astype(str))
+            self.spec = self.spec or table.backbone
+            item = Input(path, table.labels, table)
+            if path.suffix.lower() == ".npy":
+                lack = f"needs labels: save them beside it as {path.stem}_labels.npy, .txt or .csv"
+        if labelled and item.labels is None:
+            raise ValueError(f"{path} {lack}")
+        return item
 
     def open_sources(self, paths: Sequence[Path]) -> Input:
         """One labelled input. With several paths, a class is named `source/class`."""
@@ -97,7 +101,7 @@ class Reader:
             if not (self.spec or self.flags.model):
                 raise ValueError(
                     "the feature table does not say which backbone made it; to embed the images "
-                    "alike, name it with --model"
+                    "alike, name it with --model. If it only lists images, pass --columns path"
                 )
             _check_one_space(tables | {"the images": self._example(tables.values())})
         return [self._complete(item, tables.get(str(item.path)), layers) for item in inputs]
@@ -126,6 +130,10 @@ class Reader:
         if rows is None:
             rows = self.backbone(self.backbone.preprocess(np.zeros((32, 32), np.uint8))[None])
         return Features(rows, backbone=self.backbone.spec)
+
+
+def _listed(path: Path, images: list[Path], labels: list[str] | None) -> Input:
+    return Input(path, None if labels is None else np.array(labels), images=images)
 
 
 def _tables(inputs: Sequence[Input]) -> dict[str, Features]:
@@ -158,6 +166,14 @@ def aligned(table: Features, columns: Sequence[str] | None, both: str) -> Featur
 
 
 def are_images(path: Path) -> bool:
+    if _is_folder_or_image(path):
+        return True
+    with suppress(ValueError):  # a table that needs flags
+        return bool(list_entries(path, TableOptions()))
+    return False
+
+
+def _is_folder_or_image(path: Path) -> bool:
     if not path.exists():
         raise FileNotFoundError(f"there is no file or folder {path}")
     return path.is_dir() or path.suffix.lower() in IMAGE_SUFFIXES

@@ -9,13 +9,11 @@ from typer import Option
 from wass.cli import options as o
 from wass.cli.output import check_outputs, csv_text, save_together, say, tell
 
-_RUNNERS_UP = 5
-
 
 @o.with_reading_flags()
 def select(
     flags: o.ReadingFlags,
-    source: o.Source,
+    sources: o.Sources,
     target: o.Target,
     solver: Annotated[str, Option(help="exact or sinkhorn.")] = "exact",
     metric: Annotated[str, Option(help="euclidean or cosine.")] = "euclidean",
@@ -25,6 +23,13 @@ def select(
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
     manifest: Annotated[Path | None, Option(help="Write a CSV of files drawn by weight.")] = None,
     budget: Annotated[int, Option(min=1, help="The number of rows in the manifest.")] = 1000,
+    distinct: Annotated[bool, Option("--distinct", help="Manifest: no file twice.")] = False,
+    weighted: Annotated[
+        bool, Option("--sample-weights", help="Manifest: give each row's weight.")
+    ] = False,
+    relative: Annotated[
+        bool, Option("--relative", help="Manifest: paths from its own folder.")
+    ] = False,
     report: o.Report = None,
     resamples: o.Resamples = 100,
     seed: o.Seed = 0,
@@ -32,13 +37,17 @@ def select(
     """Find the mixture of source classes that is nearest to the target."""
     from wass.cli.reading import Reader
     from wass.report.copies import find_copies
+    from wass.report.manifest import draw_manifest
     from wass.report.matching import Matching, check_options
+    from wass.selection.printing import as_text
 
-    check_outputs([source, target, flags.weights], [manifest, report])
+    if (distinct or weighted or relative) and not manifest:
+        raise ValueError("--distinct, --sample-weights and --relative need --manifest FILE")
+    check_outputs([*sources, target, flags.weights], [manifest, report])
     options: dict[str, Any] = {"solver": solver, "metric": metric, "max_weight": max_weight}
     options |= {"tol": tol, "memory_limit": memory_limit, "device": flags.device}
     reader = Reader(flags)
-    inputs = [reader.open(source, labelled=True), reader.open(target)]
+    inputs = [reader.open_sources(sources), reader.open(target)]
     check_options(inputs[0].labels, len(inputs[1]), options)
 
     known, wanted = reader.features(inputs)
@@ -48,7 +57,8 @@ def select(
     if as_json:
         print(json.dumps(summary, indent=1))
     else:
-        _print_selection(summary)
+        uniform = f" (with uniform weights: {matching.uniform_distance:.6g})"
+        print(as_text(matching.selection, matching.ranking, uniform))
         say(str(matching.scale))
     for doubt in matching.doubts:
         tell(f"warning: {doubt}")
@@ -57,22 +67,14 @@ def select(
 
     files = {}
     if manifest:
-        files[manifest] = csv_text(*matching.manifest(budget, seed))
+        start = manifest.parent if relative else None
+        files[manifest] = csv_text(
+            *draw_manifest(matching, budget, seed, distinct, weighted, start)
+        )
     if report:
         from wass.report.page import render_report
 
-        files[report] = render_report(source, target, matching, resamples, seed)
+        files[report] = render_report(Path(inputs[0].path), target, matching, resamples, seed)
     save_together(files)
     for path in files:
         tell(f"Wrote {path}")
-
-
-def _print_selection(summary: dict[str, Any]) -> None:
-    chosen = sum(entry["weight"] > 0 for entry in summary["classes"])
-    say("weight     score  class")
-    for entry in summary["classes"][: chosen + _RUNNERS_UP]:
-        say("{weight:6.1%}  {score:8.3g}  {label}".format(**entry))
-    say()
-    say(f"Chosen: {chosen} of {len(summary['classes'])} classes")
-    say("Distance: {distance:.6g} (with uniform weights: {uniform_distance:.6g})".format(**summary))
-    say("Gap: {gap:.1e} (no weights can get below {lower_bound:.6g})".format(**summary))

@@ -26,9 +26,9 @@ def list_images(folder: Path) -> list[Path]:
         here = Path(parent)
         above = {ancestor.resolve() for ancestor in (here, *here.parents)}
         children[:] = [
-            name for name in children if _visible(name) and (here / name).resolve() not in above
+            name for name in children if is_visible(name) and (here / name).resolve() not in above
         ]
-        files += [here / name for name in names if _visible(name)]
+        files += [here / name for name in names if is_visible(name)]
     if unsupported := [path for path in files if path.suffix.lower() in _UNSUPPORTED_SUFFIXES]:
         warnings.warn(
             f"left out {len(unsupported)} files that Pillow cannot decode, such as "
@@ -96,22 +96,24 @@ def _leaf_classes(folder: Path, leaves: set[Folder]) -> dict[Folder, str]:
     """A class is named by its path without the splits, so that train/cat and test/cat are one."""
     _warn_of_empty(folder, leaves)
     splits, names = _splits(leaves), {}
-    pooled: dict[Folder, Folder] = {}
-    for leaf in sorted(leaves):
+    for leaf in leaves:
         kept = [name for depth, name in enumerate(leaf, 1) if leaf[:depth] not in splits]
         names[leaf] = as_label("/".join(kept))
-    for split in sorted(splits):
-        pooled[split[:-1]] = (*pooled.get(split[:-1], ()), split[-1])
-    for parent, group in pooled.items():
-        if len(group) > 1:
+    # Without a second one beside it, a folder of images named `train` may hold trains.
+    flat = {leaf for leaf in leaves if _SPLIT.fullmatch(leaf[-1])}
+    for parent in sorted({place[:-1] for place in splits | flat}):
+        pooled, taken = (sorted(p[-1] for p in ps if p[:-1] == parent) for ps in (splits, flat))
+        if len(pooled) > 1:
             warnings.warn(
-                f"in {folder.joinpath(*parent)}, {' and '.join(group)} are pooled class by class; "
-                "to keep some images out, name one of these folders instead",
+                f"in {folder.joinpath(*parent)}, {' and '.join(pooled)} are pooled class by "
+                "class; to keep some images out, name one of these folders instead",
                 stacklevel=3,
             )
-            break
-    if flat := sorted(leaf for leaf in leaves if len(leaf) == 1 and _SPLIT.fullmatch(leaf[0]))[1:]:
-        warnings.warn(f"the class {folder / flat[0][0]} looks like a split", stacklevel=3)
+        if taken and len(pooled + taken) > 1:
+            warnings.warn(
+                f"{folder.joinpath(*parent, taken[0])} looks like a split, but counts as a class",
+                stacklevel=3,
+            )
     return names
 
 
@@ -136,11 +138,11 @@ def _warn_of_empty(folder: Path, classes: set[Folder]) -> None:
     used = {name[:depth] for name in classes for depth in range(len(name) + 1)}
     for parent in sorted(used - classes):
         for child in sorted(folder.joinpath(*parent).iterdir()):
-            if child.is_dir() and _visible(child.name) and (*parent, child.name) not in used:
+            if child.is_dir() and is_visible(child.name) and (*parent, child.name) not in used:
                 warnings.warn(f"the class folder {child} has no images", stacklevel=4)
 
 
-def _visible(name: str) -> bool:
+def is_visible(name: str) -> bool:
     return not name.startswith(".") and name not in _SYSTEM_FOLDERS
 
 

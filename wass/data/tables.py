@@ -8,7 +8,7 @@ import unicodedata
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -16,9 +16,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from wass.data.folders import IMAGE_SUFFIXES
 from wass.inputs import warn_of_spellings
 
-_ROW_NUMBERS = re.compile(r"|unnamed: \d+|index|idx|id|row|#|level_0|__index_level_\d+__")
+TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
+NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.I)
+ROW_NUMBERS = re.compile(r"|unnamed: \d+|index|idx|id|row|#|level_0|__index_level_\d+__")
 _PATHS = ("path", "file", "filename")
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zip")
 _DAMAGED = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
@@ -50,25 +53,44 @@ def table_suffix(path: Path) -> str:
 
 def read_text_table(path: Path, options: TableOptions) -> Table:
     """Row by row, so that a message can give the line and only the numbers are held."""
-    from pandas.io.common import get_handle
+    with numbered_rows(path, options) as rows:
+        _, header = next(rows, (0, []))
+        return _build(path, header, ((f"line {number}", row) for number, row in rows), options)
 
+
+@contextmanager
+def numbered_rows(path: Path, options: TableOptions) -> Iterator[Iterator[tuple[int, list[str]]]]:
+    """The cells of each row that is neither blank nor skipped, with the number of its line."""
     delimiter = options.delimiter or ("\t" if table_suffix(path) == ".tsv" else "")
     delimiter = "\t" if delimiter in ("tab", r"\t") else delimiter
     if len(delimiter) > 1 or options.decimal not in (".", ","):
         raise ValueError("--delimiter takes one character or 'tab', and --decimal '.' or ','")
+    with _opened(path, options) as lines:
+        top = list(islice(lines, options.skip_rows + 20))
+        delimiter = delimiter or _delimiter(top[options.skip_rows :])
+        reader = csv.reader(chain(top, lines), delimiter=delimiter, skipinitialspace=True)
+        yield (
+            (reader.line_num, row)
+            for row in reader
+            if reader.line_num > options.skip_rows and "".join(row).strip()
+        )
+
+
+@contextmanager
+def numbered_lines(path: Path, options: TableOptions) -> Iterator[Iterator[tuple[int, str]]]:
+    """As `numbered_rows`, but not split into cells."""
+    with _opened(path, options) as lines:
+        numbered = islice(enumerate(map(str.strip, lines), 1), options.skip_rows, None)
+        yield ((number, line) for number, line in numbered if line.strip(",;|\t "))
+
+
+@contextmanager
+def _opened(path: Path, options: TableOptions) -> Iterator[Iterator[str]]:
+    from pandas.io.common import get_handle
+
     try:
         with get_handle(path, "r", encoding=options.encoding, compression="infer") as opened:
-            top = list(islice(opened.handle, options.skip_rows + 20))
-            delimiter = delimiter or _delimiter(top[options.skip_rows :])
-            lines = chain(top, opened.handle)
-            reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-            rows = (
-                (f"line {reader.line_num}", row)
-                for row in reader
-                if reader.line_num > options.skip_rows and "".join(row).strip()
-            )
-            _, header = next(rows, ("", []))
-            return _build(path, header, rows, options)
+            yield opened.handle
     except UnicodeError as error:
         raise ValueError(
             f"{path} is not {options.encoding} text; name its encoding with --encoding, "
@@ -135,6 +157,8 @@ def _build(
                 "number. For decimal commas pass --decimal ','; if the column is no feature, "
                 "name it with --label-column or choose the features with --columns; for lines "
                 "above the header, pass --skip-rows"
+                + f". If the file only lists images, pass --columns {names[column]!r}"
+                * str(row[column]).lower().endswith(tuple(IMAGE_SUFFIXES))
             ) from None
         if label is not None:
             labels.append(unicodedata.normalize("NFC", str(row[label]).strip()))
@@ -181,12 +205,12 @@ def _roles(
         column
         for column, name in enumerate(names)
         if column not in (label, file)
-        and not _ROW_NUMBERS.fullmatch(folded[column])
+        and not ROW_NUMBERS.fullmatch(folded[column])
         and fnmatch.fnmatchcase(name, options.columns or "*")
     ]
     if not chosen:
         raise ValueError(f"{path} has no feature columns; check --columns and --delimiter")
-    numeric = [names[c] for c in chosen if re.fullmatch(r"[-+]?[\d.,]+(e[-+]?\d+)?", folded[c])]
+    numeric = [names[c] for c in chosen if NUMBER.fullmatch(names[c])]
     counting = [[str(n + first) for n in range(len(numeric))] for first in (0, 1)]
     if label is None and numeric and sorted(numeric, key=lambda n: (len(n), n)) not in counting:
         raise ValueError(f"{path} seems to start with data; add a first line of column names")

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from tqdm import tqdm
 
 from wass.data.images import BadImageError, Picture, digest
 from wass.embedding.backbone import Backbone
 from wass.embedding.cache import FeatureCache
+from wass.progress import progress_bar
 
 
 class Extracted(NamedTuple):
@@ -58,7 +58,7 @@ def extract(
     pending = list(todo)
     # A GPU outruns one decoder; on a CPU the network has all the cores.
     decoders = 1 if backbone.device.type == "cpu" else None
-    bar = tqdm(total=len(todo), desc="Embedding", unit="image", disable=not (progress and todo))
+    bar = progress_bar(None, "Embedding", len(todo), show=progress and bool(todo), unit="image")
     with bar, ThreadPoolExecutor(decoders) as pool:
         for start in range(0, len(pending), backbone.batch_size):
             batch = pending[start : start + backbone.batch_size]

@@ -2,9 +2,9 @@
 
 import tempfile
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from itertools import islice
+from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,20 +15,23 @@ from PIL import Image
 from wass.data.archive import read_archive, write_archive
 from wass.data.class_names import in_collection
 from wass.data.folders import read_folder
+from wass.data.image_lists import read_image_list
 from wass.data.in_memory import is_image_input as is_image_input
 from wass.data.in_memory import labelled_pixels
-from wass.data.tables import TableOptions, read_parquet, read_text_table, table_suffix
+from wass.data.mapped import read_mapped
+from wass.data.tables import (
+    TEXT_SUFFIXES,
+    TableOptions,
+    read_parquet,
+    read_text_table,
+    table_suffix,
+)
 from wass.embedding.spec import DEFAULT_MODEL, BackboneSpec
 from wass.inputs import as_finite_matrix, check_widths, encode_labels, shared_space
 from wass.paths import cache_dir
 from wass.progress import progress_bar
 
-_TABLE_READERS = {
-    ".csv": read_text_table,
-    ".tsv": read_text_table,
-    ".txt": read_text_table,
-    ".parquet": read_parquet,
-}
+_TABLE_READERS = dict.fromkeys(TEXT_SUFFIXES, read_text_table) | {".parquet": read_parquet}
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,7 +160,8 @@ def embed(
         layers: Keep two early layers too, from the same pass. :class:`wass.WassClassifier` gains
             much from them, on images that are unlike the backbone's own training photographs.
     """
-    listing = _list_files(folder, classes)  # a wrong path should not wait for the network
+    folder = _reusable(folder)
+    listing = _list_files(folder, classes, skip_bad)  # a wrong path should not wait for the network
     from wass.embedding.backbone import Backbone
 
     backbone = Backbone.pretrained(model, size, device, weights)
@@ -170,15 +174,35 @@ def embed_images(
     images: Any, backbone: Any, *, skip_bad: bool = False, layers: bool = False
 ) -> Features:
     """As `embed`, with a `Backbone` that is already loaded."""
-    if listing := _list_files(images, "top"):
+    images = _reusable(images)
+    if listing := _list_files(images, "top", skip_bad):
         return embed_listing(listing, backbone, skip_bad, layers)
     return _embed_items(images, backbone, layers)
 
 
-def _list_files(images: Any, classes: str) -> tuple[Sequence[Path], Any] | None:
+def _reusable(images: Any) -> Any:
+    """Paths from an iterator, as `glob` gives them, as a list. Images stay an iterator."""
+    if not isinstance(images, Iterator):
+        return images
+    first = list(islice(images, 1))
+    return (
+        [*first, *images]
+        if first and isinstance(first[0], str | PathLike)
+        else chain(first, images)
+    )
+
+
+def _list_files(images: Any, classes: str, skip_bad: bool) -> tuple[Sequence[Path], Any] | None:
     """The paths and labels, or None if the images are not all files."""
     if isinstance(images, str | PathLike):
-        return read_folder(Path(images), classes)
+        path = Path(images)
+        listing = read_image_list(path, TableOptions(), skip_bad)
+        if not listing and path.is_file() and table_suffix(path) in TEXT_SUFFIXES:
+            raise ValueError(
+                f"{path} is no list of images: it needs lines of `path label`, or a header and "
+                "columns of paths and labels, with no other numbers"
+            )
+        return listing or read_folder(path, classes)
     if isinstance(images, list | tuple) or getattr(images, "ndim", None) == 1:
         if len(images) and all(isinstance(image, str | PathLike) for image in images):
             return [Path(image) for image in images], None
@@ -238,8 +262,13 @@ def read_features(path: Path, options: TableOptions) -> Features:
     if reader := _TABLE_READERS.get(table_suffix(path)):
         table = reader(path, options)
         return Features(table.features, table.labels, table.paths, columns=tuple(table.columns))
-    if path.suffix.lower() in (".xls", ".xlsx", ".npy", ".gz", ".json"):
-        raise ValueError(f"cannot read {path}; save the table as CSV, TSV, Parquet or NPZ")
+    if path.suffix.lower() == ".npy":
+        arrays = read_mapped(path, options)
+        checked = features_from_archive(path, {}, arrays)
+        is_mapped = np.may_share_memory(checked.features, arrays["features"])
+        return replace(checked, features=arrays["features"]) if is_mapped else checked
+    if path.suffix.lower() in (".xls", ".xlsx", ".gz", ".json"):
+        raise ValueError(f"cannot read {path}; save the table as CSV, TSV, Parquet, NPZ or NPY")
     return features_from_archive(path, *read_archive(path), options.label_column)
 
 

@@ -14,13 +14,13 @@ from pathlib import Path
 
 import dask
 from distributed import Client, Future, LocalCluster
-from tqdm import tqdm
 
 from wass.data.datasets import MissingDataError
 from wass.experiments.corpora import plan_corpus
 from wass.experiments.grids import Grid, Run
 from wass.experiments.results import gather, is_finished, read_table, summary
 from wass.experiments.worker import Job, core_count, execute, visible_gpus
+from wass.progress import progress_bar
 
 Say = Callable[[str], None]
 
@@ -124,7 +124,7 @@ def _execute_all(runs: list[Run], batch: Batch, rerun: bool, say: Say) -> list[s
             task = partial(execute, job)
             futures[client.submit(task, key=f"run-{uuid.uuid4()}", priority=-order)] = run
         finishing = _as_finished(client, list(futures), batch.wait, say)
-        for future in tqdm(finishing, "Runs", len(runs), unit="run", disable=None):
+        for future in progress_bar(finishing, "Runs", len(runs), unit="run"):
             try:
                 reused += future.result()
             except Exception as error:  # whatever a notebook or its worker died of

@@ -7,9 +7,9 @@ import numpy as np
 import ot
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
-from tqdm import tqdm
 
 from wass.partial.wasserstein import SIMPLEX_STEPS, masses, partial_plan, transport
+from wass.progress import progress_bar
 
 _GROUPS = 10
 MOST_PAIRS, MOST_ROWS = 1_000_000, 5_000  # each of hundreds of steps costs n·m·(n + m)
@@ -66,7 +66,9 @@ def descents(
             start[:, members] = moved * plan
             yield f"group {number}", start
 
-    shown = tqdm(starts(), "Gromov-Wasserstein", _GROUPS + 2, leave=False, unit="start", delay=3)
+    shown = progress_bar(
+        starts(), "Gromov-Wasserstein", _GROUPS + 2, leave=False, unit="start", delay=3
+    )
     return {name: descend(inner, outer, count, start) for name, start in shown}
 
 

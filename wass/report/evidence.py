@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 from sklearn.model_selection import StratifiedKFold
-from tqdm import tqdm
 
 from wass.embedding.features import Features
+from wass.progress import progress_bar
 from wass.report.copies import find_copies
 from wass.transfer.auto import ARCHIVE
 from wass.transfer.rehearsal import STAND_INS
@@ -118,7 +118,7 @@ def _cross_validate(
     """Whether each rival gets each row right when it is held out."""
     right = np.empty((2, len(shots)), bool)
     splits = StratifiedKFold(folds, shuffle=True, random_state=0).split(shots.labels, shots.labels)
-    for train, held in tqdm(splits, "Cross-validation", folds, leave=False, delay=1):
+    for train, held in progress_bar(splits, "Cross-validation", folds, leave=False, delay=1):
         for row, rival in zip(right, rivals, strict=True):
             fitted = _refitted(rival, shots[train], source)
             row[held] = fitted.predict(shots[held]) == shots[held].labels

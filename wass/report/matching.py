@@ -14,7 +14,6 @@ from wass.progress import progress_bar
 from wass.report.scale import Scale, chosen_for_length, measure_scale
 from wass.selection.memory import Budget, parse_size
 from wass.selection.solve import Selection, ranking, select
-from wass.transfer.draws import draw
 
 UNRELATED = "nothing in the source is near the target; its classes are only the least unlike it"
 
@@ -99,13 +98,6 @@ class Matching:
             "warnings": self.doubts,
             "skipped": [*self.source.skipped, *self.target.skipped],
         }
-
-    def manifest(self, size: int, seed: int) -> tuple[list[str], list[tuple[Any, Any]]]:
-        """A header, and source files (or a table's row numbers) drawn by weight."""
-        rows = draw(self.codes, self.selection.weights, size, np.random.default_rng(seed))
-        paths, labels = self.source.paths, self.selection.classes[self.codes[rows]]
-        kind, names = ("row", rows) if paths is None else ("path", paths[rows])
-        return [kind, "label"], list(zip(names, labels, strict=True))
 
     def bootstrap(self, resamples: int, seed: int) -> np.ndarray:
         """The weights for each resample of the target's rows. The source is taken as given."""

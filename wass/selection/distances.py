@@ -3,9 +3,9 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from tqdm import tqdm
 
 from wass.inputs import check_finite
+from wass.progress import progress_bar
 from wass.selection.backends import NumpyBackend, blocks
 from wass.selection.memory import Budget
 from wass.selection.ranges import check_range
@@ -70,7 +70,7 @@ class Costs:
         self._known_keys, self._known_values = np.array([-1]), np.zeros(1)
         parts = blocks(len(source), budget.block_rows)
         done = backend.map(self._fill, parts)
-        for _ in tqdm(
+        for _ in progress_bar(
             done, "Distances", len(parts), leave=False, unit="block", delay=3, mininterval=1
         ):
             pass

@@ -13,6 +13,7 @@ from wass.inputs import (
     check_choice,
     check_widths,
     encode_labels,
+    own_labels,
     shared_space,
 )
 from wass.selection.backends import pick_backend
@@ -22,6 +23,7 @@ from wass.selection.entropic import solve_entropic, solve_exact
 from wass.selection.exact import sharpen_near_zero
 from wass.selection.memory import DEFAULT_LIMIT, Budget, parse_size
 from wass.selection.options import check_stopping, plain, weight_cap
+from wass.selection.printing import as_html, as_text
 from wass.selection.problem import Problem
 from wass.selection.ranges import FAR, check_range, range_fault
 
@@ -58,11 +60,17 @@ class Selection:
     plan: sparse.csr_array = field(repr=False)
     potential: np.ndarray = field(repr=False)
 
+    def __str__(self) -> str:
+        return as_text(self, ranking(self.weights, self.scores))
+
+    def _repr_html_(self) -> str:
+        return as_html(self, ranking(self.weights, self.scores))
+
 
 def select(
     source: Any,
-    labels: Any,
-    target: Any,
+    labels: Any = None,
+    target: Any = None,
     *,
     solver: str = "exact",
     metric: str = "euclidean",
@@ -78,7 +86,8 @@ def select(
 
     Args:
         source: Features of shape (n, d): NumPy (memory-mapped too), torch or pandas.
-        labels: The n class labels, of any hashable type.
+        labels: The n class labels, of any hashable type. A :class:`wass.Source` or labelled
+            :class:`wass.Features` brings its own, so ``select(source, target)`` will do.
         target: Features of shape (m, d). Target labels are not needed.
         solver: ``"exact"``, or ``"sinkhorn"`` for the entropic approximation.
         metric: ``"euclidean"`` (not squared), or ``"cosine"`` for 1 − cos.
@@ -100,6 +109,15 @@ def select(
         >>> selection.weights.round(3).tolist(), selection.converged
         ([0.5, 0.5, 0.0], True)
     """
+    if own_labels(source) is not None:
+        labels, target = (None, labels) if target is None else (labels, target)
+        labels = source.labels if labels is None else labels
+        source = source if hasattr(source, "__array__") else source.features
+    if target is None:
+        raise ValueError(
+            "select needs (source, labels, target), or (source, target) if the source is a "
+            "wass.Source or labelled Features"
+        )
     shared_space(source=source, target=target)
     source, target = as_matrix(source, "source"), as_finite_matrix(target, "target")
     check_widths(source=source, target=target)

@@ -12,7 +12,6 @@ from sklearn.mixture import GaussianMixture
 from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from tqdm import trange
 
 from wass.inputs import (
     as_finite_matrix,
@@ -21,6 +20,7 @@ from wass.inputs import (
     encode_labels,
     shared_space,
 )
+from wass.progress import progress_bar
 from wass.selection.options import plain
 from wass.selection.ranges import LONE, check_range, rescaled
 from wass.selection.solve import select
@@ -120,7 +120,7 @@ def by_mixture(
     rows = sample / np.sqrt(sample.var(axis=0).mean())
     if rows.shape[1] > MIXTURE_COLUMNS:
         rows = PCA(min(MIXTURE_COLUMNS, len(rows)), svd_solver="full").fit_transform(rows)
-    tries = trange(10, desc="Mixtures", leave=False, unit="start", delay=3)
+    tries = progress_bar(range(10), "Mixtures", leave=False, unit="start", delay=3)
     mixtures = (GaussianMixture(count, random_state=state).fit(rows) for _ in tries)
     groups = max(mixtures, key=lambda mixture: mixture.lower_bound_).predict(rows)
     return match_groups(source, codes, sample, groups)

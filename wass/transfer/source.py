@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from wass.inputs import own_labels
+
 
 @dataclass(eq=False)
 class Source:
@@ -36,6 +38,8 @@ def unpack_source(X_source: Any, y_source: Any, target_rows: int) -> tuple[Any, 
         if y_source is not None:
             raise ValueError("X_source is a Source, which holds its labels; leave y_source out")
         return X_source.features, X_source.labels
+    if y_source is None:
+        y_source = own_labels(X_source)
     # Slicing leaves just this trace: an indexable source as long as the sliced target.
     if hasattr(X_source, "__getitem__") and length_hint(y_source) == target_rows:
         warnings.warn(
