@@ -57,6 +57,7 @@ parts:
     chapters:
       - file: book/grids
       - file: notebooks/runs/archive
+      - file: notebooks/runs/unfamiliar
       - file: notebooks/runs/split
       - file: notebooks/runs/weightings
       - file: notebooks/runs/projection

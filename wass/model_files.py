@@ -10,11 +10,13 @@ import numpy as np
 
 from wass.data.archive import write_archive
 from wass.embedding.spec import BackboneSpec
+from wass.transfer.familiarity import Familiar
 from wass.transfer.predictors import PREDICTORS, EarlyLayer, LayeredPredictor
 
 _ARRAYS = ("classes_", "source_classes_", "weights_")
 _VALUES = ("n_features_in_", "source_used_", "training_")
 _LAYERED = ("last_layer", "middle_layer", "first_layer")
+_FAMILIAR = ("familiar", "familiar_layers")
 
 
 def save_model(model: Any, path: str | Path) -> None:
@@ -41,7 +43,7 @@ def save_model(model: Any, path: str | Path) -> None:
         **{name: getattr(model, name) for name in _VALUES},
     }
     arrays = {name: getattr(model, name) for name in _ARRAYS}
-    parts = {"predictor": model.predictor_}
+    parts = {"predictor": model.predictor_} | dict(zip(_FAMILIAR, model._familiar, strict=False))
     if model.layered_:
         parts |= dict(zip(_LAYERED, [model.layered_.last, *model.layered_.early], strict=True))
     arrays |= {f"{p}.{name}": a for p, part in parts.items() for name, a in part._asdict().items()}
@@ -66,6 +68,7 @@ def model_from_archive(
         model.layered_ = LayeredPredictor(
             PREDICTORS[kind](**last), [EarlyLayer(**e) for e in early]
         )
+    model._familiar = [Familiar(**group(f"{part}.")) for part in _FAMILIAR if group(f"{part}.")]
     model.backbone_ = header["backbone"] and BackboneSpec(**header["backbone"])
     model._backbone_state = group("backbone.") or None
     model._columns = header["columns"] and tuple(header["columns"])

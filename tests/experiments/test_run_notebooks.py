@@ -152,3 +152,9 @@ def test_archive(rows, home):
     assert shares["WaSS"] > shares["every class"] + 0.03
     assert rows.query("variant == 'others'")["own_share"].tolist() == [0]
     assert read_table(home, "archive", "tasks")["source_size"].tolist() == [70] * 10
+
+
+def test_unfamiliar(rows):
+    familiarity, confidence = (row for _, row in rows.iterrows())
+    assert familiarity["auroc_unrelated"] > 80 and np.isnan(confidence["marked_real"])
+    assert familiarity["marked_unrelated"] > familiarity["marked_real"] + 20

@@ -8,7 +8,7 @@ from typing import Any
 
 import typer
 
-from wass.cli import batch, embed, fit, predict, select
+from wass.cli import batch, compare, embed, export, fit, predict, select
 from wass.cli.output import tell
 
 # What torch, the loader of shared libraries and the threading module say when memory runs out.
@@ -21,7 +21,15 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for _command in (embed.embed, select.select, fit.fit, predict.predict, batch.run):
+for _command in (
+    embed.embed,
+    select.select,
+    fit.fit,
+    compare.compare,
+    predict.predict,
+    export.export,
+    batch.run,
+):
     app.command()(_command)
 
 

@@ -1,32 +1,36 @@
 """The `predict` command."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from wass.cli.options import ReadingFlags, with_reading_flags
 from wass.cli.output import check_outputs, csv_text, print_csv, save_together, tell
 
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `wass fit` saved.")]
+_MARK = "Add the columns familiarity and unfamiliar, which marks images unlike any class."
+
 
 @with_reading_flags(without=("model", "size", "weights"))
 def predict(
     flags: ReadingFlags,
-    model_file: Annotated[Path, Argument(metavar="MODEL", help="A file that `wass fit` saved.")],
+    model_file: ModelFile,
     images: Annotated[Path, Argument(help="An image, a folder of them, or a feature table.")],
     out: Annotated[Path | None, Option("--out", "-o", help="[default: standard output]")] = None,
+    mark: Annotated[bool, Option("--mark", help=_MARK)] = False,
 ) -> None:
     """Classify images, as CSV with each class's probability."""
+    import numpy as np
+
     from wass.cli.reading import Reader, aligned, are_images
-    from wass.storage import load
-    from wass.transfer.classifier import WassClassifier
 
     check_outputs([model_file, images], [out])
-    classifier = load(model_file)
-    if not isinstance(classifier, WassClassifier):
-        raise ValueError(f"{model_file} holds features, not a model; `wass fit` makes one")
+    classifier = open_model(model_file)
     if classifier.backbone_ is None and are_images(images):
         raise ValueError(f"{model_file} was fitted on a feature table, so it cannot read images")
+    if mark and not classifier._familiar:
+        raise ValueError(f"{model_file} has format 1, which --mark cannot use; fit it again")
     reader = Reader(flags, classifier.backbone_, classifier._backbone_state)
     (data,) = reader.features([reader.open(images)], classifier.layers_used_)
     data = aligned(data, classifier._columns, f"{model_file} and {images}")
@@ -39,10 +43,26 @@ def predict(
         [name, classes[row.argmax()], *(f"{p:.4f}" for p in row)]
         for name, row in zip(names, probabilities, strict=True)
     ]
+    margins = classifier.familiarity(data) if classifier._familiar else np.zeros(0)
+    if mark:
+        header += ["familiarity", "unfamiliar"]
+        for row, margin in zip(rows, margins, strict=True):
+            row += [round(float(margin), 4), int(margin < 0)]
     if out:
         save_together({out: csv_text(header, rows)})
     else:
         print_csv(header, rows)
+    if count := (margins < 0).sum():
+        tell(f"{count} of {len(data)} are unlike any class" + "; --mark says which" * (not mark))
     if data.labels is not None and set(data.labels) <= set(classes):
         right = (classes[probabilities.argmax(axis=1)] == data.labels).sum()
         tell(f"{right} of {len(data)} agree with their labels ({right / len(data):.1%})")
+
+
+def open_model(path: Path) -> Any:
+    from wass.storage import load
+    from wass.transfer.classifier import WassClassifier
+
+    if not isinstance(classifier := load(path), WassClassifier):
+        raise ValueError(f"{path} holds features, not a model; `wass fit` makes one")
+    return classifier

@@ -18,10 +18,23 @@ _LEAST_REHEARSED_GAIN = 0.02
 _UNDECIDED = "These images cannot tell."
 
 
+class Judged(NamedTuple):
+    """Images that were not trained on, and guesses at them: the model's row, then any rival's."""
+
+    basis: str
+    images: Features
+    guesses: np.ndarray
+
+    @property
+    def right(self) -> np.ndarray:
+        return self.guesses == self.images.labels
+
+
 class Evidence(NamedTuple):
     answer: str
     details: list[str]
     weights: list[tuple[str, float]]  # the model's own, heaviest first
+    judged: Judged | None
 
 
 def paired_interval(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
@@ -37,23 +50,27 @@ def paired_interval(first: np.ndarray, second: np.ndarray) -> tuple[float, float
 
 
 def weigh_evidence(
-    model: Any, source: Features, target: Features, test: Features | None = None
+    model: Any, source: Features | None, target: Features, test: Features | None = None
 ) -> Evidence:
     """The rival has the model's own layers and no source, so the layers' gain is not counted."""
     weights = _own_weights(model)
     use = _describe_use(model, weights)
+    source = target[:0] if source is None else source
     numbers = find_copies(source, target, test)
     if model.recipe in ("target-only", "layers-only"):
-        return Evidence("It was not used.", use, weights)
+        judged, notes = _measure([model], source, target, test, numbers)
+        if judged:
+            notes.insert(0, f"{judged.basis}: {100 * judged.right.mean():.1f}% right.")
+        return Evidence("It was not used.", notes + use, weights, judged)
     rival = clone(model).set_params(recipe="layers-only" if model.layers_used_ else "target-only")
-    right, details = _measure((model, rival), source, target, test, numbers)
+    judged, details = _measure([model, rival], source, target, test, numbers)
     answer, difference = "It cannot be measured.", 0.0
-    if right is not None:
-        (low, high), (ours, alone) = paired_interval(*right), 100 * right.mean(axis=1)
+    if judged:
+        (low, high), (ours, alone) = paired_interval(*judged.right), 100 * judged.right.mean(axis=1)
         answer = "Yes." if low > 0 else "No, it did harm." if high < 0 else _UNDECIDED
         difference = ours - alone
-        details[:1] = [
-            f"{details[0]}: {ours:.1f}% right, against {alone:.1f}% for the target alone.",
+        details[:0] = [
+            f"{judged.basis}: {ours:.1f}% right, against {alone:.1f}% for the target alone.",
             f"The difference is {difference:+.1f} points "
             f"(95% interval {100 * low:+.1f} to {100 * high:+.1f}).",
         ]
@@ -62,37 +79,45 @@ def weigh_evidence(
             f"In a rehearsal on {STAND_INS} source classes like yours, the rest of the source "
             f"added {100 * gain:+.1f} points. That is a guide to the sign more than to the size."
         )
-        is_open = right is None or (answer == _UNDECIDED and difference >= 0)
+        is_open = judged is None or (answer == _UNDECIDED and difference >= 0)
         if is_open and model.source_used_ and gain >= _LEAST_REHEARSED_GAIN:
             answer = "Probably."
     elif model.recipe == "auto" and len(model.weights_) > ARCHIVE:
         details.append("There was no rehearsal: no group of source classes is enough like yours.")
-    return Evidence(answer, details + use, weights)
+    return Evidence(answer, details + use, weights, judged)
+
+
+def unseen_rows(numbers: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """From `find_copies`: the last set's distinct rows, and which of them no earlier set has."""
+    distinct = np.sort(np.unique(numbers[-1], return_index=True)[1])
+    return distinct, ~np.isin(numbers[-1][distinct], np.concatenate(numbers[:-1]))
 
 
 def _measure(
-    rivals: tuple[Any, Any],
+    models: list[Any],
     source: Features,
     target: Features,
     test: Features | None,
     numbers: list[np.ndarray],
-) -> tuple[np.ndarray | None, list[str]]:
-    """Which images each rival gets right, if any can be judged, and lines that say how.
+) -> tuple[Judged | None, list[str]]:
+    """The guesses of a fitted model and of any unfitted rival, if there are images to judge on.
 
     An image that either trained on is not judged, and a repeated one is judged once.
     """
-    distinct = np.sort(np.unique(numbers[-1], return_index=True)[1])
-    unseen = ~np.isin(numbers[-1][distinct], np.concatenate(numbers[:-1]))
+    distinct, unseen = unseen_rows(numbers)
     if not unseen.any():
         return None, [
             "Every image to judge on is a copy of one trained on. Pass others with --test."
         ]
     copies = len(numbers[-1]) - unseen.sum()
     notes = [f"Copies are no evidence, so {copies} of the images were not counted."] * bool(copies)
-    model, rival = rivals[0], rivals[1].fit(target, target.labels)
+    model, *rivals = models
+    for rival in rivals:
+        rival.fit(target, target.labels)
     if test is not None:
-        right = np.array([m.predict(test) == test.labels for m in (model, rival)])
-        return right[:, distinct[unseen]], [f"On {unseen.sum()} test images", *notes]
+        images = test[distinct[unseen]]
+        guesses = np.array([m.predict(images) for m in models])
+        return Judged(f"On {len(images)} test images", images, guesses), notes
     shots = target[distinct]
     folds = min(5, *(int(np.sum(shots.labels == label)) for label in model.classes_))
     if folds < 2:
@@ -100,29 +125,28 @@ def _measure(
     notes.append(
         "Images taken together flatter both accuracies, so expect less on new ones; the "
         "difference is the better guide. --test measures both."
+        if rivals
+        else "Images taken together flatter this, so expect less on new ones. --test measures it."
     )
     if model._left_out is None:
-        right = _cross_validate(rivals, source, shots, folds)
+        guesses = _cross_validate(models, source, shots, folds)
         basis = f"By {folds}-fold cross-validation on the {unseen.sum()} target images"
     else:  # a ridge probe knows what it would say of each shot had it not seen it
         if len(shots) < len(target):
-            model, rival = (_refitted(m, shots, source) for m in rivals)
-        right = np.array([m.classes_[m._left_out] == shots.labels for m in (model, rival)])
+            models = [_refitted(m, shots, source) for m in models]
+        guesses = np.array([m.classes_[m._left_out] for m in models])
         basis = f"Leaving out each of the {unseen.sum()} target images in turn"
-    return right[:, unseen], [basis, *notes]
+    return Judged(basis, shots[unseen], guesses[:, unseen]), notes
 
 
-def _cross_validate(
-    rivals: tuple[Any, Any], source: Features, shots: Features, folds: int
-) -> np.ndarray:
-    """Whether each rival gets each row right when it is held out."""
-    right = np.empty((2, len(shots)), bool)
+def _cross_validate(models: list[Any], source: Features, shots: Features, folds: int) -> np.ndarray:
+    """What each model says of each row when it is held out."""
+    guesses = np.empty((len(models), len(shots)), models[0].classes_.dtype)
     splits = StratifiedKFold(folds, shuffle=True, random_state=0).split(shots.labels, shots.labels)
-    for train, held in progress_bar(splits, "Cross-validation", folds, leave=False, delay=1):
-        for row, rival in zip(right, rivals, strict=True):
-            fitted = _refitted(rival, shots[train], source)
-            row[held] = fitted.predict(shots[held]) == shots[held].labels
-    return right
+    for train, held in progress_bar(splits, "Cross-validation", total=folds, leave=False, delay=1):
+        for row, model in zip(guesses, models, strict=True):
+            row[held] = _refitted(model, shots[train], source).predict(shots[held])
+    return guesses
 
 
 def _refitted(model: Any, shots: Features, source: Features) -> Any:

@@ -8,24 +8,69 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from wass.data.class_names import collections_of
 from wass.data.images import BadImageError, open_rgb
 from wass.data.spreadsheets import printable
 from wass.embedding.features import Features
-from wass.report.evidence import Evidence
+from wass.report.evidence import Evidence, Judged
 from wass.report.matching import Matching
+from wass.report.mistakes import by_class, confusion, worst_mistakes
 
-_PAIRS = 12
+_PAIRS = _MISTAKES = 12
+_MATRIX = 20  # classes
 _RUNNERS_UP = 5
 
 
 def render_report(
-    source: Path,
+    source: Path | str,
     target: Path,
-    matching: Matching,
+    matching: Matching | None,
     resamples: int,
     seed: int,
     evidence: Evidence | None = None,
+    model: Any = None,
 ) -> str:
+    """`matching` is None for a fit without a source, and `evidence` and `model` for `select`."""
+    loader = PackageLoader("wass.report", ".")
+    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
+    environment.globals["by_collection"] = _by_collection
+    judged = evidence and evidence.judged
+    page = environment.get_template("page.html").render(
+        source=source,
+        target=target,
+        matching=matching,
+        evidence=evidence,
+        model=model,
+        resamples=resamples,
+        **(_mixture(matching, resamples, seed) if matching else {}),
+        **(_mistakes(model, judged) if judged else {}),
+    )
+    return "\n".join(filter(str.strip, map(printable, page.split("\n"))))
+
+
+def _mistakes(model: Any, judged: Judged) -> dict[str, Any]:
+    counts = confusion(model, judged)
+    errors = counts.sum(axis=0) + counts.sum(axis=1) - 2 * counts.diagonal()
+    shown = np.sort(np.argsort(-errors, kind="stable")[:_MATRIX])
+    wrong = worst_mistakes(model, judged)[:_MISTAKES]
+    figures = ((_figure(judged.images, row), judged.guesses[0, row]) for row in wrong)
+    return {
+        "accuracies": by_class(model, judged),
+        "matrix": [(model.classes_[i], counts[i, shown], max(1, counts[i].sum())) for i in shown],
+        "mistakes": [figure | {"guess": guess} for figure, guess in figures if figure],
+    }
+
+
+def _by_collection(weights: list[tuple[Any, float]]) -> list[tuple[str, float, list[Any]]]:
+    """Each collection's name, total and (class, weight) pairs, heaviest first."""
+    groups: dict[str, list[Any]] = {}
+    for name, entry in zip(collections_of(label for label, _ in weights), weights, strict=True):
+        groups.setdefault(name, []).append(entry)
+    totals = ((name, sum(w for _, w in members), members) for name, members in groups.items())
+    return sorted(totals, key=lambda group: -group[1])
+
+
+def _mixture(matching: Matching, resamples: int, seed: int) -> dict[str, Any]:
     summary = matching.summary()
     samples = matching.bootstrap(resamples, seed)[:, matching.ranking]
     lows, highs = np.quantile(samples, [0.025, 0.975], axis=0)
@@ -45,22 +90,14 @@ def render_report(
         (_figure(matching.target, column), _figure(matching.source, row))
         for row, column in matching.pairs(_PAIRS)
     ]
-    loader = PackageLoader("wass.report", ".")
-    template = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
-    page = template.get_template("page.html").render(
-        source=source,
-        target=target,
-        matching=matching,
-        summary=summary,
-        classes=classes,
-        widest=max(max(entry["high"], entry["weight"]) for entry in classes),
-        chosen=chosen,
-        resamples=resamples,
-        feeds=feeds,
-        pairs=[pair for pair in pairs if all(pair)],
-        evidence=evidence,
-    )
-    return "\n".join(map(printable, page.split("\n")))
+    return {
+        "summary": summary,
+        "classes": classes,
+        "widest": max(max(entry["high"], entry["weight"]) for entry in classes),
+        "chosen": [(entry["label"], entry["weight"]) for entry in classes[:chosen]],
+        "feeds": feeds,
+        "pairs": [pair for pair in pairs if all(pair)],
+    }
 
 
 def _figure(data: Features, row: int) -> dict[str, Any] | None:

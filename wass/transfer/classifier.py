@@ -1,6 +1,7 @@
 """`wass.WassClassifier`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cached_property
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from wass.embedding.features import Features, embed_images, is_image_input
 from wass.inputs import (
     as_finite_matrix,
     check_choice,
@@ -22,6 +24,7 @@ from wass.selection.backends import blocks
 from wass.selection.memory import DEFAULT_LIMIT, parse_size
 from wass.transfer import auto
 from wass.transfer.draws import check_weights
+from wass.transfer.familiarity import learn_familiar
 from wass.transfer.predictors import LensPredictor, NetworkPredictor
 from wass.transfer.selectors import Selector, find_selector
 from wass.transfer.source import early_layers, shared_layers, unpack_source
@@ -121,6 +124,8 @@ class WassClassifier(ClassifierMixin, BaseEstimator):
         ``X_source`` may instead be a :class:`wass.Source`, which holds its own labels.
         """
         self._check_parameters()
+        if is_image_input(X) or is_image_input(X_source):
+            raise ValueError("fit takes features; embed images with wass.embed(..., layers=True)")
         target = as_finite_matrix(X, "X")
         classes, codes = encode_labels(y, len(target), "y")
         if len(classes) < 2:
@@ -167,28 +172,47 @@ class WassClassifier(ClassifierMixin, BaseEstimator):
         self.training_, self.backbone_ = training, backbone
         head = fitted.layered.last if fitted.layered else fitted.last
         self.source_used_ = isinstance(head, LensPredictor) or "pretrain_epochs" in training
+        seen = [[target], *(shared_layers(X=(X, target)) if fitted.layered else ())]
+        self._familiar = [learn_familiar(layers, codes) for layers in seen]
         columns = getattr(X, "columns", None)
         self._columns = None if columns is None else tuple(map(str, columns))
         self._backbone_state: dict[str, np.ndarray] | None = None
+        vars(self).pop("_backbone", None)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The probability of each of ``classes_``, for each row."""
-        check_is_fitted(self)
-        shared_space(X=X, model=self)
-        rows = as_finite_matrix(X, "X")
-        validate_data(self, X if hasattr(X, "iloc") else rows, reset=False, skip_check_array=True)
-        predictor: Any = self.predictor_
-        layers = [rows]
-        if self.layered_ is not None and early_layers(X):
-            predictor, (layers,) = self.layered_, shared_layers(X=(X, rows))
-        parts = ([layer[part] for layer in layers] for part in blocks(len(rows), 4096))
-        return np.concatenate([predictor.probabilities(*part) for part in parts])
+        """The probability of each of ``classes_``, for each row of features or each image.
+
+        Images are a folder, a path, a PIL image, a list of paths or images, or a torch
+        ``Dataset``. The model embeds them with its own backbone, in the order of
+        :func:`wass.embed`.
+        """
+        layers = self._layers(X)
+        predictor: Any = self.layered_ if len(layers) > 1 else self.predictor_
+        return _in_blocks(predictor.probabilities, layers)
 
     def predict(self, X: Any) -> np.ndarray:
         """The likeliest class of each row."""
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
+
+    def familiarity(self, X: Any) -> np.ndarray:
+        """How like its nearest class each row or image is. Below 0, it is unlike every class.
+
+        It is a cosine with that class's mean, less the upper quartile of the cosines between the
+        target's images and the classes that are not their own.
+        """
+        layers = self._layers(X)
+        if not self._familiar:
+            raise ValueError("a model of format 1 cannot mark unfamiliar images; fit it again")
+        return _in_blocks(self._familiar[len(layers) > 1].margins, layers)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The share predicted correctly. By default ``y`` is the labels that ``X`` carries."""
+        X = self._embedded(X)
+        if y is None and (y := X.labels if isinstance(X, Features) else None) is None:
+            raise ValueError("score needs y, since X carries no labels")
+        return super().score(X, y, sample_weight)
 
     @property
     def layers_used_(self) -> bool:
@@ -198,6 +222,43 @@ class WassClassifier(ClassifierMixin, BaseEstimator):
         """Write one file for :func:`wass.load`, with the backbone's weights if it is known."""
         check_is_fitted(self)
         save_model(self, path)
+
+    def export(self, path: str | Path) -> None:
+        """Write one ONNX graph from pixels to probabilities, with its preprocessing and labels.
+
+        A model without a backbone starts from features. This needs the ``onnx`` extra.
+        """
+        from wass.export.onnx_file import write_onnx
+
+        check_is_fitted(self)
+        write_onnx(self, path)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A loaded backbone belongs to a device, and is loaded again when it is needed."""
+        return {name: v for name, v in super().__getstate__().items() if name != "_backbone"}
+
+    @cached_property
+    def _backbone(self) -> Any:
+        from wass.embedding.backbone import Backbone
+
+        if self.backbone_ is None:
+            raise ValueError(
+                "the model was fitted on bare features, so it cannot read images; fit it on what "
+                "wass.embed returns"
+            )
+        return Backbone.restore(self.backbone_, self._backbone_state, self.device)
+
+    def _embedded(self, X: Any) -> Any:
+        check_is_fitted(self)
+        return embed_images(X, self._backbone, layers=self.layers_used_) if is_image_input(X) else X
+
+    def _layers(self, X: Any) -> list[np.ndarray]:
+        """The last layer, and the early ones if both `X` and the model have them."""
+        X = self._embedded(X)
+        shared_space(X=X, model=self)
+        rows = as_finite_matrix(X, "X")
+        validate_data(self, X if hasattr(X, "iloc") else rows, reset=False, skip_check_array=True)
+        return shared_layers(X=(X, rows))[0] if self.layers_used_ and early_layers(X) else [rows]
 
     def _check_parameters(self) -> None:
         check_choice("recipe", self.recipe, RECIPES)
@@ -261,6 +322,11 @@ class WassClassifier(ClassifierMixin, BaseEstimator):
             finetuning=Schedule(int(self.finetune_epochs), *steps),
             device=self.device,
         )
+
+
+def _in_blocks(function: Callable[..., np.ndarray], layers: list[np.ndarray]) -> np.ndarray:
+    parts = ([layer[part] for layer in layers] for part in blocks(len(layers[0]), 4096))
+    return np.concatenate([function(*part) for part in parts])
 
 
 def _number(value: Any) -> Any:

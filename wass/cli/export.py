@@ -1,0 +1,25 @@
+"""The `export` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from wass.cli.output import check_outputs, save_together, say
+from wass.cli.predict import ModelFile, open_model
+
+
+def export(
+    model_file: ModelFile,
+    out: Annotated[Path | None, Option("--out", "-o", help="[default: MODEL.onnx]")] = None,
+) -> None:
+    """Write a model as one ONNX graph, from pixels to probabilities."""
+    from wass.export.onnx_file import describe
+
+    out = out or model_file.with_suffix(".onnx")
+    check_outputs([model_file], [out])
+    classifier = open_model(model_file)
+    save_together({out: classifier.export})
+    say(f"Saved {out}")
+    for key, text in describe(classifier).items():
+        say(f"{key.capitalize()}: {text}")

@@ -1,0 +1,100 @@
+"""What `fit` and `compare` share: sources, a target, a test set, and the models to fit to them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from wass.cli.options import ReadingFlags
+
+Paths = Annotated[
+    list[Path],
+    Argument(
+        metavar="[SOURCE]... TARGET",
+        help="Labelled image folders, lists of images or feature tables. The last is the target.",
+    ),
+]
+Test = Annotated[Path | None, Option(help="Labelled images to judge on.")]
+Metric = Annotated[str | None, Option(help="For the selector wass: euclidean or cosine.")]
+MaxWeight = Annotated[float | None, Option(help="For the selector wass: a cap on any weight.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+@dataclass
+class Task:
+    flags: ReadingFlags
+    paths: list[Path]
+    test: Path | None
+    metric: str | None
+    max_weight: float | None
+    memory_limit: str
+
+    def __post_init__(self) -> None:
+        from wass.cli.reading import Reader
+
+        *self.sources, self.target = self.paths
+        self.reader = Reader(self.flags)
+        asked = {"metric": self.metric, "max_weight": self.max_weight}
+        self.selector_options = {name: value for name, value in asked.items() if value is not None}
+        self.resources = {"memory_limit": self.memory_limit, "device": self.flags.device}
+        self.options = self.selector_options | self.resources  # for `wass.select`
+
+    def model(self, recipe: str, selector: str, seed: int) -> Any:
+        from wass.transfer.classifier import WassClassifier
+
+        settings: dict[str, Any] = {"random_state": seed, **self.resources}
+        model = WassClassifier(recipe, selector, **settings)
+        if _runs_wass(model) and self.selector_options:
+            model.set_params(selector_options=self.selector_options)
+        model._check_parameters()
+        if recipe in ("auto", "paper") and not self.sources:
+            raise ValueError(f"the recipe {recipe} needs a source: name one before the target")
+        return model
+
+    def open(self, models: Iterable[Any], selects_on_all: bool = False) -> None:
+        """List the inputs, and refuse what would otherwise fail after they are embedded."""
+        from wass.report.matching import check_options
+
+        selecting = [model.recipe for model in models if _runs_wass(model)]
+        if self.selector_options and not selecting:
+            raise ValueError(
+                "--metric and --max-weight are for the selector wass, in the recipe auto or paper"
+            )
+        self.inputs = {}
+        if self.sources:
+            self.inputs["source"] = self.reader.open_sources(self.sources)
+        for name, path in {"target": self.target, "test": self.test}.items():
+            if path:
+                self.inputs[name] = self.reader.open(path, labelled=True)
+        _check_classes(self.inputs["target"], self.inputs.get("test"))
+        if self.sources and (selects_on_all or "paper" in selecting):
+            check_options(self.inputs["source"].labels, len(self.inputs["target"]), self.options)
+        elif self.selector_options:  # "auto" selects on a sample, so the sizes do not count
+            check_options(set(self.inputs["source"].labels), 1, self.options)
+
+    def features(self, models: Iterable[Any]) -> list[Any]:
+        """Of the source, the target and the test set; None for one that was not given."""
+        wanted = any(model.recipe in ("auto", "layers-only") for model in models)
+        offered = all(item.has_layers for name, item in self.inputs.items() if name != "test")
+        found = self.reader.features(list(self.inputs.values()), wanted and offered)
+        return list(
+            map(dict(zip(self.inputs, found, strict=True)).get, ("source", "target", "test"))
+        )
+
+
+def _runs_wass(model: Any) -> bool:
+    return model.recipe in ("auto", "paper") and model.selector.lower() == "wass"
+
+
+def _check_classes(target: Any, test: Any) -> None:
+    classes = set(target.labels.tolist())
+    if len(classes) < 2:
+        raise ValueError(
+            f"{target.path} has one class, {classes.pop()!r}; a classifier needs at least two"
+        )
+    if test is not None and (unknown := sorted(set(test.labels.tolist()) - classes)):
+        raise ValueError(
+            f"the test set {test.path} has a class that the target lacks: {unknown[0]!r}"
+        )

@@ -1,0 +1,1 @@
+"""A fitted model as one ONNX graph, for programs that have neither wass nor torch."""
