@@ -1,5 +1,6 @@
 """Two GPUs that compute on the CPU, and object to what real ones object to.
 
+There is also an "mps", which has no float64, as torch's notes on that backend say.
 A tensor is "on a GPU" if its storage is marked so, which views and `Module.to` then inherit.
 This checks where tensors are. It says nothing of a real GPU's kernels, rounding or memory.
 """
@@ -94,6 +95,8 @@ class PretendGpu(TorchFunctionMode):
 
     def mark(self, values, device):
         for tensor in tensors(values) if device != CPU else ():
+            if device.type == "mps" and tensor.dtype == torch.float64:
+                raise TypeError("MPS has no float64")
             tensor.untyped_storage().pretended = device
             self.used.add(str(device))
         return values

@@ -1,6 +1,7 @@
 import pytest
 import torch
 
+from tests.pretend_gpu import pretend_gpus
 from tests.torch_states import STATES, settings
 from wass.devices import own_torch_state, pick_device
 
@@ -40,7 +41,26 @@ def test_cuda_means_the_callers_current_gpu(monkeypatch):
         pick_device("cuda:2")
 
 
-@pytest.mark.parametrize("device", ["mps", "meta", "gpu", 1.5])
+@pytest.mark.parametrize("device", ["xla", "meta", "gpu", 1.5])
 def test_devices_that_cannot_work_are_refused(device):
     with pytest.raises(ValueError, match=f"device must be .*{device}"):
         pick_device(device)
+
+
+def test_a_device_without_float64_is_refused_only_where_that_is_needed():
+    with pretend_gpus():
+        assert pick_device("mps") == torch.device("mps")
+        assert pick_device("xpu:1", float64=True) == torch.device("xpu:1")
+        with pytest.raises(ValueError, match="float64.*'mps'.*wass embed"):
+            pick_device("mps", float64=True)
+
+
+@pytest.mark.parametrize("kind", ["cuda", "mps"])
+def test_autocast_is_off_on_every_kind_of_gpu(kind):
+    torch.set_autocast_enabled(kind, True)
+    try:
+        with own_torch_state():
+            assert not torch.is_autocast_enabled(kind)
+        assert torch.is_autocast_enabled(kind)
+    finally:
+        torch.set_autocast_enabled(kind, False)

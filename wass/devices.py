@@ -9,10 +9,11 @@ import torch
 Device = str | torch.device | None
 
 
-def pick_device(device: Device = None) -> torch.device:
+def pick_device(device: Device = None, float64: bool = False) -> torch.device:
     """The device asked for, or CUDA when none is named and there is one.
 
     A GPU comes back with its number, since each thread has its own idea of the current one.
+    Pass `float64` if the work needs that type on the device, which Apple's MPS lacks.
     """
     if device is None:
         device = "cuda" if torch.cuda.is_available() else "cpu"
@@ -23,10 +24,25 @@ def pick_device(device: Device = None) -> torch.device:
     if chosen.type == "cpu":
         return torch.device("cpu")
     if chosen.type != "cuda":
-        raise ValueError(f"device must be 'cpu' or a CUDA GPU, which have float64; got {device!r}")
+        return _tried(chosen, float64)
     if (chosen.index or 0) >= torch.cuda.device_count():
         raise ValueError(f"device {device!r} was asked for, but torch finds no such GPU")
     return torch.device("cuda", torch.cuda.current_device()) if chosen.index is None else chosen
+
+
+def _tried(device: torch.device, float64: bool) -> torch.device:
+    """Other backends share no way of saying what they can do, so ask for one number and see."""
+    try:
+        probe = torch.ones(1, dtype=torch.float64 if float64 else torch.float32, device=device)
+        probe.cpu()
+    except Exception as error:  # each backend has its own
+        need = " in float64, as this work needs" if float64 else ""
+        advice = ". `wass embed` needs only float32: save features there first" if float64 else ""
+        raise ValueError(
+            f"device must be one on which torch can compute{need}, such as 'cpu'; "
+            f"got '{device}'{advice}"
+        ) from error
+    return probe.device
 
 
 @contextmanager
@@ -40,7 +56,7 @@ def own_torch_state() -> Iterator[None]:
     with ExitStack() as stack:
         stack.enter_context(torch.inference_mode(False))
         stack.enter_context(torch.enable_grad())
-        for kind in ("cpu", "cuda"):
+        for kind in filter(torch.is_autocast_enabled, ("cpu", "cuda", "mps", "xpu")):
             stack.enter_context(torch.autocast(kind, enabled=False))
         if torch.get_default_device().type != "cpu":  # only then, as it slows every operation
             stack.enter_context(torch.device("cpu"))
