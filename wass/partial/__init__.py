@@ -1,5 +1,5 @@
 """Positive-unlabelled learning by partial optimal transport."""
 
-from wass.partial.predict import predict_positive
+from wass.partial.predict import predict_positive, rank_positive
 
-__all__ = ["predict_positive"]
+__all__ = ["predict_positive", "rank_positive"]

@@ -45,12 +45,7 @@ def descents(
 ) -> dict[str, Descent]:
     """The objective is not convex, so it is descended from each of up to twelve starts."""
     shape = len(positives), len(unlabelled)
-    if shape[0] * shape[1] > MOST_PAIRS or max(shape) > MOST_ROWS:
-        raise ValueError(
-            f"gromov takes at most {MOST_PAIRS:,} pairs of a positive and an unlabelled row, and "
-            f"{MOST_ROWS:,} rows of either; got {shape[0]:,} by {shape[1]:,}. Pass a sample of the "
-            "positives, or the unlabelled rows in random parts"
-        )
+    check_sizes(shape)
     inner, outer = cdist(positives, positives), cdist(unlabelled, unlabelled)
     scale = max(inner.max(), outer.max()) or 1
     inner, outer = inner / scale, outer / scale
@@ -66,14 +61,30 @@ def descents(
             start[:, members] = moved * plan
             yield f"group {number}", start
 
-    shown = progress_bar(
-        starts(), "Gromov-Wasserstein", _GROUPS + 2, leave=False, unit="start", delay=3
-    )
+    shown = progress_bar(starts(), "Gromov-Wasserstein", total=_GROUPS + 2, leave=False, delay=3)
     return {name: descend(inner, outer, count, start) for name, start in shown}
 
 
 def lowest(found: dict[str, Descent]) -> np.ndarray:
     return min(found.values(), key=lambda descent: descent.objectives[-1]).plan
+
+
+def distortions(positives: np.ndarray, unlabelled: np.ndarray, plan: np.ndarray) -> np.ndarray:
+    """For each pair (i, j), how ill it would fit the plan: Σ_kl (d(i, k) - d(j, l))² plan_kl."""
+    inner, outer = cdist(positives, positives), cdist(unlabelled, unlabelled)
+    terms = ot.gromov.init_matrix(inner, outer, plan.sum(axis=1), plan.sum(axis=0))
+    return ot.gromov.tensor_product(*terms, plan)
+
+
+def check_sizes(shape: tuple[int, int]) -> None:
+    if shape[0] < 2:
+        raise ValueError("gromov compares distances among the positives, so it needs two or more")
+    if shape[0] * shape[1] > MOST_PAIRS or max(shape) > MOST_ROWS:
+        raise ValueError(
+            f"gromov takes at most {MOST_PAIRS:,} pairs of a positive and an unlabelled row, and "
+            f"{MOST_ROWS:,} rows of either; got {shape[0]:,} by {shape[1]:,}. Pass a sample of the "
+            "positives, or the unlabelled rows in random parts"
+        )
 
 
 def equal_groups(rows: np.ndarray, least: int, rng: np.random.Generator) -> Iterator[np.ndarray]:

@@ -1,19 +1,27 @@
-"""`predict_positive`."""
+"""`predict_positive` and `rank_positive`."""
 
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import cdist
+from scipy.stats import rankdata
 
 from wass.inputs import as_finite_matrix, check_choice, check_widths, shared_space
-from wass.partial.gromov import descents, lowest
+from wass.partial.gromov import check_sizes, descents, distortions, lowest
 from wass.partial.kernels import kernel_scores
 from wass.partial.wasserstein import fullest, grouped_plan, highest
 from wass.selection.options import plain
 from wass.selection.ranges import LONE, check_range, rescaled
 
 METHODS = ("wasserstein", "gromov", "pu", "pusb")
+
+
+class Ranking(NamedTuple):
+    """A score for each unlabelled row, and the mask of those that are called positive."""
+
+    scores: np.ndarray
+    mask: np.ndarray
 
 
 def predict_positive(
@@ -46,6 +54,33 @@ def predict_positive(
         >>> predict_positive([[0.0], [1.0]], [[9.0], [0.4], [7.0], [0.9]], prior=0.5).tolist()
         [False, True, False, True]
     """
+    return rank_positive(positives, unlabelled, prior, method, random_state=random_state).mask
+
+
+def rank_positive(
+    positives: Any,
+    unlabelled: Any,
+    prior: float,
+    method: str = "wasserstein",
+    *,
+    random_state: int | None = 0,
+) -> Ranking:
+    """As :func:`predict_positive`, with a score for each unlabelled row beside the same mask.
+
+    A score is the row's rank divided by m, so the best is 1; tied rows share their mean rank. It is
+    no probability. Every row of the mask outranks every other. On each side of that cut,
+    ``"wasserstein"`` orders the rows by their distance to the nearest positive, ``"gromov"`` by how
+    little the best pairing with a positive would distort its plan, and ``"pu"`` and ``"pusb"`` by
+    their kernel model's output.
+
+    Returns:
+        A named tuple of ``scores`` and ``mask``.
+
+    Example:
+        >>> scores, mask = rank_positive([[0.0], [1.0]], [[9.0], [0.4], [7.0], [0.9]], prior=0.5)
+        >>> scores.tolist()
+        [0.25, 0.75, 0.5, 1.0]
+    """
     check_choice("method", method, METHODS)
     if method != "gromov":
         shared_space(positives=positives, unlabelled=unlabelled)
@@ -54,9 +89,8 @@ def predict_positive(
     if method != "gromov":
         check_widths(positives=positives, unlabelled=unlabelled)
         check_range(positives=positives, unlabelled=unlabelled)
-    elif len(positives) < 2:
-        raise ValueError("gromov compares distances among the positives, so it needs two or more")
     else:
+        check_sizes((len(positives), len(unlabelled)))
         check_range(positives=positives, lone=LONE)
         check_range(unlabelled=unlabelled, lone=LONE)
     if method in ("wasserstein", "gromov"):
@@ -69,13 +103,16 @@ def predict_positive(
     order = rng.permutation(len(unlabelled))
     unlabelled = unlabelled[order]
     if method == "wasserstein":
-        mask = fullest(grouped_plan(cdist(positives, unlabelled), count), count)
+        costs = cdist(positives, unlabelled)
+        scores, mask = -costs.min(axis=0), fullest(grouped_plan(costs, count), count)
     elif method == "gromov":
-        mask = fullest(lowest(descents(positives, unlabelled, count, rng)), count)
+        plan = lowest(descents(positives, unlabelled, count, rng))
+        scores, mask = -distortions(positives, unlabelled, plan).min(axis=0), fullest(plan, count)
     else:
         scores = kernel_scores(positives, unlabelled, prior, rng)
         mask = scores > 0 if method == "pu" else highest(scores, count)
-    return mask[order.argsort()]
+    ranks = rankdata(rankdata(scores) + len(mask) * mask)
+    return Ranking(ranks[order.argsort()] / len(mask), mask[order.argsort()])
 
 
 def positive_count(prior: Any, rows: int) -> int:

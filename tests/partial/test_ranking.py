@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+from sklearn.metrics import roc_auc_score
+
+from wass.partial import predict_positive, rank_positive
+from wass.partial.gromov import distortions
+from wass.partial.predict import METHODS
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_the_mask_is_the_top_of_the_scores(method):
+    rng = np.random.default_rng(0)
+    positives = rng.normal(size=(15, 2)) * 0.2
+    pool = np.vstack([rng.normal(size=(20, 2)) * 0.2, rng.normal(size=(20, 2)) * 3 + 8])
+    truth = np.arange(40) < 20
+    scores, mask = rank_positive(positives, pool, 0.3, method)
+    assert mask.tolist() == predict_positive(positives, pool, 0.3, method).tolist()
+    assert 0 < scores[~mask].max() < scores[mask].min() <= 1
+    if method in ("wasserstein", "gromov"):  # the prior is too low, which misleads the kernels
+        assert roc_auc_score(truth[~mask], scores[~mask]) > 0.9
+
+
+@pytest.mark.parametrize(("method", "marked"), [("pu", [0, 2, 3]), ("pusb", [0, 3])])
+def test_the_kernel_methods_rank_by_their_logits(method, marked, monkeypatch):
+    monkeypatch.setattr("wass.partial.predict.kernel_scores", lambda _, rows, *__: rows[:, 0])
+    scores, mask = rank_positive([[0], [1]], [[2], [-3], [1], [5], [-1]], 0.4, method)
+    assert scores.tolist() == [0.8, 0.2, 0.6, 1, 0.4] and np.flatnonzero(mask).tolist() == marked
+
+
+def test_a_row_that_transport_chose_outranks_a_nearer_one_that_it_left():
+    scores, mask = rank_positive([[0], [10]], [[0.1], [0.2], [12], [30], [30]], 0.4)
+    assert mask.tolist() == [True, False, True, False, False]
+    assert scores.tolist() == [1, 0.6, 0.8, 0.3, 0.3]
+
+
+def test_distortions_are_their_definition():
+    rng = np.random.default_rng(0)
+    positives, pool, plan = rng.normal(size=(4, 2)), rng.normal(size=(6, 3)), rng.random((4, 6))
+    gaps = cdist(positives, positives)[:, None, :, None] - cdist(pool, pool)[None, :, None, :]
+    expected = np.einsum("ijkl,kl->ij", gaps**2, plan)
+    np.testing.assert_allclose(distortions(positives, pool, plan), expected)
