@@ -11,7 +11,7 @@ import numpy as np
 from wass.paths import replacing
 
 HEADER = "wass"
-VERSIONS = {"features": 1, "model": 2, "corpus": 1}
+VERSIONS = {"features": 1, "model": 2, "shift model": 1, "corpus": 1}
 _DIRECTORY_ENTRY = b"PK\x01\x02"
 
 

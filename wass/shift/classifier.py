@@ -3,6 +3,7 @@
 from copy import deepcopy
 from dataclasses import dataclass, field
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,13 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 
 from wass.devices import Device, own_torch_state, pick_device
+from wass.embedding.features import embed_images, is_image_input
 from wass.inputs import as_finite_matrix, check_choice, shared_space
 from wass.selection.options import plain
 from wass.selection.ranges import LONE, check_range
+from wass.shift.files import save_model
 from wass.shift.methods import ESTIMATORS, Dann, Jan, Method, Reweighted, SourceOnly, Wasserstein
-from wass.shift.otda import fit_otda
+from wass.shift.otda import move_source
 from wass.shift.proportions import encode_classes
 from wass.shift.training import DIVERGED, OPTIMISERS, Network, Schedule, train
 
@@ -59,13 +62,16 @@ class ShiftClassifier(ClassifierMixin, BaseEstimator):
         batch_size: Rows of each domain in a step.
         optimiser: ``"adam"`` or ``"sgd"``.
         learning_rate: For the network and its adversary.
-        device: By default CUDA if there is a GPU.
+        device: By default CUDA if there is a GPU. It must have float64, which ``"mps"`` lacks.
         random_state: Seeds the new layers and the batches.
 
     Attributes:
         classes_: The sorted labels.
         proportions_: The target's shares that training used, or None if the method has none.
+        backbone_: The backbone of the features, if they came from :func:`wass.embed`.
     """
+
+    layers_used_ = False  # it reads a backbone's last layer alone
 
     def __init__(
         self,
@@ -101,7 +107,7 @@ class ShiftClassifier(ClassifierMixin, BaseEstimator):
         Under cross-validation, pass the unlabelled rows as ``X_target=Target(rows)``.
         """
         self._check_options()
-        device = pick_device(self.device)
+        device = pick_device(self.device, float64=True)
         with own_torch_state():
             return self._fit(X, y, X_target, device)
 
@@ -132,9 +138,11 @@ class ShiftClassifier(ClassifierMixin, BaseEstimator):
         self.backbone_, self.columns_ = backbone, columns
         self.classes_, self.network_, self.input_shape_ = classes, network, source.shape[1:]
         self.proportions_ = method.shares.double().cpu().numpy() if method.estimates else None
-        self.neighbours_ = None
+        self._backbone_state: dict[str, np.ndarray] | None = None
+        self.neighbours_ = self._moved = None
         if self.method == "otda":
-            self.neighbours_ = fit_otda(self.transform(source), codes, self.transform(target), rng)
+            self._moved = move_source(self.transform(source), codes, self.transform(target), rng)
+            self.neighbours_ = self._moved.neighbours()
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -142,7 +150,10 @@ class ShiftClassifier(ClassifierMixin, BaseEstimator):
         return self._read(X)[0]
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """A column for each of ``classes_``. With ``"otda"`` they are all 0 or 1."""
+        """A column for each of ``classes_``. With ``"otda"`` they are all 0 or 1.
+
+        A model that was fitted on what :func:`wass.embed` returns takes images too, as that does.
+        """
         embeddings, probabilities = self._read(X)
         if self.neighbours_ is None:
             return probabilities
@@ -153,13 +164,32 @@ class ShiftClassifier(ClassifierMixin, BaseEstimator):
         codes = self.predict_proba(X).argmax(axis=1)
         return self.classes_[codes]
 
+    def save(self, path: str | Path) -> None:
+        """Write one file for :func:`wass.load`, with the backbone's weights if it is known.
+
+        The file holds no code, so a model with its own ``encoder`` or ``head`` is refused. Your own
+        ``method`` or ``critic`` is left out: the loaded model predicts the same, on the CPU, and
+        needs them again only to be refitted.
+        """
+        check_is_fitted(self, "network_")
+        save_model(self, path)
+
+    @property
+    def _columns(self) -> tuple[str, ...] | None:
+        return None if self.columns_ is None else tuple(map(str, self.columns_))
+
     @own_torch_state()
     def _read(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         check_is_fitted(self)
+        if is_image_input(X) and self.backbone_ is not None:
+            from wass.embedding.backbone import Backbone
+
+            X = embed_images(X, Backbone.restore(self.backbone_, self._backbone_state, self.device))
         shared_space(model=self, X=X)
         return self.network_.read(_as_inputs(X, "X", self.input_shape_))
 
-    def _build(self, example: Tensor, codes: np.ndarray) -> tuple[Any, Any]:
+    def _network(self, example: Tensor, classes: int) -> tuple[Network, Tensor]:
+        """An untrained network, and its embeddings of the example."""
         encoder = deepcopy(self.encoder)
         if encoder is None:
             encoder = nn.Sequential(
@@ -167,7 +197,10 @@ class ShiftClassifier(ClassifierMixin, BaseEstimator):
             )
         encoder = nn.Sequential(encoder.cpu(), nn.Flatten())
         embedded = _try(encoder, example, "encoder")
-        network = Network(encoder, _ending(self.head, embedded, codes.max() + 1, "head"))
+        return Network(encoder, _ending(self.head, embedded, classes, "head")), embedded
+
+    def _build(self, example: Tensor, codes: np.ndarray) -> tuple[Any, Any]:
+        network, embedded = self._network(example, codes.max() + 1)
         strength = plain(self.strength)
         if isinstance(self.method, Method):
             method = deepcopy(self.method)
@@ -202,6 +235,8 @@ class ShiftClassifier(ClassifierMixin, BaseEstimator):
 
 def _as_inputs(values: Any, name: str, shape: tuple[int, ...] | None = None) -> Tensor:
     """Finite float32 inputs, a row of any shape for each sample."""
+    if isinstance(values, str | Path):
+        raise ValueError(f"{name} is a path; fit the model on what wass.embed returns")
     if isinstance(values, list | tuple) and values and isinstance(values[0], Tensor):
         values = torch.stack(list(values))
     own = tuple(getattr(values, "shape", None) or np.shape(values))

@@ -1,6 +1,7 @@
 """Courty et al.'s adaptation: move the source onto the target, and classify there."""
 
 import warnings
+from typing import NamedTuple
 
 import numpy as np
 import ot
@@ -11,14 +12,24 @@ GROUP_LASSO = 0.1
 _MOST_ROWS = 1000  # POT's group lasso holds rows × rows × classes numbers
 
 
-def fit_otda(
+class Moved(NamedTuple):
+    """Source rows where transport has put them, and their classes."""
+
+    rows: np.ndarray
+    codes: np.ndarray
+
+    def neighbours(self) -> KNeighborsClassifier:
+        return KNeighborsClassifier(1).fit(self.rows, self.codes)
+
+
+def move_source(
     source: np.ndarray, codes: np.ndarray, target: np.ndarray, rng: np.random.Generator
-) -> KNeighborsClassifier:
+) -> Moved:
     order = rng.permutation(len(source))
     one_of_each = order[np.unique(codes[order], return_index=True)[1]]
     rows = np.union1d(order[:_MOST_ROWS], one_of_each)
     moved = transported(source[rows], codes[rows], rng.permutation(target)[:_MOST_ROWS])
-    return KNeighborsClassifier(1).fit(moved, codes[rows])
+    return Moved(moved, codes[rows])
 
 
 def transported(source: np.ndarray, codes: np.ndarray, target: np.ndarray) -> np.ndarray:

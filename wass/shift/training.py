@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
+from wass.progress import progress_bar
 from wass.shift.methods import Batch, View
 
 DIVERGED = "the network has diverged; scale the inputs, or lower learning_rate"
@@ -78,7 +79,7 @@ def train(
             batch = reused or frozen(next(fresh_sources), next(targets))
             _step(critic_optimiser, method.critic_loss(batch))
 
-    for epoch in range(schedule.epochs):
+    for epoch in progress_bar(range(schedule.epochs), "Training", leave=False, delay=3):
         due = epoch == schedule.warmup or epoch > schedule.warmup and epoch % schedule.refresh == 0
         if due and method.estimates:
             (ours, on_source), (theirs, on_target) = network.read(source), network.read(target)

@@ -1,0 +1,72 @@
+"""A fitted `ShiftClassifier` as an archive of arrays, with its backbone inside."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from wass.data.archive import write_archive
+from wass.devices import own_torch_state
+from wass.embedding.spec import BackboneSpec
+from wass.selection.options import plain
+from wass.shift.otda import Moved
+
+
+def save_model(model: Any, path: str | Path) -> None:
+    if model.encoder is not None or model.head is not None:
+        raise ValueError(
+            "an encoder or head of your own is code, which a wass file never holds. Keep this "
+            "model with pickle, for the same version of wass; or fit the default network to your "
+            "encoder's outputs, and save that"
+        )
+    state = model._backbone_state
+    if model.backbone_ is not None and state is None:
+        from wass.embedding.backbone import Backbone
+
+        state = Backbone.restore(model.backbone_, None, "cpu").state()
+    parameters = {name: plain(value) for name, value in model.get_params(deep=False).items()}
+    # A device belongs to a machine. The other three could only be pickled, and only train.
+    parameters["device"] = parameters["critic"] = None
+    if not isinstance(model.method, str):
+        parameters["method"] = f"class {type(model.method).__name__}"
+    if not isinstance(parameters["random_state"], int):
+        parameters["random_state"] = None
+    header = {
+        "parameters": parameters,
+        "input_shape": model.input_shape_,
+        "backbone": model.backbone_ and asdict(model.backbone_),
+        "columns": model._columns,
+    }
+    groups = {
+        "network": {name: part.cpu().numpy() for name, part in model.network_.state_dict().items()},
+        "moved": model._moved._asdict() if model._moved else {},
+        "backbone": state or {},
+    }
+    arrays = {f"{group}.{name}": a for group, part in groups.items() for name, a in part.items()}
+    arrays |= {"classes": model.classes_, "proportions": model.proportions_}
+    write_archive(path, "shift model", header, arrays)
+
+
+@own_torch_state()
+def model_from_archive(
+    estimator: type, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
+) -> Any:
+    def group(prefix: str) -> dict[str, np.ndarray]:
+        return {n.removeprefix(prefix): a for n, a in arrays.items() if n.startswith(prefix)}
+
+    model = estimator(**header["parameters"])
+    model.classes_, model.proportions_ = arrays["classes"], arrays.get("proportions")
+    model.input_shape_, model.columns_ = torch.Size(header["input_shape"]), header["columns"]
+    model.network_, _ = model._network(torch.zeros(1, *model.input_shape_), len(model.classes_))
+    for name, weights in model.network_.state_dict().items():
+        if (stored := arrays[f"network.{name}"]).shape != weights.shape:
+            raise TypeError(f"network.{name} has the shape {stored.shape}")
+        weights.copy_(torch.tensor(stored))
+    model._moved = Moved(**group("moved.")) if model.method == "otda" else None
+    model.neighbours_ = model._moved and model._moved.neighbours()
+    model.backbone_ = header["backbone"] and BackboneSpec(**header["backbone"])
+    model._backbone_state = group("backbone.") or None
+    return model
