@@ -47,6 +47,7 @@ parts:
     chapters:
       - file: book/tutorial
       - file: book/python
+      - file: book/unlabelled
       - file: book/batches
       - file: book/extending
         sections:

@@ -2,6 +2,7 @@
 it with the CPU, and gives the CPU's answer."""
 
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import numpy as np
 import pytest
@@ -102,24 +103,58 @@ def network(request, tmp_path, monkeypatch):
     return {"model": request.param, "size": 32, "weights": tmp_path / "weights.pt"}
 
 
-def test_embed(network, write_folder, sample, tmp_path, monkeypatch):
+@pytest.mark.parametrize("gpu", ["cuda:0", "mps"])
+def test_embed(gpu, network, write_folder, sample, tmp_path, monkeypatch):
     folder = write_folder(tmp_path / "images", {"a": sample.labels[0]})
 
     def compute(device):
         monkeypatch.setenv("WASS_CACHE", str(tmp_path / device.replace(":", "")))
         return np.asarray(wass.embed(folder, device=device, **network))
 
+    check(compute, gpu, [gpu])
+
+
+def test_a_shift_model_saved_from_a_gpu_reads_images(network, write_folder, tmp_path, monkeypatch):
+    folder = write_folder(tmp_path / "images", {"a": 1, "b": 7})
+    rows = wass.embed(folder, device="cpu", **network)
+
+    def compute(device):
+        monkeypatch.setenv("WASS_CACHE", str(tmp_path / device.replace(":", "")))
+        model = ShiftClassifier("source", epochs=1, device=device, random_state=0)
+        model.fit(rows, rows.labels).save(tmp_path / "model.npz")
+        return wass.load(tmp_path / "model.npz").set_params(device=device).predict_proba(folder)
+
     check(compute)
 
 
-@pytest.mark.parametrize("name", ["embed", "select", "fit", "predict"])
-def test_commands(name, network, command, write_folder, tmp_path):
+def test_work_in_float64_is_refused_at_the_start(command, write_folder, embedded, tmp_path):
+    source = write_folder(tmp_path / "source", {"a": 1, "b": 7})
+    with pretend_gpus():
+        with pytest.raises(ValueError, match="float64.*'mps'"):
+            adapted("mps")
+        status, _, messages = command(
+            "adapt", source, source, "-o", tmp_path / "model.npz", "--device", "mps"
+        )
+    assert status == 2 and "float64" in messages and not embedded
+
+
+@pytest.mark.parametrize(
+    ("name", "gpu"),
+    [(name, "cuda:0") for name in ("select", "fit", "adapt", "proportions by wass")]
+    + list(product(["embed", "predict", "proportions", "find"], ["cuda:0", "mps"])),
+)
+def test_commands(name, gpu, network, command, write_folder, tmp_path):
     source = write_folder(tmp_path / "source", {"a": 1, "b": 7, "c": 8}, 5)
     target, test = (write_folder(tmp_path / str(n), {"x": 1, "y": 9}, 5, n) for n in (10, 20))
     flags = [part for option, value in network.items() for part in (f"--{option}", value)]
     fit = ["fit", source, target, "-o", tmp_path / "model.npz", *flags]
     report = ["--report", tmp_path / "report.html", "--resamples", 2]
+    brief = ["--epochs", 3, "--warmup", 1]
     arguments = {
+        "adapt": ["adapt", source, target, "-o", tmp_path / "model.npz", *brief, *flags],
+        "proportions": ["proportions", source, target, *flags],
+        "proportions by wass": ["proportions", source, target, "--method", "wass", *flags],
+        "find": ["find", target, source, "--prior", 0.4, *flags],
         "embed": ["embed", source, "-o", tmp_path / "features.npz", *flags],
         "select": ["select", source, target, *report, *flags],
         "fit": [*fit, "--test", test, *report],
@@ -128,9 +163,9 @@ def test_commands(name, network, command, write_folder, tmp_path):
     if name == "predict":
         assert command(*fit, "--device", "cpu")[0] == 0
     with pretend_gpus() as used:
-        status, _, messages = command(*arguments, "--device", "cuda:0")
+        status, _, messages = command(*arguments, "--device", gpu)
     assert status == 0, messages
-    assert used == {"cuda:0"}
+    assert used == {gpu}
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,144 @@
+"""`wass proportions`, `wass adapt` and `wass find`."""
+
+import io
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import timm
+import torch
+from PIL import Image
+
+import wass
+from wass.shift.proportions import METHODS
+
+NAMES = np.array(["=1+1", "b\x1b[2J", "é"])
+BRIEF = ["--epochs", 6, "--warmup", 3, "--batch-size", 20]
+
+
+@pytest.fixture(autouse=True)
+def tables(tmp_path, monkeypatch):
+    """A balanced source, and a target of 60%, 30% and 10% with and without its labels."""
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(0)
+
+    def draw(*sizes):
+        codes = np.repeat(range(3), sizes)
+        rows = 10 * np.eye(3)[codes] + rng.normal(size=(len(codes), 3))
+        return pd.DataFrame(rows, columns=list("xyz")).assign(label=NAMES[codes])
+
+    draw(20, 20, 20).to_csv("source.csv", index=False)
+    draw(0, 12, 0).to_csv("positives.csv", index=False)
+    (target := draw(30, 15, 5)).to_csv("labelled.csv", index=False)
+    target[list("zxy")].to_csv("target.csv", index=False)
+    target.assign(label=target.label[::-1].to_numpy()).to_csv("mislabelled.csv", index=False)
+    return target
+
+
+def table(text):
+    return pd.read_csv(io.StringIO(text))
+
+
+def test_every_estimator_finds_known_shares(command):
+    methods = [part for name in METHODS for part in ("--method", name)]
+    status, output, messages = command(
+        "proportions", "source.csv", "target.csv", "--json", *methods
+    )
+    found = json.loads(output)
+    assert status == 0 and found["classes"] == NAMES.tolist() and found["errors"] is None
+    for name in METHODS:
+        np.testing.assert_allclose(found["proportions"][name], [0.6, 0.3, 0.1], atol=0.05)
+    assert "equal shares" in found["caveat"] and found["caveat"] in messages
+
+
+def test_a_targets_labels_judge_the_estimate(command):
+    _, output, _ = command("proportions", "source.csv", "labelled.csv")
+    assert " 60.0%  =1+1\n" in output and "\x1b" not in output
+    assert "mars-c 0.0%, equal shares 26.7%" in output
+    _, output, messages = command("proportions", "source.csv", "labelled.csv", "labelled.csv")
+    assert "2 sources have a class" in messages and "the source has no '=1+1'" in messages
+    assert "labelled/é" in output and "equal shares" not in output
+
+
+def test_adapt_is_set_against_no_adaptation_and_never_sees_labels(command, tables):
+    runs = {}
+    for name in ("labelled", "mislabelled"):
+        line = ["adapt", "source.csv", f"{name}.csv", "-o", f"{name}.npz", "--json", *BRIEF]
+        status, output, messages = command(*line)
+        assert status == 0 and "can do worse than not adapting" in messages
+        runs[name] = json.loads(output), command("predict", f"{name}.npz", "target.csv")[1]
+    (right, guesses), (wrong, same_guesses) = runs.values()
+    assert guesses == same_guesses
+    assert table(guesses).prediction.str[-1].tolist() == tables.label.str[-1].tolist()
+    assert right["accuracies"] == {"mars-c": 1, "source": 1} and right["changed"] == 0
+    assert wrong["accuracies"]["mars-c"] == pytest.approx(0.2)
+    np.testing.assert_allclose(right["proportions"], [0.6, 0.3, 0.1], atol=0.05)
+
+
+def test_adapt_counts_what_it_changed_and_says_when_it_learned_nothing(command):
+    line = ["adapt", "source.csv", "target.csv", *BRIEF, "--learning-rate", 0, "--method"]
+    _, output, messages = command(*line, "otda")
+    assert "It may need more steps" in messages
+    assert "can do worse" not in command(*line, "source", "-o", "plain.npz")[2]
+    ours, plain = (
+        table(command("predict", name, "target.csv")[1]).prediction
+        for name in ("adapted.npz", "plain.npz")
+    )
+    assert (ours != plain).any() and f"changed {(ours != plain).sum()} of" in output
+
+
+def test_find_lists_the_best_first(command, tables):
+    status, output, messages = command("find", "positives.csv", "target.csv", "--prior", 0.3)
+    found = table(output)
+    assert status == 0 and "Marked 15 of 50" in messages and "no evidence" in messages
+    assert found.score.is_monotonic_decreasing and found.positive.tolist() == [1] * 15 + [0] * 35
+    assert sorted(found.row[:15]) == list(range(30, 45))
+
+    tables[list("xy")].to_csv("narrow.csv", index=False)
+    line = ["find", "positives.csv", "narrow.csv", "--prior", 0.3, "-o", "found.csv"]
+    assert command(*line)[0] == 2
+    assert "at chance" in command(*line, "--method", "gromov")[2]
+    assert pd.read_csv("found.csv").positive.sum() == 15
+
+
+def test_images_go_in_and_the_model_carries_its_backbone(command, write_folder, tmp_path):
+    torch.manual_seed(0)
+    torch.save(timm.create_model("test_resnet").state_dict(), "weights.pt")
+    flags = ["--model", "test_resnet", "--size", 32, "--weights", "weights.pt"]
+    write_folder(tmp_path / "source", {"a": 1, "b": 7}, 6)
+    write_folder(tmp_path, {"pool": 1}, 4, 10)
+    assert command("adapt", "source", "pool", *BRIEF, *flags)[0] == 0
+    found = table(command("find", "pool", "source", "--prior", 0.5, *flags)[1])
+    assert sorted(found.path) == sorted(map(str, tmp_path.glob("source/*/*")))
+    rows = wass.embed("pool", model="test_resnet", size=32, weights="weights.pt")
+
+    (tmp_path / "weights.pt").unlink()
+    model, printed = wass.load("adapted.npz"), table(command("predict", "adapted.npz", "pool")[1])
+    expected = model.predict_proba(rows)
+    np.testing.assert_allclose(printed[["p(a)", "p(b)"]], expected, atol=1e-4)
+    for images in ("pool", [Image.open(path).copy() for path in rows.paths]):
+        np.testing.assert_allclose(model.predict_proba(images), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("proportions two two --method auto", "method must be one of"),
+        ("proportions two two --method wass --memory-limit lots", "lots"),
+        ("proportions one two", "one must hold at least two classes"),
+        ("proportions two/a two", "needs labels"),
+        ("adapt two two --method auto", "method must be one of"),
+        ("adapt two two --epochs 5", "leaves none to adapt"),
+        ("adapt source.csv two -o source.csv", "would replace"),
+        ("find one two --prior 10", "between 0 and 1"),
+        ("find one two --prior 0.01", "leaves no positive"),
+        ("find one two --prior 0.5 --method auto", "method must be one of"),
+        ("find one/a/0.png two --prior 0.5 --method gromov", "two or more"),
+    ],
+)
+def test_bad_input_is_refused_first(line, message, command, write_folder, embedded, tmp_path):
+    write_folder(tmp_path / "one", {"a": 2}, 2)
+    write_folder(tmp_path / "two", {"a": 3, "b": 4}, 2)
+    status, output, messages = command(*line.split())
+    assert (status, output, embedded) == (2, "", []) and message in messages

@@ -1,0 +1,55 @@
+"""The `find` command."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from wass.cli import options as o
+from wass.cli.output import check_outputs, csv_text, print_csv, save_together, tell
+
+
+@o.with_reading_flags()
+def find(
+    flags: o.ReadingFlags,
+    positives: Annotated[Path, Argument(help="Examples of what you want: images or a table.")],
+    pool: Annotated[Path, Argument(help="The images or rows to search.")],
+    prior: Annotated[float, Option(help="The share of the pool that is positive, such as 0.1.")],
+    method: Annotated[str, Option(help="wasserstein, gromov, pu or pusb.")] = "wasserstein",
+    out: Annotated[Path | None, Option("--out", "-o", help="[default: standard output]")] = None,
+    seed: o.Seed = 0,
+) -> None:
+    """Find more of these positives in a pool, as CSV with the best first.
+
+    A score is a rank, not a probability. Rows are marked even if the pool holds no positive.
+    """
+    from wass.cli.reading import Reader
+    from wass.inputs import check_choice
+    from wass.partial.gromov import check_sizes
+    from wass.partial.predict import METHODS, positive_count, rank_positive
+
+    check_outputs([positives, pool, flags.weights], [out])
+    check_choice("method", method, METHODS)
+    reader = Reader(flags)
+    inputs = [reader.open(positives), reader.open(pool)]
+    positive_count(prior, len(inputs[1]))
+    if method == "gromov":
+        check_sizes((len(inputs[0]), len(inputs[1])))
+
+    tables: list[Any] = [item.table for item in inputs]
+    # Only gromov can do without a shared space.
+    known, data = tables if method == "gromov" and all(tables) else reader.features(inputs)
+    scores, mask = rank_positive(known, data, prior, method, random_state=seed)
+    kind, names = ("row", range(len(data))) if data.paths is None else ("path", data.paths)
+    header = [kind, "score", "positive"]
+    rows = [[names[i], f"{scores[i]:.7g}", int(mask[i])] for i in (-scores).argsort(kind="stable")]
+    if out:
+        save_together({out: csv_text(header, rows)})
+    else:
+        print_csv(header, rows)
+    tell(
+        f"Marked {mask.sum():,} of {len(data):,}. That count rests on --prior, and is no "
+        "evidence that the pool holds any positive: look at the best and the worst of those marked."
+    )
+    if method == "gromov":
+        tell("warning: gromov matches shapes, not places; on photographs it has been at chance")
