@@ -88,6 +88,13 @@ def test_adapt_counts_what_it_changed_and_says_when_it_learned_nothing(command):
     assert (ours != plain).any() and f"changed {(ours != plain).sum()} of" in output
 
 
+def test_an_adapted_model_is_refused_where_only_a_fitted_one_will_do(command):
+    assert command("adapt", "source.csv", "target.csv", "--method", "source", *BRIEF)[0] == 0
+    for line in ("export adapted.npz", "predict adapted.npz target.csv --mark"):
+        status, _, messages = command(*line.split())
+        assert status == 2 and "need one from `wass fit`" in messages
+
+
 def test_find_lists_the_best_first(command, tables):
     status, output, messages = command("find", "positives.csv", "target.csv", "--prior", 0.3)
     found = table(output)

@@ -8,7 +8,7 @@ from typing import Any
 
 import typer
 
-from wass.cli import batch, compare, embed, export, fit, predict, select
+from wass.cli import batch, compare, embed, export, find, fit, predict, select, shift
 from wass.cli.output import tell
 
 # What torch, the loader of shared libraries and the threading module say when memory runs out.
@@ -28,6 +28,9 @@ for _command in (
     compare.compare,
     predict.predict,
     export.export,
+    shift.proportions,
+    shift.adapt,
+    find.find,
     batch.run,
 ):
     app.command()(_command)

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from wass.cli.options import ReadingFlags, with_reading_flags
 from wass.cli.output import check_outputs, csv_text, print_csv, save_together, tell
 
-ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `wass fit` saved.")]
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file from `wass fit` or `adapt`.")]
 _MARK = "Add the columns familiarity and unfamiliar, which marks images unlike any class."
 
 
@@ -26,7 +26,7 @@ def predict(
     from wass.cli.reading import Reader, aligned, are_images
 
     check_outputs([model_file, images], [out])
-    classifier = open_model(model_file)
+    classifier = open_model(model_file, only_to_classify=not mark)
     if classifier.backbone_ is None and are_images(images):
         raise ValueError(f"{model_file} was fitted on a feature table, so it cannot read images")
     if mark and not classifier._familiar:
@@ -43,7 +43,7 @@ def predict(
         [name, classes[row.argmax()], *(f"{p:.4f}" for p in row)]
         for name, row in zip(names, probabilities, strict=True)
     ]
-    margins = classifier.familiarity(data) if classifier._familiar else np.zeros(0)
+    margins = classifier.familiarity(data) if getattr(classifier, "_familiar", 0) else np.zeros(0)
     if mark:
         header += ["familiarity", "unfamiliar"]
         for row, margin in zip(rows, margins, strict=True):
@@ -59,10 +59,11 @@ def predict(
         tell(f"{right} of {len(data)} agree with their labels ({right / len(data):.1%})")
 
 
-def open_model(path: Path) -> Any:
+def open_model(path: Path, only_to_classify: bool = False) -> Any:
     from wass.storage import load
-    from wass.transfer.classifier import WassClassifier
 
-    if not isinstance(classifier := load(path), WassClassifier):
+    if not hasattr(classifier := load(path), "predict_proba"):
         raise ValueError(f"{path} holds features, not a model; `wass fit` makes one")
+    if not (only_to_classify or hasattr(classifier, "export")):
+        raise ValueError(f"{path} is from `wass adapt`; export and --mark need one from `wass fit`")
     return classifier
