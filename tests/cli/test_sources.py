@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import wass
+import wass.report.manifest  # here, so that importing it counts as no memory below
 
 SMALL = ["--model", "resnet18.a1_in1k", "--size", 32]
 
@@ -82,14 +83,13 @@ def test_a_missing_file_stops_a_list_or_is_skipped(command, write_folder):
 
 @pytest.mark.parametrize("sources", [["a.npy"], ["a.npy", "b.npy"]])
 def test_select_never_holds_a_mapped_source(weights, monkeypatch, sources):
-    monkeypatch.setattr("wass.report.scale._SOURCE_ROWS", 500)
-    rng, labels = np.random.default_rng(0), np.arange(60_000 // len(sources)) % 10
-    centres = rng.random((len(sources), 10, 512), np.float32)
+    monkeypatch.setattr("wass.report.scale._SOURCE_ROWS", 500)  # the sample, shrunk with the source
+    rng, labels = np.random.default_rng(0), np.arange(20_000 // len(sources)) % 10
+    centres = rng.random((len(sources), 10, 2048), np.float32)
     for name, own in zip(sources, centres, strict=True):
-        np.save(name, own[labels] + rng.random((len(labels), 512), np.float32) / 10)
+        np.save(name, own[labels] + rng.random((len(labels), 2048), np.float32) / 10)
         np.save(name.replace(".", "_labels."), labels)
-    np.save("t.npy", centres[-1, [3] * 4] + rng.random((4, 512), np.float32) / 10)
-    import wass.report.manifest  # noqa: F401  (so that importing does not count)
+    np.save("t.npy", centres[-1, [3] * 4] + rng.random((4, 2048), np.float32) / 10)
 
     tracemalloc.start()
     try:
@@ -97,7 +97,7 @@ def test_select_never_holds_a_mapped_source(weights, monkeypatch, sources):
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert found["3" if len(sources) == 1 else "b/3"] == 1 and peak < 60_000 * 512 * 4
+    assert found["3" if len(sources) == 1 else "b/3"] == 1 and peak < 20_000 * 2048 * 4
 
 
 def manifest(command, *flags, name="m.csv"):

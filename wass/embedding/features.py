@@ -2,10 +2,9 @@
 
 import tempfile
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from itertools import chain, islice
-from os import PathLike
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +13,8 @@ from PIL import Image
 
 from wass.data.archive import read_archive, write_archive
 from wass.data.class_names import in_collection
-from wass.data.folders import read_folder
-from wass.data.image_lists import read_image_list
-from wass.data.in_memory import is_image_input as is_image_input
-from wass.data.in_memory import labelled_pixels
+from wass.data.image_inputs import is_image_input as is_image_input
+from wass.data.image_inputs import labelled_pixels, list_files, reusable
 from wass.data.mapped import read_mapped
 from wass.data.tables import (
     TEXT_SUFFIXES,
@@ -160,8 +157,8 @@ def embed(
         layers: Keep two early layers too, from the same pass. :class:`wass.WassClassifier` gains
             much from them, on images that are unlike the backbone's own training photographs.
     """
-    folder = _reusable(folder)
-    listing = _list_files(folder, classes, skip_bad)  # a wrong path should not wait for the network
+    folder = reusable(folder)
+    listing = list_files(folder, classes, skip_bad)  # a wrong path should not wait for the network
     from wass.embedding.backbone import Backbone
 
     backbone = Backbone.pretrained(model, size, device, weights)
@@ -174,45 +171,10 @@ def embed_images(
     images: Any, backbone: Any, *, skip_bad: bool = False, layers: bool = False
 ) -> Features:
     """As `embed`, with a `Backbone` that is already loaded."""
-    images = _reusable(images)
-    if listing := _list_files(images, "top", skip_bad):
+    images = reusable(images)
+    if listing := list_files(images, "top", skip_bad):
         return embed_listing(listing, backbone, skip_bad, layers)
     return _embed_items(images, backbone, layers)
-
-
-def _reusable(images: Any) -> Any:
-    """Paths from an iterator, as `glob` gives them, as a list. Images stay an iterator."""
-    if not isinstance(images, Iterator):
-        return images
-    first = list(islice(images, 1))
-    return (
-        [*first, *images]
-        if first and isinstance(first[0], str | PathLike)
-        else chain(first, images)
-    )
-
-
-def _list_files(images: Any, classes: str, skip_bad: bool) -> tuple[Sequence[Path], Any] | None:
-    """The paths and labels, or None if the images are not all files."""
-    if isinstance(images, str | PathLike):
-        path = Path(images)
-        listing = read_image_list(path, TableOptions(), skip_bad)
-        if not listing and path.is_file() and table_suffix(path) in TEXT_SUFFIXES:
-            raise ValueError(
-                f"{path} is no list of images: it needs lines of `path label`, or a header and "
-                "columns of paths and labels, with no other numbers"
-            )
-        return listing or read_folder(path, classes)
-    if isinstance(images, list | tuple) or getattr(images, "ndim", None) == 1:
-        if len(images) and all(isinstance(image, str | PathLike) for image in images):
-            return [Path(image) for image in images], None
-    elif hasattr(images, "shape") and len(images.shape) != 4:
-        raise ValueError(
-            f"an array of the shape {tuple(images.shape)} could be one image or many; pass a list"
-        )
-    elif not (isinstance(images, Iterable) or is_image_input(images) or hasattr(images, "__len__")):
-        raise ValueError(f"expected a folder, paths, PIL images or a Dataset, got {images!r}")
-    return None
 
 
 def _embed_items(images: Any, backbone: Any, layers: bool) -> Features:

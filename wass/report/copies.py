@@ -42,5 +42,8 @@ def _first_copies(matrices: list[np.ndarray]) -> np.ndarray:
         sketches, rounding = np.concatenate([block @ axes for block in blocks]), _ROUNDING
     points, first, position = np.unique(sketches, axis=0, return_index=True, return_inverse=True)
     spread = np.median(np.abs(points - np.median(points, axis=0)).max(axis=1))
-    neighbours = KDTree(points).query_ball_point(points, rounding * spread, p=np.inf)
-    return np.array([first[near].min() for near in neighbours])[position.ravel()]
+    # Copies within the source do not matter, and the search for them can outlast the solver.
+    sought = np.unique(position.ravel()[len(matrices[0]) :])
+    neighbours = KDTree(points).query_ball_point(points[sought], rounding * spread, p=np.inf)
+    first[sought] = [first[near].min() for near in neighbours]
+    return first[position.ravel()]

@@ -1,7 +1,8 @@
-"""Images that a program holds: PIL images, arrays, tensors, and the items of a torch Dataset."""
+"""The forms in which a program gives images: paths, PIL images, arrays, tensors and Datasets."""
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,10 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from wass.data.folders import read_folder
+from wass.data.image_lists import read_image_list
 from wass.data.images import open_rgb
+from wass.data.tables import TEXT_SUFFIXES, TableOptions, table_suffix
 
 
 def is_image_input(value: Any) -> bool:
@@ -19,6 +23,41 @@ def is_image_input(value: Any) -> bool:
     if isinstance(value, list | tuple) or getattr(value, "ndim", None) == 1:
         value = next(iter(value), None)
     return isinstance(value, str | PathLike | Image.Image)
+
+
+def reusable(images: Any) -> Any:
+    """Paths from an iterator, as `glob` gives them, as a list. Images stay an iterator."""
+    if not isinstance(images, Iterator):
+        return images
+    first = list(islice(images, 1))
+    return (
+        [*first, *images]
+        if first and isinstance(first[0], str | PathLike)
+        else chain(first, images)
+    )
+
+
+def list_files(images: Any, classes: str, skip_bad: bool) -> tuple[Sequence[Path], Any] | None:
+    """The paths and labels, or None if the images are not all files."""
+    if isinstance(images, str | PathLike):
+        path = Path(images)
+        listing = read_image_list(path, TableOptions(), skip_bad)
+        if not listing and path.is_file() and table_suffix(path) in TEXT_SUFFIXES:
+            raise ValueError(
+                f"{path} is no list of images: it needs lines of `path label`, or a header and "
+                "columns of paths and labels, with no other numbers"
+            )
+        return listing or read_folder(path, classes)
+    if isinstance(images, list | tuple) or getattr(images, "ndim", None) == 1:
+        if len(images) and all(isinstance(image, str | PathLike) for image in images):
+            return [Path(image) for image in images], None
+    elif hasattr(images, "shape") and len(images.shape) != 4:
+        raise ValueError(
+            f"an array of the shape {tuple(images.shape)} could be one image or many; pass a list"
+        )
+    elif not (isinstance(images, Iterable) or is_image_input(images) or hasattr(images, "__len__")):
+        raise ValueError(f"expected a folder, paths, PIL images or a Dataset, got {images!r}")
+    return None
 
 
 def labelled_pixels(items: Any) -> Iterator[tuple[np.ndarray, Any]]:
