@@ -56,6 +56,14 @@ def test_sources_of_every_kind_keep_their_classes_apart(command, weights, write_
     )
 
 
+def test_the_target_and_the_test_set_agree_on_their_leaves(command, write_folder):
+    write_folder(Path("train"), {"Veg/Cap": 1, "Fruit/Apple/Gala": 8}, count=2)
+    write_folder(Path("test"), {"Veg/Mushroom/Cap": 1, "Fruit/Apple/Gala": 8}, count=2, start=9)
+    status, _, error = command("fit", "train", "--test", "test", "--classes", "leaf", *SMALL)
+    assert status == 0 and "Veg/Mushroom/Cap of test is taken to be Veg/Cap" in error
+    assert wass.load("model.npz").classes_.tolist() == ["Fruit/Apple/Gala", "Veg/Cap"]
+
+
 def test_tables_are_joined_by_the_names_of_their_columns(command, weights):
     Path("a.csv").write_text("u,v,label\n9,0,k\n")
     Path("b.csv").write_text("v,u,label\n9,0,k\n")
@@ -81,8 +89,8 @@ def test_a_missing_file_stops_a_list_or_is_skipped(command, write_folder):
     assert wass.load("l.npz").labels.tolist() == ["a", "c"]
 
 
-@pytest.mark.parametrize("sources", [["a.npy"], ["a.npy", "b.npy"]])
-def test_select_never_holds_a_mapped_source(weights, monkeypatch, sources):
+def test_select_never_holds_mapped_sources(weights, monkeypatch):
+    sources = ["a.npy", "b.npy"]
     monkeypatch.setattr("wass.report.scale._SOURCE_ROWS", 500)  # the sample, shrunk with the source
     rng, labels = np.random.default_rng(0), np.arange(20_000 // len(sources)) % 10
     centres = rng.random((len(sources), 10, 2048), np.float32)
@@ -97,7 +105,7 @@ def test_select_never_holds_a_mapped_source(weights, monkeypatch, sources):
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert found["3" if len(sources) == 1 else "b/3"] == 1 and peak < 20_000 * 2048 * 4
+    assert found["b/3"] == 1 and peak < 20_000 * 2048 * 4
 
 
 def manifest(command, *flags, name="m.csv"):

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from wass.data.class_names import collections_of, source_names
+from wass.data.class_names import collections_of, nested_otherwise, source_names
 from wass.data.folders import read_folder
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -37,6 +37,20 @@ def test_a_download_pools_its_splits_and_agrees_with_each(tmp_path):
         _, labels = read_folder(tmp_path, "leaf")
     assert sorted(labels) == sorted(GROCERY * 4 + ["extra/Bread"])
     assert read_folder(tmp_path / "train", "leaf")[1] == GROCERY
+
+
+def test_a_class_that_one_split_nests_deeper_is_still_one_class(tmp_path):
+    folders = ["train/Veg/Cap", "test/Veg/Mushroom/Cap", "train/Greek/c1", "test/Latin/c1"]
+    with pytest.warns(UserWarning, match="pooled"):
+        _, labels = read_folder(tree(tmp_path, folders), "leaf")
+    assert labels == ["Latin/c1", "Veg/Cap", "Greek/c1", "Veg/Cap"]
+
+
+def test_classes_are_not_matched_when_there_is_doubt():
+    assert nested_otherwise(["red"], ["car/red"]) == {"red": "car/red"}
+    assert not nested_otherwise(["red"], ["car/red", "hat/red"])
+    assert not nested_otherwise(["car/red", "hat/red"], ["red"])
+    assert not nested_otherwise(["red", "car/red"], ["red"])
 
 
 def test_splits_of_different_collections_stay_apart(tmp_path):

@@ -1,5 +1,6 @@
 """From the commands' paths to features that belong together."""
 
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
@@ -11,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from wass.cli.options import ReadingFlags
-from wass.data.class_names import in_collection, source_names
+from wass.data.class_names import in_collection, nested_otherwise, source_names
 from wass.data.folders import IMAGE_SUFFIXES, read_folder
 from wass.data.image_lists import list_entries, read_image_list
 from wass.data.tables import TableOptions
@@ -51,8 +52,21 @@ class Reader:
     flags: ReadingFlags
     spec: BackboneSpec | None = None
     state: Mapping[str, np.ndarray] | None = field(default=None, repr=False)
+    _leaves: set[str] = field(default_factory=set, repr=False)
 
     def open(self, path: Path, labelled: bool = False) -> Input:
+        """Leaf classes keep the names that they had in an earlier folder, as a test set's must."""
+        item = self._open(path, labelled)
+        if self.flags.classes != "leaf" or item.labels is None or not path.is_dir():
+            return item
+        moved = nested_otherwise(item.labels.tolist(), self._leaves)
+        for name, earlier in moved.items():
+            warnings.warn(f"the class {name} of {path} is taken to be {earlier}", stacklevel=2)
+        labels = [moved.get(label, label) for label in item.labels.tolist()]
+        self._leaves.update(labels)
+        return replace(item, labels=np.array(labels))
+
+    def _open(self, path: Path, labelled: bool) -> Input:
         flags = self.flags
         options = TableOptions(**{f.name: getattr(flags, f.name) for f in fields(TableOptions)})
         lack = (
@@ -80,9 +94,9 @@ class Reader:
     def open_sources(self, paths: Sequence[Path]) -> Input:
         """One labelled input. With several paths, a class is named `source/class`."""
         if len(paths) == 1:
-            return self.open(paths[0], labelled=True)
+            return self._open(paths[0], labelled=True)
         names = source_names(paths)
-        opened = [self.open(path, labelled=True) for path in paths]
+        opened = [self._open(path, labelled=True) for path in paths]
         named = sorted(zip(names, opened, strict=True), key=lambda pair: pair[1].table is None)
         labels = np.concatenate([in_collection(name, item.labels) for name, item in named])
         table = None

@@ -74,7 +74,7 @@ def select(
     if report:
         from wass.report.page import render_report
 
-        files[report] = render_report(Path(inputs[0].path), target, matching, resamples, seed)
+        files[report] = render_report(inputs[0].path, target, matching, resamples, seed)
     save_together(files)
     for path in files:
         tell(f"Wrote {path}")

@@ -31,6 +31,29 @@ def source_names(paths: Sequence[Path]) -> list[str]:
     return [next((name for name in names if counts[name] == 1), names[-1]) for names in choices]
 
 
+def nested_otherwise(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:
+    """For an unknown class, the one known class with the same path but for some extra folders.
+
+    Grocery Store has Vegetables/Brown-Cap in train/ and Vegetables/Mushroom/Brown-Cap in test/.
+    """
+    names, known = set(names), set(known)
+    free: dict[str, list[str]] = {}
+    for other in known - names:
+        free.setdefault(other.rpartition("/")[2], []).append(other)
+    pairs = [
+        (name, other)
+        for name in sorted(names - known)
+        for other in free.get(name.rpartition("/")[2], ())
+        if _parts(name) < _parts(other) or _parts(other) < _parts(name)
+    ]
+    uses = Counter(name for pair in pairs for name in pair)
+    return {name: other for name, other in pairs if uses[name] == uses[other] == 1}
+
+
+def _parts(name: str) -> set[str]:
+    return set(name.split("/"))
+
+
 def in_collection(name: Any, labels: Any) -> np.ndarray:
     return np.char.add(f"{name}/", np.asarray(labels).astype(str))
 

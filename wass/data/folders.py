@@ -5,7 +5,7 @@ import re
 import warnings
 from pathlib import Path
 
-from wass.data.class_names import as_label
+from wass.data.class_names import as_label, nested_otherwise
 from wass.inputs import check_choice, warn_of_spellings
 
 IMAGE_SUFFIXES = frozenset(
@@ -99,6 +99,17 @@ def _leaf_classes(folder: Path, leaves: set[Folder]) -> dict[Folder, str]:
     for leaf in leaves:
         kept = [name for depth, name in enumerate(leaf, 1) if leaf[:depth] not in splits]
         names[leaf] = as_label("/".join(kept))
+    seen: dict[Folder, set[str]] = {}
+    for split in sorted(splits, key=lambda split: ("train" not in split[-1].lower(), split)):
+        own = {leaf: name for leaf, name in names.items() if leaf[: len(split)] == split}
+        moved = nested_otherwise(own.values(), seen.setdefault(split[:-1], set()))
+        names |= {leaf: moved.get(name, name) for leaf, name in own.items()}
+        seen[split[:-1]].update(names[leaf] for leaf in own)
+    _warn_of_splits(folder, leaves, splits)
+    return names
+
+
+def _warn_of_splits(folder: Path, leaves: set[Folder], splits: set[Folder]) -> None:
     # Without a second one beside it, a folder of images named `train` may hold trains.
     flat = {leaf for leaf in leaves if _SPLIT.fullmatch(leaf[-1])}
     for parent in sorted({place[:-1] for place in splits | flat}):
@@ -107,14 +118,13 @@ def _leaf_classes(folder: Path, leaves: set[Folder]) -> dict[Folder, str]:
             warnings.warn(
                 f"in {folder.joinpath(*parent)}, {' and '.join(pooled)} are pooled class by "
                 "class; to keep some images out, name one of these folders instead",
-                stacklevel=3,
+                stacklevel=4,
             )
         if taken and len(pooled + taken) > 1:
             warnings.warn(
                 f"{folder.joinpath(*parent, taken[0])} looks like a split, but counts as a class",
-                stacklevel=3,
+                stacklevel=4,
             )
-    return names
 
 
 def _splits(leaves: set[Folder]) -> set[Folder]:
