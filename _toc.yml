@@ -32,6 +32,7 @@ parts:
   - caption: Beyond the paper
     chapters:
       - file: notebooks/beyond/when_it_helps
+      - file: notebooks/beyond/unfamiliar
       - file: book/solver
       - file: notebooks/benchmarks/speed
   - caption: Without target labels
@@ -45,7 +46,8 @@ parts:
       - file: book/which_method
   - caption: Guides
     chapters:
-      - file: book/tutorial
+      - file: notebooks/guides/tutorial
+      - file: book/models
       - file: book/python
       - file: book/unlabelled
       - file: book/batches

@@ -66,6 +66,7 @@ def test_the_weights_are_grouped_by_collection(command):
     fit(command, "near.npz small.npz one.npz --selector all --report r.html --resamples 2")
     page = Path("r.html").read_text(encoding="utf-8")
     assert page.index("<th>near<td>6<td>75.0%") < page.index("<th>small<td>2<td>25.0%")
+    assert "The heaviest collections are near (75%), small (25%)." in page
 
 
 def test_a_fit_needs_no_source(command):

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.model_selection import StratifiedKFold
 
+from wass.data.class_names import collections_of
 from wass.embedding.features import Features
 from wass.progress import progress_bar
 from wass.report.copies import find_copies
@@ -13,7 +14,7 @@ from wass.transfer.auto import ARCHIVE
 from wass.transfer.rehearsal import STAND_INS
 from wass.transfer.source import Source
 
-_NAMED_CLASSES = 10
+_NAMED_CLASSES, _NAMED_COLLECTIONS = 10, 5
 _LEAST_REHEARSED_GAIN = 0.02
 _UNDECIDED = "These images cannot tell."
 
@@ -153,6 +154,15 @@ def _refitted(model: Any, shots: Features, source: Features) -> Any:
     return clone(model).fit(shots, shots.labels, Source(source))
 
 
+def by_collection(weights: list[tuple[Any, float]]) -> list[tuple[str, float, list[Any]]]:
+    """Each collection's name, total and (class, weight) pairs, heaviest first."""
+    groups: dict[str, list[Any]] = {}
+    for name, entry in zip(collections_of(label for label, _ in weights), weights, strict=True):
+        groups.setdefault(name, []).append(entry)
+    totals = ((name, sum(w for _, w in members), members) for name, members in groups.items())
+    return sorted(totals, key=lambda group: -group[1])
+
+
 def _own_weights(model: Any) -> list[tuple[str, float]]:
     if not model.source_used_:
         return []
@@ -167,6 +177,11 @@ def _describe_use(model: Any, weights: list[tuple[str, float]]) -> list[str]:
     heaviest = ", ".join(f"{name} ({share:.1%})" for name, share in weights[:_NAMED_CLASSES])
     others = f" and {len(weights) - _NAMED_CLASSES} more" * (len(weights) > _NAMED_CLASSES)
     lines = [f"The model draws most on {heaviest}{others}."]
+    if len(groups := by_collection(weights)) > 1 and all(name for name, _, _ in groups):
+        totals = ", ".join(
+            f"{name} ({total:.0%})" for name, total, _ in groups[:_NAMED_COLLECTIONS]
+        )
+        lines.insert(0, f"The heaviest collections are {totals}.")
     if (model.recipe, str(model.selector).lower()) == ("auto", "wass"):
         lines.append(
             "These weights are broader than those of `wass select`, which finds the few classes "

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from wass.data.class_names import collections_of
 from wass.data.images import BadImageError, open_rgb
 from wass.data.spreadsheets import printable
 from wass.embedding.features import Features
-from wass.report.evidence import Evidence, Judged
+from wass.report.evidence import Evidence, Judged, by_collection
 from wass.report.matching import Matching
 from wass.report.mistakes import by_class, confusion, worst_mistakes
 
@@ -33,7 +32,7 @@ def render_report(
     """`matching` is None for a fit without a source, and `evidence` and `model` for `select`."""
     loader = PackageLoader("wass.report", ".")
     environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
-    environment.globals["by_collection"] = _by_collection
+    environment.globals["by_collection"] = by_collection
     judged = evidence and evidence.judged
     page = environment.get_template("page.html").render(
         source=source,
@@ -59,15 +58,6 @@ def _mistakes(model: Any, judged: Judged) -> dict[str, Any]:
         "matrix": [(model.classes_[i], counts[i, shown], max(1, counts[i].sum())) for i in shown],
         "mistakes": [figure | {"guess": guess} for figure, guess in figures if figure],
     }
-
-
-def _by_collection(weights: list[tuple[Any, float]]) -> list[tuple[str, float, list[Any]]]:
-    """Each collection's name, total and (class, weight) pairs, heaviest first."""
-    groups: dict[str, list[Any]] = {}
-    for name, entry in zip(collections_of(label for label, _ in weights), weights, strict=True):
-        groups.setdefault(name, []).append(entry)
-    totals = ((name, sum(w for _, w in members), members) for name, members in groups.items())
-    return sorted(totals, key=lambda group: -group[1])
 
 
 def _mixture(matching: Matching, resamples: int, seed: int) -> dict[str, Any]:

@@ -1,0 +1,86 @@
+# ---
+# jupyter:
+#   kernelspec: {display_name: Python 3, language: python, name: python3}
+# ---
+
+# %% [markdown]
+# # Images unlike any class
+#
+# A classifier names a class for any image. Its *confidence*, the largest of its probabilities, says
+# how far that class is ahead of the others, and not whether the image resembles any of them.
+# `wass predict --mark` and `model.familiarity` answer that second question.
+#
+# ## Familiarity
+#
+# Take the square roots of each layer's features, scale each layer to unit length, and put the
+# layers side by side. A class is the mean direction of its shots. An image's *familiarity* is its
+# cosine with the nearest class, less a threshold, and the image is marked if that is below zero.
+#
+# The threshold is the upper quartile of the cosines between the shots and the classes that are not
+# their own. So an image is marked if it is hardly more like its nearest class than your classes are
+# like each other. That needs only one shot a class, and no source.
+#
+# We chose this rule on the development tasks of [the mixed archive](../runs/archive.py), among four
+# feature spaces and six thresholds. The space of the model's own lenses ranked related strangers
+# better, but it needs a source. The figures below are from the held-out tasks, run once.
+#
+# ## How well it ranks
+#
+# Each task has ten classes. *Unrelated* strangers come from the other collections, such as a
+# traffic sign shown to a model of groceries. *Related* ones are other classes of the task's own
+# collection, such as another juice. The AUROC is the chance that a real image scores higher than a
+# stranger: 50% is guessing.
+
+# %% tags=["parameters"]
+folder = None
+
+# %%
+from notebooks.lab.pages import plus_minus, quote, show_table
+from notebooks.lab.sources import Results
+from notebooks.lab.statistics import half_width
+
+results = Results(folder)
+rows = results.rows("unfamiliar")
+rows["shots"] = rows["shots"].map(lambda count: f"{count}-shot")
+auroc = rows.groupby(["shots", "method"])[["auroc_unrelated", "auroc_related"]]
+table = auroc.agg(lambda values: plus_minus(values.mean(), half_width(values)))
+caption = f"AUROC in percent: the mean of {rows['target_classes'].nunique()} tasks, ± 95% interval."
+show_table(table.rename(columns=lambda name: name.removeprefix("auroc_")), caption)
+
+# %% tags=["hide-input"]
+means = auroc.mean().unstack()
+lead = means["auroc_unrelated", "familiarity"] - means["auroc_unrelated", "confidence"]
+results.expect((lead > 3).all(), "familiarity beats confidence on unrelated images")
+gap = means["auroc_related", "familiarity"] - means["auroc_related", "confidence"]
+results.expect((gap < 3).all(), "familiarity is no better than confidence on related images")
+
+# %% [markdown]
+# Familiarity tells unrelated images from real ones better than confidence does. On related
+# strangers it is no better.
+#
+# ## What gets marked
+
+# %%
+kinds = {f"marked_{kind}": kind for kind in ("real", "unrelated", "related")}
+marks = rows.query("method == 'familiarity'").rename(columns=kinds)
+overall = marks.groupby("shots")[list(kinds.values())].mean()
+show_table(overall, "Images marked, in percent.")
+by_collection = marks.groupby(["collection", "shots"])[list(kinds.values())].mean()
+show_table(by_collection, "The same, by the collection of the task.")
+
+# %% tags=["hide-input"]
+results.expect((overall["unrelated"] > 50).all(), "most unrelated images are marked")
+results.expect((overall["related"] < 50).all(), "most related strangers pass")
+quote(worst=by_collection["real"].max())
+
+# %% [markdown]
+# Most unrelated images are marked, and most related strangers pass. Some real images are marked
+# too, up to {glue:text}`worst:.0f`% in one line of the table, so take a mark as a reason to look.
+#
+# The threshold is low when your classes are as unlike each other as strangers are, and then fewer
+# strangers are caught. It is high when all your shots share a background or a camera that new
+# images lack, and then more real images are marked. If you have real images to spare, set your own
+# threshold on the `familiarity` column.
+
+# %% tags=["hide-input"]
+results.footer()
