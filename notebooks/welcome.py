@@ -68,7 +68,7 @@ quote(
 # [MARS](shift/mars.py) and [partial transport](shift/partial.py). [The closing
 # page](../book/which_method.md) says which method suits which shift.
 #
-# To try WaSS on your own images, go to [the tutorial](../book/tutorial.md). To understand it, start
+# To try WaSS on your own images, go to [the tutorial](guides/tutorial.py). To understand it, start
 # with [the primer](theory/primer.py).
 
 # %% tags=["remove-input"]

@@ -181,4 +181,4 @@ keep_figure("strips", thumbnails(strips))
 # Two cautions. A class with very few images is a poor sample of itself and tends to get too little
 # weight, so `select` warns when sizes differ twentyfold. And the objective is flat near its
 # optimum: weights can move a good deal for a tiny change in distance, which is why
-# [the report](../../book/tutorial.md) puts intervals on them.
+# [the report](../../book/models.md) puts intervals on them.

@@ -4,6 +4,7 @@ The predictors compute in NumPy, so that features need no torch, and NumPy canno
 file repeats their forward passes; the tests compare the two for every recipe.
 """
 
+from copy import deepcopy
 from functools import singledispatch
 from typing import Any
 
@@ -31,7 +32,8 @@ class Graph(nn.Module):
         super().__init__()
         self.predictor = model.layered_ or model.predictor_
         self.familiar = model._familiar[-1] if model._familiar else None
-        self.network = backbone and backbone.network
+        # Copied first: finding the layers leaves inference tensors, which cannot be traced.
+        self.network = backbone and deepcopy(backbone.network).requires_grad_(False)
         self.preprocessing = backbone and backbone.spec.preprocessing
         self.places = list(backbone.layers) if model.layers_used_ else []
 
