@@ -30,11 +30,13 @@ test: $(READY)
 	$(BIN) python -m pytest -q
 
 # The tests again, in an environment of their own with the lowest version that each bound allows.
+# pip searches for minutes among versions so old; uv does not.
 LOWEST ?= .venv-lowest
 lowest:
 	$(PYTHON) -m venv --clear $(LOWEST)
 	sed -nE 's/.*"([a-z][a-z0-9-]*)(\[.*\])?>=([0-9.]+).*/\1==\3/p' pyproject.toml > $(LOWEST)/lowest.txt
-	$(LOWEST)/bin/python -m pip install --quiet --constraint $(LOWEST)/lowest.txt --editable ".[dev]"
+	$(LOWEST)/bin/python -m pip install --quiet uv
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) -c $(LOWEST)/lowest.txt -e ".[dev]"
 	PATH="$(abspath $(LOWEST))/bin:$$PATH" python -m pytest -q
 
 wheel: $(READY)

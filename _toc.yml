@@ -31,6 +31,8 @@ parts:
       - file: notebooks/replication/why_different
   - caption: Beyond the paper
     chapters:
+      - file: notebooks/beyond/recipe
+      - file: notebooks/beyond/archive
       - file: notebooks/beyond/when_it_helps
       - file: notebooks/beyond/unfamiliar
       - file: book/solver
