@@ -1,4 +1,4 @@
-# The held-out tasks with DINOv2-small.
+# The held-out tasks with DINOv2-small, on at most 20 images of each class on each side.
 notebook: ../archive.py
 backbone: {model: vit_small_patch14_dinov2.lvd142m, size: 126, layers: true}
 parameters:
@@ -7,4 +7,4 @@ parameters:
     1 shot: {shots: 1, seeds: 2, methods: [probe, layers only, every class, WaSS]}
     5 shots: {shots: 5, seeds: 1, methods: [probe, layers only, every class, WaSS]}
 datasets:
-  mixed:
+  mixed: {per_class: 20}
