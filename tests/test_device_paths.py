@@ -127,14 +127,15 @@ def test_a_shift_model_saved_from_a_gpu_reads_images(network, write_folder, tmp_
     check(compute)
 
 
-def test_work_in_float64_is_refused_at_the_start(command, write_folder, embedded, tmp_path):
+@pytest.mark.parametrize("line", ["adapt", "select", "fit", "proportions --method wass"])
+def test_work_in_float64_is_refused_at_the_start(line, command, write_folder, embedded, tmp_path):
+    out = ["-o", tmp_path / "model.npz"] if line in ("adapt", "fit") else []
     source = write_folder(tmp_path / "source", {"a": 1, "b": 7})
     with pretend_gpus():
-        with pytest.raises(ValueError, match="float64.*'mps'"):
-            adapted("mps")
-        status, _, messages = command(
-            "adapt", source, source, "-o", tmp_path / "model.npz", "--device", "mps"
-        )
+        for compute in (adapted, selected):
+            with pytest.raises(ValueError, match="float64.*'mps'"):
+                compute("mps")
+        status, _, messages = command(*line.split(), source, source, *out, "--device", "mps")
     assert status == 2 and "float64" in messages and not embedded
 
 

@@ -71,7 +71,7 @@ class Task:
         _check_classes(self.inputs["target"], self.inputs.get("test"))
         if self.sources and (selects_on_all or "paper" in selecting):
             check_options(self.inputs["source"].labels, len(self.inputs["target"]), self.options)
-        elif self.selector_options:  # "auto" selects on a sample, so the sizes do not count
+        elif selecting:  # "auto" selects on a sample, so the sizes do not count
             check_options(set(self.inputs["source"].labels), 1, self.options)
 
     def features(self, models: Iterable[Any]) -> list[Any]:

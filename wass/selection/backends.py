@@ -83,7 +83,7 @@ def pick_backend(device: Any) -> NumpyBackend:
         return NumpyBackend()
     from wass.devices import pick_device
 
-    chosen = pick_device(device)
+    chosen = pick_device(device, float64=True)
     return NumpyBackend() if chosen.type == "cpu" else TorchBackend(chosen)
 
 
