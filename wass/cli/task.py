@@ -62,7 +62,7 @@ class Task:
             raise ValueError(
                 "--metric and --max-weight are for the selector wass, in the recipe auto or paper"
             )
-        self.inputs = {}
+        self.inputs: dict[str, Any] = {}
         if self.sources:
             self.inputs["source"] = self.reader.open_sources(self.sources)
         for name, path in {"target": self.target, "test": self.test}.items():

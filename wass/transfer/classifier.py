@@ -177,7 +177,7 @@ class WassClassifier(ClassifierMixin, BaseEstimator):
         columns = getattr(X, "columns", None)
         self._columns = None if columns is None else tuple(map(str, columns))
         self._backbone_state: dict[str, np.ndarray] | None = None
-        vars(self).pop("_backbone", None)
+        self.__dict__.pop("_backbone", None)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
