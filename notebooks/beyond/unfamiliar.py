@@ -51,12 +51,11 @@ show_table(table.rename(columns=lambda name: name.removeprefix("auroc_")), capti
 means = auroc.mean().unstack()
 lead = means["auroc_unrelated", "familiarity"] - means["auroc_unrelated", "confidence"]
 results.expect((lead > 3).all(), "familiarity beats confidence on unrelated images")
-gap = means["auroc_related", "familiarity"] - means["auroc_related", "confidence"]
-results.expect((gap < 3).all(), "familiarity is no better than confidence on related images")
+results.expect((means["auroc_related"] < 85).all(axis=None), "related strangers are hard for both")
 
 # %% [markdown]
-# Familiarity tells unrelated images from real ones better than confidence does. On related
-# strangers it is no better.
+# Familiarity tells unrelated images from real ones better than confidence does. Related
+# strangers are hard for both.
 #
 # ## What gets marked
 
@@ -74,8 +73,9 @@ results.expect((overall["related"] < 50).all(), "most related strangers pass")
 quote(worst=by_collection["real"].max())
 
 # %% [markdown]
-# Most unrelated images are marked, and most related strangers pass. Some real images are marked
-# too, up to {glue:text}`worst:.0f`% in one line of the table, so take a mark as a reason to look.
+# Over all tasks, most unrelated images are marked and most related strangers pass, but the
+# collections differ widely. Some real images are marked too, up to {glue:text}`worst:.1f`% in one
+# line of the table, so take a mark as a reason to look.
 #
 # The threshold is low when your classes are as unlike each other as strangers are, and then fewer
 # strangers are caught. It is high when all your shots share a background or a camera that new
