@@ -6,7 +6,9 @@ FLAGS ?=
 
 # With VENV= the active environment is used as it is, as conda users will want.
 VENV ?= .venv
-READY := $(if $(VENV),$(VENV)/.installed)
+# LOCK=1 installs the very versions that made the committed results.
+INSTALLED := $(VENV)/.installed$(if $(LOCK),-locked)
+READY := $(if $(VENV),$(INSTALLED))
 BIN := $(if $(VENV),PATH="$(abspath $(VENV))/bin:$$PATH")
 
 SAMPLE := notebooks/runs/grids/sample.yml
@@ -48,7 +50,7 @@ reproduce: $(READY)
 bench: $(READY)
 	$(BIN) python -m wass run notebooks/benchmarks/grids/*.yml --workers 1 --rerun $(OUT) $(FLAGS)
 
-$(VENV)/.installed: pyproject.toml
+$(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/python -m pip install --quiet --editable ".[dev]"
+	$(VENV)/bin/python -m pip install --quiet $(if $(LOCK),--requirement requirements.lock) -e ".[dev]"
 	touch $@

@@ -6,7 +6,7 @@ exclude_patterns: [".*", _build]
 execute:
   execute_notebooks: cache
   timeout: 900
-  exclude_patterns: [notebooks/runs/*, notebooks/benchmarks/measure.py] # these need data sets
+  exclude_patterns: [notebooks/runs/*, notebooks/benchmarks/measure*.py] # these need data sets
 bibtex_bibfiles: [book/references.bib]
 sphinx:
   extra_extensions: [sphinx-mathjax-offline, sphinx_proof, sphinx.ext.autodoc, sphinx.ext.napoleon]

@@ -73,6 +73,7 @@ parts:
       - file: notebooks/runs/pu_mnist
       - file: notebooks/runs/pu_office
       - file: notebooks/benchmarks/measure
+      - file: notebooks/benchmarks/measure_fit
   - caption: Reference
     chapters:
       - file: book/commands

@@ -7,10 +7,15 @@ import re
 
 import pytest
 
+from notebooks.lab.gains import STEPS, task_scores, whole_archive
 from notebooks.lab.sources import BOOK, ROOT, Results
 from notebooks.lab.statistics import SPLIT, against, by_unit
 
 rows = Results(BOOK / "results" / "cpu").rows
+
+
+def archive(shots):
+    return task_scores(whole_archive(rows("archive")).query("shots == @shots"))[list(STEPS)]
 
 
 def table1():
@@ -40,6 +45,14 @@ def seconds(size, method="wass exact"):
 
 
 FIGURES = {
+    "On {} held-out tasks": lambda: [len(archive(1))],
+    "from {:.1f}% for a probe on the last layer to {:.1f}%": lambda: (
+        archive(1).mean().iloc[[0, -1]]
+    ),
+    "five-shot accuracy from {:.1f}% to {:.1f}%": lambda: archive(5).mean().iloc[[0, -1]],
+    "give {:.1f} points, the archive unchosen {:.1f}, and choosing its classes {:.1f}": (
+        lambda: archive(1).mean().diff().dropna()
+    ),
     "the {} splits of the paper's Table 1 it averages {:.1f}%, against {:.1f}%": lambda: (
         len(table1()),
         *table1()[["WaSS", "ALL"]].mean(),
@@ -64,7 +77,7 @@ FIGURES = {
         "bench_imagenet", 1_280_000
     )[["classes", "seconds"]],
 }
-NAMES = ["Lemma 3.1"]  # digits that are not measurements
+NAMES = ["Lemma 3.1", "ResNet-18"]  # digits that are not measurements
 
 
 def findings():
@@ -83,3 +96,12 @@ def test_no_figure_goes_unchecked():
         words = map(re.escape, re.split(r"\{[^}]*\}", phrase))
         rest = re.sub(r"\S+".join(words), "", rest)
     assert not re.findall(r".{0,30}\d.{0,30}", rest), "add these to FIGURES"
+
+
+def test_the_pictures_bars_are_what_the_results_give():
+    picture = (BOOK / "_static" / "archive.svg").read_text(encoding="utf-8")
+    means = archive(1).groupby("collection", sort=False).mean()
+    means.loc["all"] = archive(1).mean()
+    expected = [f"{value:.0f}" for value in means.to_numpy().T.ravel()]
+    found = re.findall(r">(\d+)</text>", picture)[-len(expected) :]
+    assert found == expected, "run scripts/draw_picture.py"

@@ -141,10 +141,3 @@ def _show_outside_book(
     """Jupyter cannot paste glued values, so it shows them here. The book drops a marked output."""
     record = {"scrapbook": {"name": f"shown {name}", "mime_prefix": "-"}, **(metadata or {})}
     display(data, raw=True, metadata=record)
-
-
-def show(figure: Any, caption: str) -> None:
-    """An unnumbered figure. Use `keep_figure`."""
-    display(figure)
-    plt.close(figure)
-    display(HTML(f'<p class="wass-caption">{escape(caption)}</p>'))

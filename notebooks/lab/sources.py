@@ -112,16 +112,3 @@ def _code(text: str) -> str:
 
 def _titled(table: pd.DataFrame) -> pd.DataFrame:
     return table.replace({"dataset": DATASET_TITLES})
-
-
-# For pages that do not yet use `Results`.
-
-
-def results(experiment: str, part: str | None = None) -> pd.DataFrame:
-    return Results().rows(experiment, part)
-
-
-def show_origin(*experiments: str) -> None:
-    found = Results()
-    found.whichever_ran(*experiments)
-    found.footer()

@@ -1,0 +1,1 @@
+notebook: ../measure_fit.py
