@@ -46,8 +46,8 @@ quote(faster=times["dense HiGHS"] / times["wass exact"])
 #
 # **A replication, with a negative result.** The paper's own recipe pre-trains a small network on
 # the chosen classes. Its selections are good, but its ranking of methods does not appear. In its
-# Table 1 WaSS averages {glue:text}`wass:.1f`%, the whole source {glue:text}`every:.1f`%, and a probe
-# that ignores the source {glue:text}`alone:.1f`%. One of its lemmas is false, and
+# Table 1 WaSS averages {glue:text}`wass:.1f`%, the whole source {glue:text}`every:.1f`%, and a
+# probe that ignores the source {glue:text}`alone:.1f`%. One of its lemmas is false, and
 # [we repair it](theory/bounds.py). [The verdict](replication/verdict.py) goes through every claim.
 #
 # **An exact solver that proves its answer.** Every selection comes with [a
