@@ -119,3 +119,11 @@ def test_sampler_follows_the_weights_and_repeats_rows_evenly():
     assert (counts[3:53].sum(), counts[3:53].max(), counts[53:].sum()) == (18, 1, 0)
     assert len(sampler) == 30 and first != second
     assert first == list(wass.ClassSampler(labels, [0.6, 0.4, 0], 30, seed=1))
+
+
+@pytest.mark.parametrize("name", ["mn", "uot-select", "nn-vote", "pada"])
+def test_a_fill_value_is_refused_by_row(task, name):
+    source = task[0]["X_source"].copy()
+    source[7, 2] = 1e20
+    with pytest.raises(ValueError, match="X_source row 7 holds 1e"):
+        wass.WassClassifier(selector=name).fit(**task[0] | {"X_source": source})

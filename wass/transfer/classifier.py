@@ -22,6 +22,8 @@ from wass.inputs import (
 from wass.model_files import save_model
 from wass.selection.backends import blocks
 from wass.selection.memory import DEFAULT_LIMIT, parse_size
+from wass.selection.options import plain
+from wass.selection.ranges import check_range
 from wass.transfer import auto
 from wass.transfer.draws import check_weights
 from wass.transfer.familiarity import learn_familiar
@@ -134,7 +136,7 @@ class WassClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError("y must hold class labels, but its values are continuous")
         X_source, y_source = unpack_source(X_source, y_source, len(target))
         backbone, _ = shared_space(X=X, X_source=X_source)
-        seed = _number(self.random_state)
+        seed = plain(self.random_state)
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31)
 
@@ -263,11 +265,11 @@ class WassClassifier(ClassifierMixin, BaseEstimator):
     def _check_parameters(self) -> None:
         check_choice("recipe", self.recipe, RECIPES)
         find_selector(self.selector, self.selector_options)
-        parse_size(_number(self.memory_limit))
+        parse_size(plain(self.memory_limit))
         for name in _COUNTS:
-            if not isinstance(value := _number(getattr(self, name)), Integral) or int(value) < 1:
+            if not isinstance(value := plain(getattr(self, name)), Integral) or int(value) < 1:
                 raise ValueError(f"{name} must be a positive integer, got {value!r}")
-        if not (isinstance(rate := _number(self.learning_rate), Real) and 0 < float(rate) < np.inf):
+        if not (isinstance(rate := plain(self.learning_rate), Real) and 0 < float(rate) < np.inf):
             raise ValueError(f"learning_rate must be a positive number, got {rate!r}")
         if self.folds > 5:
             raise ValueError(f"folds must be from 1 to 5, got {self.folds}")
@@ -283,9 +285,12 @@ class WassClassifier(ClassifierMixin, BaseEstimator):
         namesakes: np.ndarray,
         seed: int,
     ) -> np.ndarray:
-        limit = _number(self.memory_limit)
-        options = {name: _number(value) for name, value in (self.selector_options or {}).items()}
-        if (self.recipe, str(self.selector).lower()) == ("auto", "wass"):
+        limit = plain(self.memory_limit)
+        options = {name: plain(value) for name, value in (self.selector_options or {}).items()}
+        is_wass = str(self.selector).lower() == "wass"
+        if not (is_wass or callable(self.selector)):  # WaSS has its own guard
+            check_range(X_source=source, X=target)
+        if is_wass and self.recipe == "auto":
             options = {"device": self.device, "memory_limit": limit} | options
             problem = source, source_codes, source_classes, target, namesakes
             weights = auto.broad_weights(*problem, seed, **options)
@@ -327,8 +332,3 @@ class WassClassifier(ClassifierMixin, BaseEstimator):
 def _in_blocks(function: Callable[..., np.ndarray], layers: list[np.ndarray]) -> np.ndarray:
     parts = ([layer[part] for layer in layers] for part in blocks(len(layers[0]), 4096))
     return np.concatenate([function(*part) for part in parts])
-
-
-def _number(value: Any) -> Any:
-    """A NumPy or torch scalar as Python's own; anything else as it is."""
-    return value.item() if getattr(value, "ndim", None) == 0 else value
