@@ -9,11 +9,11 @@
 # You have an archive of labelled images, and a few images of a new task. This page goes from those
 # folders to a model, a report and an ONNX file. Every output on it was made by the command above
 # it when the book was built. To follow along, install the package in a clone of the project, and
-# open `notebooks/guides/tutorial.py` in Jupyter or run it as a script:
+# open this page as a notebook. `run` stands for typing a line in a terminal.
 #
 # ```sh
-# pip install ".[book]"
-# python -m notebooks.guides.tutorial
+# pip install --editable ".[book]" jupyterlab
+# PYTHONPATH=$PWD jupyter lab notebooks/guides/tutorial.py  # then Open With, Notebook
 # ```
 #
 # ## The data
@@ -34,6 +34,7 @@ folder = None  # or a folder in which to keep the images and the model
 import os
 import shlex
 import sys
+import warnings
 from contextlib import redirect_stderr, redirect_stdout
 from html import escape
 from io import StringIO
@@ -53,6 +54,8 @@ from notebooks.lab.pages import keep_figure, show_table
 from wass.cli import main
 from wass.data.datasets import SAMPLE, load_dataset
 
+os.environ["TQDM_DISABLE"] = "1"  # progress bars would fill the page
+warnings.filterwarnings("ignore", "IProgress not found")
 scratch, home = TemporaryDirectory(), Path.cwd()
 Path(folder or scratch.name).mkdir(parents=True, exist_ok=True)
 os.chdir(folder or scratch.name)
