@@ -58,7 +58,7 @@ def own_torch_state() -> Iterator[None]:
         stack.enter_context(torch.enable_grad())
         for kind in filter(torch.is_autocast_enabled, ("cpu", "cuda", "mps", "xpu")):
             stack.enter_context(torch.autocast(kind, enabled=False))
-        if torch.get_default_device().type != "cpu":  # only then, as it slows every operation
+        if torch.empty(0).device.type != "cpu":  # only then, as it slows every operation
             stack.enter_context(torch.device("cpu"))
         if torch.get_default_dtype() != torch.float32:
             stack.callback(torch.set_default_dtype, torch.get_default_dtype())
@@ -72,7 +72,7 @@ def own_torch_state() -> Iterator[None]:
 def _full_precision(stack: ExitStack) -> None:
     """Turn off TF32 and bfloat16 inside float32 products, until `stack` closes."""
     backends: Any = torch.backends
-    if hasattr(backends, "fp32_precision"):
+    if hasattr(backends.cudnn, "conv"):
         # Parents first: a switch that follows its parent is then left alone, and still follows it.
         switches = [backends, backends.cudnn, backends.cudnn.conv, backends.cudnn.rnn]
         switches += [backends.cuda.matmul, backends.mkldnn.matmul]

@@ -41,7 +41,7 @@ def tables(tmp_path):
         pd.DataFrame(values).add_prefix("f").assign(label=labels).to_csv(
             tmp_path / name, index=False
         )
-    return pd.read_csv("s.csv"), pd.read_csv("t.csv")
+    return [pd.read_csv(name, float_precision="round_trip") for name in ("s.csv", "t.csv")]
 
 
 def test_select_prints_names_as_text_and_embeds_once(command, embedded, tmp_path, monkeypatch):

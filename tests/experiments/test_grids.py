@@ -167,7 +167,8 @@ def test_each_grid_has_its_own_modules():
 def test_a_notebook_that_loads_its_own_data_gets_the_backbone():
     Path("note.py").write_text(NOTE + "backbone = dataset = None\n")
     (run,) = runs("notebook: note.py\nbackbone: {model: m, size: 96}\nparameters: {dataset: d}")
-    assert run.parameters == {"dataset": "d", "backbone": {"model": "m", "size": 96}}
+    backbone = {"model": "m", "size": 96, "layers": False}
+    assert run.parameters == {"dataset": "d", "backbone": backbone}
 
 
 @pytest.mark.parametrize("profile", ["cpu", "paper"])

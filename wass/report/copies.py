@@ -35,7 +35,7 @@ def _first_copies(matrices: list[np.ndarray]) -> np.ndarray:
     """Features of one picture differ by rounding between batches, devices and file formats."""
     width = matrices[0].shape[1]
     if width < _SKETCH_WIDTH:  # with so few features, different rows can be very near
-        sketches, rounding = np.concatenate(matrices, dtype=float), 0.0
+        sketches, rounding = np.concatenate(matrices, dtype=float), 1e-12
     else:
         axes = np.random.default_rng(0).normal(size=(width, _SKETCH_WIDTH))
         blocks = (m[start : start + 4096] for m in matrices for start in range(0, len(m), 4096))
