@@ -14,16 +14,18 @@
 # The archive joins five collections: Caltech-101's objects {cite:p}`feifei2004`, CIFAR-100's tiny
 # photographs {cite:p}`krizhevsky2009`, Grocery Store's products {cite:p}`klasson2019`, GTSRB's
 # traffic signs {cite:p}`stallkamp2011` and Omniglot's handwritten characters {cite:p}`lake2015`.
-# It keeps up to 40 images of a class. The backbone is ResNet-18 at 128 pixels.
+# With up to 40 images of a class, it gives a task at least {glue:text}`classes` classes and about
+# {glue:text}`images` images to learn from. The backbone is ResNet-18 at 128 pixels.
 #
 # A *task* is ten classes of one collection, which leave the archive. A method gets a few labelled
 # images of each (the *shots*) and is scored on up to 30 others. Near-duplicates stay on one side:
-# signs are split by the track that filmed them, groceries by their authors' folders and characters
-# by writer. An Omniglot task is an alphabet that the archive lacks.
+# signs are split by the track that filmed them, groceries by their authors' folders, and characters
+# by writer. A task of characters is from an alphabet that the archive lacks.
 #
-# The recipe's constants were chosen on sixteen development tasks, and checked for harm on PACS and
+# The recipe's constants were chosen on sixteen development tasks, with checks for harm on PACS and
 # Fashion-MNIST. The twenty tasks here share no class with those, were fixed beforehand, and were
-# run once. The traffic signs played no part in development, as tasks or as source.
+# run once. The traffic signs played no part in choosing the constants, as tasks or as source. Our
+# copy of them has 25,000 of the 39,209 training images, so a full copy gives other rows.
 
 # %% tags=["parameters"]
 folder = None  # or a folder of your own results
@@ -31,22 +33,275 @@ methods = None  # or a list of the methods to show
 
 # %% [markdown]
 # A row is one method on one draw of the shots. We average over the draws: five at one shot, three
-# at five and one at twenty. Intervals are 95% intervals over the tasks. Omniglot has only ten
-# images to draw from, and a few grocery classes fewer than twenty.
+# at five, and one at twenty. Intervals are 95% intervals over the tasks. A character has only ten
+# images to draw from, and a few groceries fewer than twenty.
 
 # %%
 import matplotlib.pyplot as plt
 import pandas as pd
 
-from notebooks.lab.archive import TASK, draw_gains, mean_gain, task_scores
-from notebooks.lab.pages import gain_text, keep_figure, p_text, quote, show_table
+from notebooks.lab.gains import STEPS, TASK, TITLES, draw_steps, task_scores, whole_archive
+from notebooks.lab.pages import gain_text, keep_figure, p_text, plus_minus, quote, show_table
 from notebooks.lab.sources import Results
 from notebooks.lab.statistics import against, half_width
 
 results = Results(folder)
 rows, tasks = results.rows("archive"), results.rows("archive", "tasks")
-whole = rows[(rows["source"] == "whole") & rows["classes"].isna()]
-shown = whole[whole["method"].isin(methods or whole["method"])]
+shown = whole_archive(rows[rows["method"].isin(methods or rows["method"])])
 scores = {shots: task_scores(part) for shots, part in shown.groupby("shots")}
-quote(classes=tasks["source_size"].min(), images=f"{round(tasks['source_images'].mean(), -2):,.0f}")
-keep_figure("archive-gains", draw_gains(scores[1]))
+quote(classes=tasks["source_size"].min(), images=f"{tasks['source_images'].mean().round(-2):,.0f}")
+keep_figure("archive-steps", draw_steps(scores[1]))
+
+# %% [markdown]
+# ```{glue:figure} archive-steps
+# :name: fig-archive-steps
+# :alt: Bars by collection. Accuracy rises with early layers, the archive, and WaSS's choice.
+#
+# Accuracy with one shot of each of ten classes. Chance is 10%.
+# ```
+#
+# ## Every method
+#
+# The *probe* is ridge regression on the last layer, and *layers only* the same on three layers;
+# neither sees the source. All the others run our recipe and differ only in the classes that it
+# learns from: 48 *random classes*; *every class*; the 48 whose means are nearest to the shots'
+# (*nearest means*); the 48 that unbalanced transport between class means favours (*UOT on means*)
+# {cite:p}`liu2022`; *WaSS*, the default; and, as an oracle, the task's *own collection*.
+
+# %%
+tests = {shots: against(table) for shots, table in scores.items()}
+for shots, table in scores.items():
+    means = table.groupby("collection", sort=False).mean().T.assign(all=table.mean())
+    means["WaSS's gain"] = tests[shots].apply(gain_text, axis=1)
+    means["p (Holm)"] = tests[shots]["p_holm"].map(p_text)
+    show_table(means, f"Accuracy in percent with {shots} shot{'s' * (shots > 1)} of each class.")
+
+# %% [markdown]
+# ## Layers, source or transport?
+#
+# The steps of {numref}`fig-archive-steps` add up to the recipe's gain over the probe. The last of
+# them, the choice of classes, can be split once more: what class means achieve, and what transport
+# adds to that.
+
+
+# %%
+def gain(table, first, second):
+    gaps = table.reindex(columns=[first, second]).dropna().pipe(lambda t: t[first] - t[second])
+    return plus_minus(gaps.mean(), half_width(gaps), "+")
+
+
+PARTS = {
+    "early layers": ("layers only", "probe"),
+    "a source, unchosen": ("every class", "layers only"),
+    "choosing by class means": ("nearest means", "every class"),
+    "transport in place of means": ("WaSS", "nearest means"),
+    "in all": ("WaSS", "probe"),
+}
+parts = {f"{n} shots": {k: gain(t, *p) for k, p in PARTS.items()} for n, t in scores.items()}
+show_table(pd.DataFrame(parts).rename(columns={"1 shots": "1 shot"}), "Gain in points.")
+
+# %%
+over = pd.DataFrame({shots: test["gain"] for shots, test in tests.items()})
+by_collection = (scores[1]["WaSS"] - scores[1]["probe"]).groupby("collection").mean()
+for shots, test in tests.items():
+    p = test["p_holm"].reindex(["probe", "every class", "nearest means", "UOT on means"])
+    results.expect(p[:2].max() < 0.05, "WaSS beats both the probe and using every class")
+    results.expect(p[2:].min() > 0.05, "WaSS ties with the selectors on class means")
+    lowest = (scores[shots]["WaSS"] - scores[shots]["probe"]).groupby("collection").mean().min()
+    results.expect(lowest > 0, "every collection gains")
+smallest = set(by_collection.nsmallest(2).index)
+results.expect(smallest == {"objects", "tiny photos"}, "photographs of objects gain least")
+quote(one=over[1]["probe"], five=over[5]["probe"], signs=by_collection.get("traffic signs", 0))
+quote(choice=over[1]["every class"], choice_five=over[5]["every class"])
+
+# %% [markdown]
+# **The source pays.** The recipe beats the probe by {glue:text}`one:.1f` points at one shot and
+# {glue:text}`five:.1f` at five, and every collection gains. The traffic signs, which it was not
+# tuned on, gain {glue:text}`signs:.1f` at one shot. The two collections most like ImageNet gain
+# least, as the backbone already suits them.
+#
+# **Choosing pays.** The same recipe on every class is {glue:text}`choice:.1f` points behind at one
+# shot, and {glue:text}`choice_five:.1f` at five.
+#
+# **Transport adds nothing measurable to that.** Class means choose as well as WaSS does, and both come near
+# the oracle. What WaSS has beyond them is that it needs no target labels, and proves its answer.
+#
+# Means might fail on a task of two unlike parts. So ten more tasks each join five classes of one
+# collection with five of another.
+
+# %%
+two_part = task_scores(results.rows("archive_two_part"))
+test = against(two_part)
+table = {"accuracy (%)": two_part.mean(), "WaSS's gain": test.apply(gain_text, axis=1)}
+table["p (Holm)"] = test["p_holm"].map(p_text)
+show_table(pd.DataFrame(table).reindex(two_part.columns), "Two-part tasks, at one shot.")
+edge = test.reindex(["nearest means"]).iloc[0]
+results.expect(0 < edge["gain"] < 2 and edge["p_holm"] < 0.05, "transport leads a little here")
+quote(edge=gain_text(edge))
+
+# %% [markdown]
+# Means do not fail, since each target class has its own. But this is the one place where transport
+# leads, by {glue:text}`edge` points. It is a small lead on ten tasks that share classes, and one of
+# several comparisons on this page, so take it as a hint.
+#
+# ## When nothing is related
+#
+# Two more archives have little to offer. One lacks the task's own collection. The other is a single
+# collection of quite another kind, such as traffic signs for groceries.
+
+# %%
+NAMES = {"others": "without its collection", "unlike": "one unlike collection"}
+harm = {}
+for (kind, shots), part in rows[rows["source"] != "whole"].groupby(["source", "shots"]):
+    gains = task_scores(part)["WaSS"] - scores[shots]["probe"]
+    means = gains.groupby("collection", sort=False).mean()
+    harm[NAMES[kind], f"{shots} shot{'s' * (shots > 1)}"] = {**means, "all": gains.mean()}
+harm = pd.DataFrame(harm).T
+show_table(harm, "The recipe's gain over the probe, in points.")
+results.expect(harm.min(axis=None) > -1, "an unrelated archive does no harm")
+
+# %% [markdown]
+# No collection is harmed on average, and characters and signs still gain, in good part from the
+# early layers.
+#
+# `wass select` and `wass fit` also say when nothing is near. They take the median distance from a
+# target image to its nearest source image, between features at unit length. They warn if it is over
+# 1.3 times the distance from those source images to their nearest neighbours of another class, or
+# over the distance between images of different target classes.
+
+# %%
+judged = rows[rows["answer"].notna()].replace({"source": NAMES | {"whole": "the whole archive"}})
+warned = judged.assign(warned=100 * judged["called_unrelated"].astype(float))
+warned = warned.pivot_table("warned", "source", "collection", sort=False).rename(columns=TITLES)
+show_table(warned, "The draws that get the warning, in percent.", digits=0)
+results.expect(warned.loc["the whole archive"].max() < 5, "a related archive is seldom warned of")
+results.expect(warned.loc[NAMES["unlike"]].mean() > 80, "an unlike collection usually is")
+
+# %% [markdown]
+# The warning is rarely false, and catches most wholly unlike sources. It mostly stays silent when
+# the archive merely lacks the task's collection, since photographs resemble other photographs. So
+# no warning is no proof that the source is related.
+#
+# ## Can `wass fit` tell whether the source helped?
+#
+# Without test images, the command [answers](../../book/models.md) from the
+# left-out shots and the rehearsal. We mark its answers, on all three archives, against the real
+# gain: the model's test accuracy less that of the same layers with no source.
+
+# %%
+DRAW = [*TASK, "shots", "seed"]
+alone = whole_archive(rows).query("method == 'layers only'").set_index(DRAW)["accuracy"]
+judged = judged.assign(gain=judged["accuracy"] - judged.join(alone.rename("alone"), DRAW)["alone"])
+gains = judged.groupby("answer")["gain"]
+marks = {"draws": gains.size(), "it did help (%)": 100 * gains.apply(lambda g: (g > 0).mean())}
+marks = pd.DataFrame(marks | {"mean gain": gains.mean(), "worst": gains.min()})
+show_table(marks, "What really happened after each answer. Gains are in points.")
+
+# %%
+related = judged.query("source == 'the whole archive' and shots == 1")
+misled = judged.query("source != 'the whole archive' and answer == 'Probably.'")["gain"]
+helped = marks["it did help (%)"].reindex(["Yes.", "Probably."])
+results.expect(helped.is_monotonic_decreasing, "yes is surer than probably")
+results.expect(misled.mean() < 1, "a rehearsal on the wrong collection misleads")
+quote(yes=helped["Yes."], probably=helped["Probably."], misled=len(misled), lost=misled.mean())
+quote(answered=100 * (related["answer"] == "Probably.").mean())
+quote(correlation=related["rehearsed_gain"].corr(related["gain"]))
+
+# %% [markdown]
+# "Yes" was right {glue:text}`yes:.0f`% of the time and "probably" {glue:text}`probably:.0f`%. With
+# one shot and the whole archive, where nothing can be left out, the rehearsal gave an answer in
+# {glue:text}`answered:.0f`% of the draws, and its figure correlates with the real gain at
+# {glue:text}`correlation:.2f`. It misleads when the wrong collection passes for the right one: in
+# those {glue:text}`misled` draws the mean gain was {glue:text}`lost:+.1f` points. The source seldom
+# did harm here, so these rows say little about the answer "no". An undecided answer is not a "no":
+# the source still helped in most of those draws.
+#
+# ## The archive's size
+#
+# Smaller archives keep a random part of the classes. This uses the first two draws, at one shot.
+
+# %%
+sized = rows.query("source == 'whole' and shots == 1 and seed < 2")
+sized = sized.fillna({"classes": tasks["source_size"].min()})
+baseline = task_scores(sized.query("method == 'layers only'"))["layers only"]
+curves = {
+    size: task_scores(part)[["every class", "WaSS"]].sub(baseline, axis=0)
+    for size, part in sized.groupby("classes")
+}
+curves = pd.concat(curves, names=["classes"]).groupby("classes")
+lead = curves.mean().eval("WaSS - `every class`")
+results.expect(lead.idxmax() == lead.index.max(), "choosing matters most in the largest archive")
+results.expect(curves.mean()["WaSS"].is_monotonic_increasing, "WaSS gains from every doubling")
+
+# %% tags=["hide-input"]
+figure, axis = plt.subplots(figsize=(5.5, 3))
+for method, means in curves.mean().items():
+    style = {"color": STEPS[method][1], "marker": "o", "capsize": 2, "label": method}
+    axis.errorbar(means.index, means, curves[method].agg(half_width), **style)
+axis.set(xscale="log", xlabel="classes in the archive", ylabel="gain over layers only (points)")
+axis.set_xticks(lead.index, lead.index.astype(int))
+axis.minorticks_off()
+axis.legend()
+keep_figure("archive-size", figure)
+
+# %% [markdown]
+# ```{glue:figure} archive-size
+# :name: fig-archive-size
+# :alt: As the archive grows, the gain from every class levels off; that from WaSS keeps rising.
+#
+# What the source adds, by the archive's size. Bars are 95% intervals over the tasks.
+# ```
+#
+# With selection, every doubling of the archive helps ({numref}`fig-archive-size`). Without it, the
+# gain levels off, as the useful classes are drowned by the rest.
+#
+# ## Other backbones, and sentences
+#
+# The recipe was not changed for these. ResNet-50 and DINOv2-small {cite:p}`oquab2024`, a
+# transformer, ran the same tasks on at most 20 images of a class, with two draws at one shot and
+# one at five. *One layer* is the default model when it predicts from the last layer alone.
+#
+# The sentences are requests to an assistant, labelled by intent, from CLINC150
+# {cite:p}`larson2019`, BANKING77 {cite:p}`casanueva2020` and HWU64 {cite:p}`liu2019hwu`. There are
+# twelve tasks, embedded by all-MiniLM-L6-v2 {cite:p}`reimers2019`, of which we take one layer.
+
+# %%
+runs = {"ResNet-18": "archive", "ResNet-50": "archive_resnet50", "DINOv2-small": "archive_dinov2"}
+others = {}
+for name, experiment in (runs | {"sentences": "archive_intents"}).items():
+    for shots, part in whole_archive(results.rows(experiment)).query("shots < 20").groupby("shots"):
+        table = task_scores(part)
+        table["one layer"] = task_scores(part, "accuracy_last_layer")["WaSS"]
+        others[name, f"{shots} shot{'s' * (shots > 1)}"] = table
+COLUMNS = "layers only", "every class", "one layer", "WaSS"
+lines = {
+    key: {"probe (%)": table["probe"].mean()} | {c: gain(table, c, "probe") for c in COLUMNS}
+    for key, table in others.items()
+}
+show_table(pd.DataFrame(lines).T, "The probe's accuracy, and the gains over it in points.")
+gains = pd.DataFrame({key: table.mean() - table["probe"].mean() for key, table in others.items()})
+pictures, sentences = gains.drop(columns="sentences", level=0), gains["sentences"].loc["WaSS"]
+results.expect((pictures.loc["WaSS"] > pictures.loc["every class"] + 2).all(), "choosing pays")
+results.expect(sentences["1 shot"] > 1 > sentences["5 shots"], "sentences gain at one shot only")
+
+# %% [markdown]
+# A stronger backbone does not use up the gain, and choosing pays with all three. One layer alone
+# keeps only a part of it. Sentences gain a little at one shot and nothing at five, where the
+# probe leaves little room.
+
+# %% [markdown]
+# ## What it costs
+
+# %%
+times = results.rows("bench_fit").set_index("method")
+ratio = times["seconds"]["predict"] / times["seconds"]["forward pass"]
+quote(seconds=times["seconds"]["fit"], cached=f"{times['items']['fit']:,}", ratio=ratio)
+
+# %% [markdown]
+# With the images in the cache, `wass fit` against {glue:text}`cached` of them takes
+# {glue:text}`seconds:.1f` seconds on two cores, from the command's start to its end. Predicting
+# costs {glue:text}`ratio:.2f` times the backbone's forward pass. The early layers take 7 kB an
+# image for ResNet-18 and 28 kB for ResNet-50, in the cache and in memory.
+
+# %% tags=["remove-input"]
+results.footer()
