@@ -54,7 +54,8 @@ def test_changed_inputs_are_never_stale_and_a_failing_cell_fails_the_build(tmp_p
 
 
 def notebooks():
-    paths = (ROOT / "notebooks").rglob("*.py")
+    downloads = ROOT / "notebooks/extending/files"  # shown inside the pages on extending
+    paths = (path for path in (ROOT / "notebooks").rglob("*.py") if path.parent != downloads)
     texts = {path.relative_to(ROOT): path.read_text(encoding="utf-8") for path in paths}
     return {path: text for path, text in texts.items() if text.startswith("# ---")}
 
