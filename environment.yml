@@ -5,7 +5,7 @@ dependencies:
   - python>=3.11
   - make
   - pip
-  - pytorch>=2.7
-  - torchvision>=0.22
+  - pytorch>=2.5
+  - torchvision>=0.20
   - pip:
       - --editable .[dev]

@@ -89,6 +89,7 @@ def test_a_report_can_be_read(tab, command, write_folder, sample, tmp_path):
 
 
 TABLE, THEORY = "notebooks/replication/table1", "notebooks/theory/bounds"
+WIDE = "mjx-math { font-size: 300% !important }"
 
 
 @pytest.mark.parametrize(
@@ -99,8 +100,8 @@ TABLE, THEORY = "notebooks/replication/table1", "notebooks/theory/bounds"
         (TABLE, "th { position: static !important }", "390: row labels scroll away"),
         (TABLE, ".wass-table { overflow: hidden !important }", "390: clipped"),
         (TABLE, "body::after { content: '.'; width: 600px }", "390: the page scrolls sideways"),
-        (THEORY, ".math, mjx-container { overflow: hidden !important }", "390: clipped maths"),
-        (THEORY, "mjx-math { font-size: 300% !important }", "1280: wide maths"),
+        (THEORY, WIDE + "mjx-container { overflow: hidden !important }", "390: clipped maths"),
+        (THEORY, WIDE, "1280: wide maths"),
     ],
 )
 def test_a_planted_fault_is_found(tab, page, planted, expected):

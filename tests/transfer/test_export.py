@@ -13,6 +13,7 @@ from PIL import Image
 
 import wass
 
+pytestmark = pytest.mark.skipif(torch.__version__ < (2, 11), reason="export needs torch 2.11")
 QUICK = {"folds": 2, "pretrain_epochs": 2, "finetune_epochs": 20, "learning_rate": 0.01}
 
 
