@@ -123,8 +123,9 @@ quote(choice=over[1]["every class"], choice_five=over[5]["every class"])
 # **Choosing pays.** The same recipe on every class is {glue:text}`choice:.1f` points behind at one
 # shot, and {glue:text}`choice_five:.1f` at five.
 #
-# **Transport adds nothing measurable to that.** Class means choose as well as WaSS does, and both come near
-# the oracle. What WaSS has beyond them is that it needs no target labels, and proves its answer.
+# **Transport adds nothing measurable to that.** Class means choose as well as WaSS does, and
+# both come near the oracle. What WaSS has beyond them is that it needs no target labels, and proves
+# its answer.
 #
 # Means might fail on a task of two unlike parts. So ten more tasks each join five classes of one
 # collection with five of another.
