@@ -6,10 +6,11 @@
 # %% [markdown]
 # # WaSS: which classes should you learn from?
 #
-# You have a large labelled archive and a few images of something new. WaSS {cite:p}`goyal2024`
-# weights the archive's classes so that their mixture is as near as possible to the new images, in
-# Wasserstein distance. Learning from those classes pays. On twenty held-out tasks with one labelled
-# image a class, [our recipe](beyond/recipe.py) takes a frozen ResNet-18 from
+# You have a large labelled archive (the *source*) and a few images of something new. WaSS
+# {cite:p}`goyal2024` weights the archive's classes so that their mixture is as near as possible to
+# the new images, in Wasserstein distance. Learning from those classes pays. On twenty held-out
+# tasks with one labelled image a class, [our recipe](beyond/recipe.py) takes a linear classifier (a
+# *probe*) on a frozen ResNet-18 from
 # {glue:text}`probe:.0f`% to {glue:text}`recipe:.0f`%, and choosing the classes gives
 # {glue:text}`choice:.0f` of those points.
 
@@ -41,12 +42,13 @@ quote(faster=times["dense HiGHS"] / times["wass exact"])
 # Ten new classes, one labelled image of each, and an archive of five collections.
 # ```
 #
-# [The test](beyond/archive.py) also says what does not matter: choosing by class means does as well
-# as choosing by transport. This book and its package hold three more things.
+# [The same tasks](beyond/archive.py) show what does not matter: choosing by class means does as
+# well as choosing by transport. This book and its package hold three more things.
 #
 # **A replication, with a negative result.** The paper's own recipe pre-trains a small network on
-# the chosen classes. Its selections are good, but its ranking of methods does not appear. In its
-# Table 1 WaSS averages {glue:text}`wass:.1f`%, the whole source {glue:text}`every:.1f`%, and a
+# the chosen classes. Its selections are good, but its ranking of methods does not appear. In our
+# rerun of its Table 1, WaSS averages
+# {glue:text}`wass:.1f`%, the whole source {glue:text}`every:.1f`%, and a
 # probe that ignores the source {glue:text}`alone:.1f`%. One of its lemmas is false, and
 # [we repair it](theory/bounds.py). [The verdict](replication/verdict.py) goes through every claim.
 #

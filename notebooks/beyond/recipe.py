@@ -10,7 +10,7 @@
 # trained on a few classes, and loses to a probe that ignores the source. Ours, the default of
 # `wass fit`, keeps the backbone's features and asks the source two smaller questions. In this kind
 # of picture, what varies *within* a class, and can be ignored? And what varies *between* classes,
-# and deserves attention? Only pictures of the same kind can answer, and WaSS finds them.
+# and deserves attention? Only pictures of the same kind can answer, so we select them.
 #
 # This page builds the recipe in five steps: layers, selection, lens, span and rehearsal.
 # [The next page](archive.py) tests it on real collections.
@@ -188,8 +188,8 @@ def through_lens(layer, classes, d):
 # ## 4. The span
 #
 # The chosen classes' means span the directions in which letters differ from *each other*. New
-# letters probably differ in those directions too, so an image's part within that span is counted
-# again, `span` more times. If the source is unrelated, little of an image lies in the span, and
+# letters probably differ in those directions too, so an image's part within that span gets the
+# extra weight `span`. If the source is unrelated, little of an image lies in the span, and
 # this step does little.
 
 
@@ -217,7 +217,8 @@ guesses["and the span"] = guess(mixed(parts, (1, 1, 0.5), 1), shots, test)
 # How much should each layer count, and the span? Letters want the early layers and photographs of
 # objects the last, and one shot of each class leaves nothing to validate on. So twelve of the
 # chosen classes nearest to the shots *stand in* for the task. We learn the lens and the span from
-# the others, play one-shot episodes on the stand-ins, and keep the mix that does best.
+# the others, play *episodes* on the stand-ins (trial tasks with one shot of each), and keep the mix
+# that does best.
 
 # %%
 from itertools import product
@@ -246,7 +247,8 @@ print("weights of the last, middle and first layer: {}; span: {}".format(*best))
 # A rehearsal is only as good as its stand-ins: one on letters would throw away the last layer,
 # which photographs need. So the package first checks that the shots are more of the same kind. If
 # they are, shots of different classes have nothing in common outside the span, and the mean cosine
-# between those parts is near zero. Above 0.05 it skips the rehearsal and uses a cautious mix.
+# between those parts is near zero. Above 0.05 it skips the rehearsal and uses a cautious mix: the
+# layers count 1, 1 and ½ (or 1, ½ and ¼ at one shot), and the span ½.
 #
 # ## The result, and the package
 
@@ -269,10 +271,13 @@ quote(agreement=100 * agreement)
 # The layers alone add a little; most of the gain comes when the source shows what to do with them.
 # The package chooses the same classes, and gives the same answer on {glue:text}`agreement:.0f`% of
 # the images. It differs in small ways. It finds the directions by a randomised SVD of at most 2,000
-# rows, and draws its own episodes. It adds [two parts](when_it_helps.py) that matter when the
-# source is small or shares classes with the task. With two shots a class or more, it drops the
-# source if that does worse on left-out shots, by more than a standard error. And it fits a second
-# probe to the last layer alone, so that the model can also predict from plain features.
+# rows, and draws its own episodes. It fits a second probe to the last layer alone, so that the
+# model can also predict from plain features. With two shots a class or more, it drops the source if
+# that does worse on left-out shots, by more than a standard error.
+#
+# It also adds each image's resemblance to the source classes, and credit for labels that source and
+# task share. Those matter most with [a small source](when_it_helps.py). With 128 source classes or
+# fewer, it spreads half of the weight over all of them; this archive has just more.
 #
 # ## Related work
 #

@@ -59,7 +59,7 @@ from tempfile import TemporaryDirectory
 
 out = TemporaryDirectory()
 command = [sys.executable, "-m", "wass", "run", "files/capped.yml", "--out", out.name]
-print(subprocess.check_output(command, text=True))
+print(subprocess.check_output(command, text=True).rpartition("Wrote")[0])  # less the scratch paths
 
 # %% [markdown]
 # ## Read the table

@@ -58,8 +58,8 @@ print(f"It chose {model.source_classes_[model.weights_ > 0]}, and gets {accuracy
 # ## Run it beside the others
 #
 # A *grid* is a YAML file that names a notebook and says what to run it on. This one, `table1.yml`,
-# uses [the notebook behind the paper's Table 1](../runs/split.py), at a size that takes about a
-# minute.
+# uses [the notebook behind the paper's Table 1](../runs/split.py), at a size that takes a
+# minute or two.
 #
 # ```{literalinclude} files/table1.yml
 # :language: yaml
@@ -70,6 +70,7 @@ print(f"It chose {model.source_classes_[model.weights_ > 0]}, and gets {accuracy
 #   `selector_options` gives its options.
 # - Each of the `variants` runs all the methods again with something changed. **This is where you
 #   change the learning rate**: `standard` keeps the paper's 0.0001, and `faster` is ten times that.
+# - `source_budget` is the number of source images drawn for pre-training.
 # - `datasets` lists the *splits*, each a choice of target classes. The rest are the source.
 #
 # [The guide to batches](../../book/batches.md) has every key. To run the grid, type this at the top
@@ -89,13 +90,14 @@ from tempfile import TemporaryDirectory
 
 out = TemporaryDirectory()
 command = [sys.executable, "-m", "wass", "run", "files/table1.yml", "--out", out.name]
-print(subprocess.check_output(command, text=True))
+print(subprocess.check_output(command, text=True).rpartition("Wrote")[0])  # less the scratch paths
 
 # %% [markdown]
 # ## Read the table
 #
 # The results take their name from the grid's file. They have a row for each variant, method and
-# seed. For your own run, write `Results("my-results")`.
+# seed. For your own run, write `Results("my-results")`. `show_table` needs Jupyter; in a script,
+# print the table. `results.expect` checks the sentence that follows it, and you can leave it out.
 
 # %%
 from notebooks.lab import tables
@@ -142,6 +144,15 @@ mine = "my_selectors:nearest_classes"
 by_seed = by_unit(rows[rows["variant"] == "standard"], ["seed"])
 tests = tables.describe_tests(against(by_seed, mine)).rename(columns={"splits won": "seeds won"})
 show_table(tests, "Your selector's gain at the paper's learning rate, with its 95% interval.")
+
+# %% [markdown]
+# The same test compares two variants of one method. Here it is the learning rate's effect on yours.
+
+# %%
+own = rows[rows["method"] == mine]
+by_rate = own.pivot_table(index="seed", columns="variant", values="accuracy")
+tests = tables.describe_tests(against(by_rate, "faster"))
+show_table(tests.rename(columns={"splits won": "seeds won"}), "The faster rate's gain.")
 
 # %% [markdown]
 # A p-value under 0.05 says that the difference is unlikely to be the luck of the seeds. It speaks

@@ -20,11 +20,12 @@
 #
 # The page makes its own folders, from data that is installed with the package. The archive has
 # three unlike collections: clothes from Fashion-MNIST, scikit-learn's handwritten digits, and Latin
-# and Cyrillic letters. The task is to read ten Greek letters, from two images of each.
+# and Cyrillic letters. The task is to read ten Greek letters, from two labelled images (*shots*) of
+# each. A pretrained network, the *backbone*, turns each image into features.
 #
 # We built this task so that the source would help: the backbone was not trained on letters, and the
-# archive holds other letters that vary in the same ways as ours. It is the first such task that we
-# tried, and it shows the commands, not the gain to expect.
+# archive holds other letters that vary in the same ways as ours. It shows the commands, not the
+# gain to expect.
 # [A test on tasks fixed in advance](../beyond/archive.py) measures that.
 
 # %% tags=["parameters"]
@@ -138,7 +139,7 @@ keep_figure("folders", figure)
 #
 # Name the sources, and then your own folder. The first command downloads the backbone and embeds
 # every image; later ones find the features in the cache. We ask for a small backbone, to be quick.
-# On photographs, leave those two flags out to get ResNet-50 at 224 pixels.
+# On photographs, leave out `--model` and `--size` to get ResNet-50 at 224 pixels.
 
 # %%
 SMALL = "--model resnet18.a1_in1k --size 64"
@@ -148,10 +149,10 @@ printed = run(f"wass select clothes digits letters mine --metric cosine {SMALL}"
 assert sum(float(line.split("%")[0]) for line in printed.splitlines() if "letters/" in line) > 85
 
 # %% [markdown]
-# The classes come by weight, and some without weight follow, nearest first. The selection never
-# looked at the folders' names, yet nearly all the weight is on letters. The gap is the proof that
-# no other weights are nearer. `--metric cosine` keeps classes with short feature vectors from
-# standing in for others.
+# The classes come by weight. Some without weight follow, by their `score`: how far each is from
+# being chosen. The selection never looked at the folders' names, yet nearly all the weight is on
+# letters. The gap is the proof that no other weights are nearer. `--metric cosine` keeps classes
+# whose feature vectors have a small norm from standing in for others.
 #
 # ## Get a model
 

@@ -97,7 +97,7 @@ def _origin(folder: Path, experiment: str) -> str:
             links = f" by {_link('this notebook', notebook)} on {_link('this grid', grid)},"
     whose = "The" if folder in BOOKS_RESULTS else "Your"
     return (
-        f"{whose} results {_code(experiment)} were made{links} with {_code(record['command'])}"
+        f"{whose} rows of {_code(experiment)} were made{links} with {_code(record['command'])}"
         f" at commit {_code(commits)}, on {_code(hardware)}."
     )
 

@@ -59,11 +59,11 @@ fashion, cifar = (table["WaSS"].dropna() for table in weights.values())
 three = fashion.reindex(["Dress", "Shirt", "Coat"], fill_value=0)
 holds = three.min() > 0 and three.sum() > 95 if len(fashion) else None
 evidence = "Dress gets {Dress:.0f}%, Shirt {Shirt:.0f}% and Coat {Coat:.0f}%".format(**three)
-claim("figure3-garments", "The three garments draw on Dress, Shirt and Coat", holds, evidence)
+claim("figure3-garments", "Fashion-MNIST's target draws on Dress, Shirt and Coat", holds, evidence)
 
 deer = cifar.get("deer", 0)
 holds = abs(deer - 20) < 3 if len(cifar) else None
-claim("figure3-deer", "Deer rises from 14% to 20%", holds, f"Deer gets {deer:.0f}%")
+claim("figure3-deer", "On CIFAR-10, deer rises from 14% to 20%", holds, f"It gets {deer:.0f}%")
 
 results.expect(three.sum() > 95, "garments are chosen for garments")
 results.expect(set(cifar.nlargest(2).index) == {"ship", "truck"}, "ships and trucks lead")

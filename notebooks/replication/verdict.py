@@ -58,10 +58,11 @@
 #
 # ## The talk on label shift
 #
-# These are the claims of {cite:t}`gasso2022`, about targets with no labels at all. Under *label
+# These are the claims of a talk by {cite:t}`gasso2022`, on targets with no labels. Under *label
 # shift* the classes have other shares in the target than in the source.
 # [MARS](../shift/mars.py) estimates those shares, and uses them to align the two. Our digit
-# networks are much smaller than the talk's, so a failure there says less than one above.
+# networks are much smaller than the talk's, so a failure there is weaker evidence than those above.
+# MARSc and MARSg are its two forms, and DANN and WD align the domains without estimating shares.
 #
 # - {glue}`../shift/mars.py::mars-repairs` {ref}`Toy <mars-repairs>`
 # - {glue}`../shift/mars.py::mars-ward` {ref}`Toy <mars-ward>`

@@ -98,6 +98,7 @@ gains = [
 evidence = f"It leads in {tests['wins'].min()} of {len(draws)} draws, by {' and '.join(gains)}"
 evidence += f", where the talk has {their_lead['PU']:.1f} and {their_lead['PUSB']:.1f}"
 holds = ((tests["gain"] > 0) & (tests["p_holm"] < 0.05)).all() if tests["p"].notna().all() else None
+evidence += "" if holds else ". The lead is not significant"
 evidence = TOO_FEW if holds is None else evidence
 claim("pu-mnist", "P-W finds MNIST's ones better than PU and PUSB", holds, evidence)
 
@@ -148,7 +149,7 @@ show_table(side_by_side(within), CAPTION)
 shared = accuracy.loc[accuracy.index.isin(mnist + within), FOUR].dropna()
 leads, their_leads = winners(shared)["P-GW"], winners(talk.dropna())["P-GW"]
 evidence = (
-    f"It is in {leads.sum()} of our {len(leads)} lines, MNIST included,"
+    f"It is best in {leads.sum()} of our {len(leads)} settings, MNIST included,"
     f" and in {their_leads.sum()} of the talk's own {len(their_leads)}"
 )
 statement = "P-GW is the most accurate method when both sets have the same features"
