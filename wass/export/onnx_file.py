@@ -24,7 +24,7 @@ def write_onnx(model: Any, path: str | Path) -> None:
     for package in ("onnx", "onnxscript"):
         if find_spec(package) is None:
             raise OSError(f"export needs {package}; install wass with its `onnx` extra")
-    if torch.__version__ < (2, 11):  # older exporters fail on today's onnxscript
+    if torch.__version__ < "2.11":  # compared as versions; older exporters fail
         raise OSError(f"export needs torch 2.11 or newer, but this is {torch.__version__}")
     metadata, backbone = describe(model), None
     name, example = "features", torch.ones(2, model.n_features_in_, dtype=torch.float32)
