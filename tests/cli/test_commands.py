@@ -37,11 +37,12 @@ def folders(tmp_path, write_folder, monkeypatch):
 def tables(tmp_path):
     rng = np.random.default_rng(0)
     for name, labels in (("s.csv", np.arange(40) % 4), ("t.csv", 1 + np.arange(12) % 2)):
-        values = 5 * np.eye(4)[labels] + rng.random((len(labels), 4))
+        noise = rng.integers(1024, size=(len(labels), 4)) / 1024  # exact in text, for any parser
+        values = 5 * np.eye(4)[labels] + noise
         pd.DataFrame(values).add_prefix("f").assign(label=labels).to_csv(
             tmp_path / name, index=False
         )
-    return [pd.read_csv(name, float_precision="round_trip") for name in ("s.csv", "t.csv")]
+    return pd.read_csv("s.csv"), pd.read_csv("t.csv")
 
 
 def test_select_prints_names_as_text_and_embeds_once(command, embedded, tmp_path, monkeypatch):
