@@ -3,6 +3,7 @@
 # use it on real image folders. Its dependencies come from the active environment.
 set -eu
 scratch=$(mktemp -d)
+readme=$PWD/README.md
 trap 'rm -rf "$scratch"' EXIT
 [ $# -gt 0 ] || { python -m build --wheel --outdir "$scratch" . >/dev/null; set -- "$scratch"/*.whl; }
 python -m pip install --quiet --no-deps --target "$scratch/site" "$1"
@@ -26,3 +27,9 @@ wass select source target --size 96
 wass fit source target --size 96 --report report.html --resamples 5
 wass predict model.npz new --out predictions.csv
 test "$(grep -c 'Trouser/.*,Trouser,' predictions.csv)" -ge 3
+
+# The README's examples, as they stand there.
+ln -s source archive
+ln -s target mine
+grep '^wass ' "$readme" | sh -e >/dev/null
+sed -n '/^```python/,/^```$/p' "$readme" | grep -v '^```' | python -
