@@ -3,13 +3,14 @@
 import json
 from collections.abc import Mapping
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from wass.data.archive import write_archive
-from wass.embedding.spec import BackboneSpec
+from wass.data.archive import array_group, write_archive
+from wass.embedding.carried import backbone_arrays, read_backbone
 from wass.transfer.familiarity import Familiar
 from wass.transfer.predictors import PREDICTORS, EarlyLayer, LayeredPredictor
 
@@ -20,11 +21,6 @@ _FAMILIAR = ("familiar", "familiar_layers")
 
 
 def save_model(model: Any, path: str | Path) -> None:
-    state = model._backbone_state
-    if model.backbone_ is not None and state is None:
-        from wass.embedding.backbone import Backbone
-
-        state = Backbone.restore(model.backbone_, None, "cpu").state()
     parameters = json.loads(json.dumps(model.get_params(deep=False), default=_plain))
     # A device belongs to a machine, and a function or a generator could only be pickled.
     parameters["device"] = None
@@ -47,16 +43,14 @@ def save_model(model: Any, path: str | Path) -> None:
     if model.layered_:
         parts |= dict(zip(_LAYERED, [model.layered_.last, *model.layered_.early], strict=True))
     arrays |= {f"{p}.{name}": a for p, part in parts.items() for name, a in part._asdict().items()}
-    arrays |= {f"backbone.{name}": array for name, array in (state or {}).items()}
+    arrays |= backbone_arrays(model)
     write_archive(path, "model", header, arrays)
 
 
 def model_from_archive(
     estimator: type, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
 ) -> Any:
-    def group(prefix: str) -> dict[str, np.ndarray]:
-        return {n.removeprefix(prefix): a for n, a in arrays.items() if n.startswith(prefix)}
-
+    group = partial(array_group, arrays)
     model = estimator(**header["parameters"])
     for name in (*_ARRAYS, *_VALUES):
         setattr(model, name, arrays[name] if name in _ARRAYS else header[name])
@@ -69,8 +63,7 @@ def model_from_archive(
             PREDICTORS[kind](**last), [EarlyLayer(**e) for e in early]
         )
     model._familiar = [Familiar(**group(f"{part}.")) for part in _FAMILIAR if group(f"{part}.")]
-    model.backbone_ = header["backbone"] and BackboneSpec(**header["backbone"])
-    model._backbone_state = group("backbone.") or None
+    read_backbone(model, header, arrays)
     model._columns = header["columns"] and tuple(header["columns"])
     if header["feature_names_in_"]:
         model.feature_names_in_ = np.array(header["feature_names_in_"], dtype=object)

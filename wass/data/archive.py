@@ -55,6 +55,10 @@ def read_archive(path: str | Path) -> tuple[dict[str, Any], dict[str, np.ndarray
     return header, arrays
 
 
+def array_group(arrays: Mapping[str, np.ndarray], prefix: str) -> dict[str, np.ndarray]:
+    return {n.removeprefix(prefix): a for n, a in arrays.items() if n.startswith(prefix)}
+
+
 def _check_intact(file: BinaryIO, path: str | Path) -> None:
     """NumPy reads only as much as an array's header says, and so may never reach the checksum."""
     try:

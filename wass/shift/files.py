@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
-from wass.data.archive import write_archive
+from wass.data.archive import array_group, write_archive
 from wass.devices import own_torch_state
-from wass.embedding.spec import BackboneSpec
+from wass.embedding.carried import backbone_arrays, read_backbone
 from wass.selection.options import plain
 from wass.shift.otda import Moved
 
@@ -22,11 +23,6 @@ def save_model(model: Any, path: str | Path) -> None:
             "model with pickle, for the same version of wass; or fit the default network to your "
             "encoder's outputs, and save that"
         )
-    state = model._backbone_state
-    if model.backbone_ is not None and state is None:
-        from wass.embedding.backbone import Backbone
-
-        state = Backbone.restore(model.backbone_, None, "cpu").state()
     parameters = {name: plain(value) for name, value in model.get_params(deep=False).items()}
     # A device belongs to a machine. The other three could only be pickled, and only train.
     parameters["device"] = parameters["critic"] = None
@@ -43,9 +39,9 @@ def save_model(model: Any, path: str | Path) -> None:
     groups = {
         "network": {name: part.cpu().numpy() for name, part in model.network_.state_dict().items()},
         "moved": model._moved._asdict() if model._moved else {},
-        "backbone": state or {},
     }
     arrays = {f"{group}.{name}": a for group, part in groups.items() for name, a in part.items()}
+    arrays |= backbone_arrays(model)
     arrays |= {"classes": model.classes_, "proportions": model.proportions_}
     write_archive(path, "shift model", header, arrays)
 
@@ -54,9 +50,7 @@ def save_model(model: Any, path: str | Path) -> None:
 def model_from_archive(
     estimator: type, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
 ) -> Any:
-    def group(prefix: str) -> dict[str, np.ndarray]:
-        return {n.removeprefix(prefix): a for n, a in arrays.items() if n.startswith(prefix)}
-
+    group = partial(array_group, arrays)
     model = estimator(**header["parameters"])
     model.classes_, model.proportions_ = arrays["classes"], arrays.get("proportions")
     model.input_shape_, model.columns_ = torch.Size(header["input_shape"]), header["columns"]
@@ -67,6 +61,5 @@ def model_from_archive(
         weights.copy_(torch.tensor(stored))
     model._moved = Moved(**group("moved.")) if model.method == "otda" else None
     model.neighbours_ = model._moved and model._moved.neighbours()
-    model.backbone_ = header["backbone"] and BackboneSpec(**header["backbone"])
-    model._backbone_state = group("backbone.") or None
+    read_backbone(model, header, arrays)
     return model
