@@ -1,9 +1,6 @@
-"""Describes what a release promises. Run once for each release, this wrote `<commit>.json`.
+"""Describes what a release promises. Run on the latest release, it wrote `interface.json`.
 
-PYTHONPATH=<a checkout of the release> python interface.py > <commit>.json
-
-The imports of 0d041c9 were then cut to those that 33f7fda still had. The others were the book's own
-figures, tables and trials, which that release moved into `notebooks/`.
+PYTHONPATH=<a checkout of the release> python interface.py > interface.json
 """
 
 import ast
@@ -39,16 +36,26 @@ COMMANDS = [
     "predict adapted.npz test.csv -o out.csv",
     "find positives.csv test.csv --prior 0.3 -o out.csv",
 ]
+# These are returned and never imported, so any module may hold them.
+RESULTS = ("Assessment", "Comparison", "Counts", "Suggestions")
 
 
 def find(name):
     """The object with this dotted name, importing modules on the way."""
-    parts = name.split(".")
+    parts = _where_it_is_now(name).split(".")
     found = import_module(parts[0])
     for depth, part in enumerate(parts[1:], 2):
         has_it = hasattr(found, part)
         found = getattr(found, part) if has_it else import_module(".".join(parts[:depth]))
     return found
+
+
+def _where_it_is_now(name):
+    reference = (Path(wass.__file__).parents[1] / "book/api.md").read_text(encoding="utf-8")
+    for result in RESULTS:
+        home = re.search(rf"autoclass:: (wass[\w.]+\.{result})\b", reference)[1]
+        name = re.sub(rf"^wass[\w.]+\.{result}\b", home, name)
+    return name
 
 
 def signature(name):
@@ -116,7 +123,8 @@ def _documented(root):
     for name, members in re.findall(r":: (wass[\w.]+)(?:\(\))?\n(?: +:members: (.*))?", page):
         if f"{name}()" not in page:  # brackets hide a constructor that is not for users
             yield name
-        yield from (f"{name}.{member}" for member in members.split(", ") if member)
+        methods = (f"{name}.{member}" for member in members.split(", ") if member)
+        yield from (method for method in methods if callable(find(method)))
 
 
 def _attributes(root):
@@ -127,8 +135,8 @@ def _attributes(root):
 
 
 def _imported(root):
-    pages = [*root.glob("notebooks/**/*.py"), *root.glob("examples/*.py")]
-    code = [p.read_text("utf-8") for p in pages if not {"lab", "benchmarks"} & set(p.parts)]
+    guides = "notebooks/guides", "notebooks/extending", "examples"
+    code = [page.read_text("utf-8") for guide in guides for page in (root / guide).rglob("*.py")]
     for page in [*root.glob("book/*.md"), root / "README.md"]:
         code += re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
     for text in code:

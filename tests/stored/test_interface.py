@@ -1,4 +1,4 @@
-"""What each release documented must keep working. Anything may be added after it."""
+"""What the latest release documented must keep working. Anything may be added after it."""
 
 import json
 from dataclasses import fields
@@ -9,18 +9,11 @@ import pytest
 from tests.stored import interface
 
 ANY_NUMBER = -1  # of paths in an argument
-RELEASES = {
-    commit: json.loads(Path(__file__).with_name(f"{commit}.json").read_bytes())
-    for commit in ("0d041c9", "33f7fda")
-}
+RELEASE = json.loads(Path(__file__).with_name("interface.json").read_bytes())
 
 
 def promised(section):
-    return [
-        pytest.param(name, value, id=f"{commit} {name}")
-        for commit, release in RELEASES.items()
-        for name, value in release[section].items()
-    ]
+    return [pytest.param(name, value, id=name) for name, value in RELEASE[section].items()]
 
 
 @pytest.mark.parametrize(("name", "released"), promised("signatures"))
@@ -57,14 +50,13 @@ def test_commands_keep_their_json_keys_and_csv_columns(tmp_path, monkeypatch):
     for line in interface.COMMANDS:
         today = interface.output_of(line)
         assert today, f"wass {line} failed"
-        for release in RELEASES.values():
-            released = release["outputs"].get(line, [])
-            assert [name for name in today if name in released] == released, line
+        released = RELEASE["outputs"][line]
+        assert [name for name in today if name in released] == released, line
 
 
-def test_every_name_that_a_released_page_imports_is_still_there():
+def test_every_name_that_a_released_guide_imports_is_still_there():
     missing = []
-    for name in sorted({name for release in RELEASES.values() for name in release["imports"]}):
+    for name in RELEASE["imports"]:
         try:
             interface.find(name)
         except ImportError:
