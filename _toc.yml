@@ -90,5 +90,6 @@ parts:
       - file: book/inputs
       - file: book/api
       - file: book/limits
+      - file: book/changelog
       - file: book/glossary
       - file: book/bibliography
