@@ -56,8 +56,8 @@ def attempt(arguments: list[str], limit: float | None, log: Path) -> dict[str, o
 
 def time_embedding(device: str, out: Path) -> None:
     from notebooks.lab.benchmarks.networks import compare_embedding
+    from wass.app.embedding.backbone import Backbone
     from wass.data.datasets import SAMPLE, load_dataset
-    from wass.embedding.backbone import Backbone
     from wass.experiments.results import write_table
 
     count, size, rounds = (4, 32, 1) if device == "cpu" else (512, None, 2)

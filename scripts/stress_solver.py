@@ -14,7 +14,7 @@ from wass.selection import backends, solve
 if __name__ == "__main__":
     first, count = map(int, sys.argv[1:3])
     if "--torch" in sys.argv:
-        from wass.devices import pick_device
+        from wass.base.devices import pick_device
 
         solve.pick_backend = lambda _: backends.TorchBackend(pick_device())
     counts = Counter()

@@ -10,8 +10,8 @@ import torch
 from hypothesis import HealthCheck, settings
 from PIL import Image
 
+from wass.base.paths import data_dir
 from wass.data.datasets import SAMPLE, load_dataset
-from wass.paths import data_dir
 
 settings.register_profile(
     "seeded",
@@ -26,11 +26,11 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GP
 
 # A kernel's ports are chosen before it binds them, so two that start at once could collide.
 TAKE_PORTS = (
-    "embedding/test_spread.py",
+    "app/embedding/test_spread.py",
     "experiments",
-    "test_benchmarks.py",
-    "test_book.py",
-    "test_guides.py",
+    "book/test_benchmarks.py",
+    "book/test_book.py",
+    "book/test_guides.py",
 )
 
 
@@ -70,7 +70,7 @@ def small_network_built_once():
     """Building the ResNet-18 that most tests use takes longer than embedding their images."""
     import timm
 
-    from wass.embedding.networks import Architecture
+    from wass.app.embedding.networks import Architecture
 
     def once(method):
         answers = {}
@@ -104,11 +104,28 @@ def sample():
 @pytest.fixture(scope="session")
 def fashion(sample):
     """Pretrained ResNet-50 features of 20 real images a class, and their labels."""
-    from wass.embedding.backbone import Backbone
-    from wass.embedding.extract import extract
+    from wass.app.embedding.backbone import Backbone
+    from wass.app.embedding.extract import extract
 
     images = sample.subsample(20)
     return extract(images.pictures, Backbone.pretrained(size=96))[0], images.labels
+
+
+@pytest.fixture(scope="session")
+def task():
+    """Eight source classes, each along its own axis of 48 noisy ones. The target's two lie beside
+    "b" and "f", so only those teach a network which axes tell the target's classes apart."""
+    rng = np.random.default_rng(0)
+    centres = 4 * np.eye(8, 48)
+    codes = np.repeat(np.arange(8), [90, 75, 120, 90, 60, 105, 90, 90])
+    y = np.tile([0, 1], 220)
+    target = centres[np.where(y, 5, 1)] + 0.1 + rng.normal(size=(440, 48))
+    return {
+        "X": target[:40],
+        "y": y[:40],
+        "X_source": centres[codes] + rng.normal(size=(720, 48)),
+        "y_source": np.array(list("abcdefgh"))[codes],
+    }, (target[40:], y[40:])
 
 
 @pytest.fixture(scope="session")
@@ -128,7 +145,7 @@ def write_folder(sample):
 @pytest.fixture
 def embedded(monkeypatch):
     """The sizes of the batches that reach a backbone."""
-    from wass.embedding.backbone import Backbone
+    from wass.app.embedding.backbone import Backbone
 
     sizes, move = [], Backbone._moved
 

@@ -44,13 +44,13 @@ def levels():
 
 def test_every_form_of_import_is_seen():
     code = """
-import numpy, wass.text
+import numpy, wass.base.text
 from wass import cli, Features
 def late():
-    from wass.report.page import anything
+    from wass.app.report.page import anything
     from ..io import tables
 """
-    expected = {"wass", "wass.text", "wass.cli", "wass.report.page", "wass.io.tables"}
+    expected = {"wass", "wass.base.text", "wass.cli", "wass.app.report.page", "wass.app.io.tables"}
     assert imported(code, "wass.transfer") == expected
 
 

@@ -3,47 +3,47 @@
 # ruff: noqa: F401
 from typing import TYPE_CHECKING
 
-from wass.lazy import on_first_use
+from wass.base.lazy import on_first_use
 
 if TYPE_CHECKING:
-    from wass.embedding.embed import embed
-    from wass.features import Features
-    from wass.reading import read
-    from wass.report.comparison import compare
-    from wass.report.counts import count
-    from wass.report.evidence import assess
-    from wass.report.matching import Matching
-    from wass.report.sorting import review, sort
-    from wass.report.suggestions import suggest
+    from wass.app.embedding.embed import embed
+    from wass.app.labelling.counts import count
+    from wass.app.labelling.sorting import review, sort
+    from wass.app.labelling.suggestions import suggest
+    from wass.app.models.classifier import WassClassifier
+    from wass.app.models.storage import load
+    from wass.app.reading import read
+    from wass.app.report.comparison import compare
+    from wass.app.report.evidence import assess
+    from wass.app.report.matching import Matching
+    from wass.base.features import Features
+    from wass.base.task import Source
+    from wass.recipe.settings import Recipe
     from wass.selection.result import Selection
     from wass.selection.solve import select
-    from wass.storage import load
-    from wass.transfer.classifier import WassClassifier
-    from wass.transfer.recipe import Recipe
     from wass.transfer.sampler import ClassSampler
-    from wass.transfer.task import Source
 
 __version__ = "0.1.0"
 
 _HOMES = {
-    "embedding.embed": ["embed"],
-    "features": ["Features"],
+    "app.embedding.embed": ["embed"],
+    "base.features": ["Features"],
     "partial": [],
-    "reading": ["read"],
-    "report.comparison": ["compare"],
-    "report.counts": ["count"],
-    "report.evidence": ["assess"],
-    "report.matching": ["Matching"],
-    "report.sorting": ["review", "sort"],
-    "report.suggestions": ["suggest"],
+    "app.reading": ["read"],
+    "app.report.comparison": ["compare"],
+    "app.labelling.counts": ["count"],
+    "app.report.evidence": ["assess"],
+    "app.report.matching": ["Matching"],
+    "app.labelling.sorting": ["review", "sort"],
+    "app.labelling.suggestions": ["suggest"],
     "selection.result": ["Selection"],
     "selection.solve": ["select"],
     "shift": [],
-    "storage": ["load"],
-    "transfer.classifier": ["WassClassifier"],
-    "transfer.recipe": ["Recipe"],
+    "app.models.storage": ["load"],
+    "app.models.classifier": ["WassClassifier"],
+    "recipe.settings": ["Recipe"],
     "transfer.sampler": ["ClassSampler"],
-    "transfer.task": ["Source"],
+    "base.task": ["Source"],
 }
 __all__ = sorted(name for names in _HOMES.values() for name in names)
 __getattr__ = on_first_use(__name__, _HOMES)

@@ -20,7 +20,7 @@ def commands() -> dict[str, Any]:
 
 
 def shared_names() -> list[str]:
-    from wass.io.flags import ReadingFlags
+    from wass.app.io.flags import ReadingFlags
 
     return [field.name for field in fields(ReadingFlags)]
 

@@ -33,8 +33,8 @@ from PIL import Image
 
 from notebooks.lab.benchmarks.measure import timed, timed_in_turn
 from notebooks.lab.benchmarks.networks import compare_embedding, modes, moved
+from wass.app.embedding.backbone import Backbone
 from wass.data import load_dataset
-from wass.embedding.backbone import Backbone
 from wass.experiments import write_table
 
 # %% [markdown]

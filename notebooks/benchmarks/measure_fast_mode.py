@@ -22,9 +22,9 @@ import numpy as np
 import pandas as pd
 
 import wass
+from wass.app.embedding.backbone import Backbone
+from wass.app.embedding.extract import extract
 from wass.data import load_dataset
-from wass.embedding.backbone import Backbone
-from wass.embedding.extract import extract
 from wass.experiments import write_table
 
 # %%

@@ -33,8 +33,8 @@ import torch
 import wass
 from notebooks.lab.benchmarks.measure import timed, timed_in_turn
 from notebooks.lab.benchmarks.networks import BATCH_SIZES, plain_loop
+from wass.app.embedding.backbone import Backbone
 from wass.data import data_dir, list_images
-from wass.embedding.backbone import Backbone
 from wass.experiments import write_table
 
 # %% [markdown]

@@ -30,9 +30,9 @@ import wass
 from notebooks.lab.benchmarks.measure import timed
 from notebooks.lab.benchmarks.networks import BATCH_SIZES, plain_loop
 from notebooks.lab.glyphs import ARMENIAN, GEORGIAN, GREEK, LATIN, write_folder
-from wass.embedding.backbone import Backbone
+from wass.app.embedding.backbone import Backbone
 from wass.experiments import write_table
-from wass.transfer import TUNED_STEPS
+from wass.recipe.settings import TUNED_STEPS
 
 scratch = tempfile.TemporaryDirectory()
 os.environ["WASS_CACHE"] = str(Path(scratch.name, "cache"))

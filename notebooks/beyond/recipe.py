@@ -72,8 +72,8 @@ keep_figure("small-archive", thumbnails(shown))
 # %%
 import torch
 
-from wass.embedding.backbone import Backbone
-from wass.embedding.extract import extract
+from wass.app.embedding.backbone import Backbone
+from wass.app.embedding.extract import extract
 
 
 def pooled(maps):
@@ -169,8 +169,8 @@ show_table(100 * totals.to_frame("weight (%)"), "The weight that each collection
 # difference in their last digit can decide which class gets one more image.
 
 # %%
-from wass.arrays import some_rows
-from wass.transfer import draw
+from wass.base.arrays import some_rows
+from wass.base.draws import draw
 
 
 def drawn_rows(weights):

@@ -16,7 +16,7 @@
 #
 # The network learns to tell the chosen classes apart. It never sees the target's images.
 #
-# ```{literalinclude} ../../wass/transfer/pretraining.py
+# ```{literalinclude} ../../wass/app/models/pretraining.py
 # :start-at: def pretrain
 # :end-before: def _augment
 # ```
@@ -63,7 +63,7 @@ from notebooks.lab.gains import TASK, TITLES
 from notebooks.lab.pages import keep_figure, plus_minus, quote, show_table
 from notebooks.lab.sources import Results
 from notebooks.lab.statistics import by_unit, half_width
-from wass.transfer import TUNED_STEPS
+from wass.recipe.settings import TUNED_STEPS
 
 results = Results(folder)
 rows = results.rows("tuned").replace({"collection": TITLES})

@@ -25,7 +25,8 @@ import pandas as pd
 import wass
 from notebooks.lab.by_hand import exact_directions, small_archive
 from notebooks.lab.pages import show_table
-from wass.transfer import Labelled, Task, as_one, learn_views
+from wass.base.task import Labelled, Task
+from wass.recipe.views import as_one, learn_views
 
 pictures, labels = small_archive()
 images = wass.embed(pictures, model="resnet18.a1_in1k", size=64, layers=True, device="cpu")

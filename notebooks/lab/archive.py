@@ -13,7 +13,7 @@ from PIL import Image
 from scipy.spatial.distance import cdist
 
 import wass
-from wass.arrays import normalise
+from wass.base.arrays import normalise
 from wass.data import Corpus, cache_dir, data_dir, digest
 from wass.data.mixed import five_collections, folder_collection, join_collections
 from wass.experiments import check_names, is_plugin, load_plugin

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from wass.embedding.extract import extract
-from wass.transfer import Labelled, Task
+from wass.app.embedding.extract import extract
+from wass.base.task import Labelled, Task
 
 
 def trained_on(backbone, source, weights, recipe, seed=0):

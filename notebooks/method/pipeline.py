@@ -26,8 +26,8 @@
 import numpy as np
 import torch
 
+from wass.app.embedding.backbone import Backbone
 from wass.data import load_dataset
-from wass.embedding.backbone import Backbone
 
 pictures = load_dataset("fashion-sample").subsample(None).pictures  # in the corpus's order
 backbone = Backbone.pretrained("resnet18.a1_in1k", size=64, device="cpu")

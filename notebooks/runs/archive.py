@@ -47,7 +47,7 @@ from notebooks.lab.archive import (
     unlike,
 )
 from notebooks.lab.rivals import discriminants, logistic
-from wass.arrays import normalise
+from wass.base.arrays import normalise
 from wass.experiments import (
     Options,
     check_names,
@@ -57,7 +57,8 @@ from wass.experiments import (
     remembered,
     write_table,
 )
-from wass.transfer import sample_for_fitting, unbalanced_transport
+from wass.recipe.sampling import sample_for_fitting
+from wass.transfer import unbalanced_transport
 
 # %% [markdown]
 # ## The methods

@@ -38,7 +38,7 @@ import wass
 from notebooks.lab.archive import UNSEEN, Archive
 from wass.data import data_dir
 from wass.experiments import open_corpus, write_table
-from wass.transfer import choose
+from wass.pile.medoids import choose
 
 # %% [markdown]
 # ## Two kinds of pile

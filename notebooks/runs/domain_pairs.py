@@ -34,7 +34,7 @@ from functools import partial
 import numpy as np
 from sklearn.linear_model import RidgeClassifier
 
-from wass.arrays import normalise
+from wass.base.arrays import normalise
 from wass.experiments import open_corpus, remembered, write_table
 from wass.shift import ShiftClassifier, estimate_proportions
 

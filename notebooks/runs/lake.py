@@ -36,8 +36,8 @@ from scipy.spatial.distance import cdist
 import wass
 from notebooks.lab.archive import recipe_of
 from notebooks.lab.training import seen_by, trained_on
+from wass.app.embedding.backbone import Backbone
 from wass.data import data_dir, list_images
-from wass.embedding.backbone import Backbone
 from wass.experiments import check_names, write_table
 
 # %% tags=["checks"]

@@ -37,7 +37,7 @@ import wass
 from notebooks.lab.archive import UNSEEN, Archive
 from notebooks.lab.rivals import discriminants, logistic
 from wass.experiments import Options, check_names, open_corpus, remembered, write_table
-from wass.transfer import choose
+from wass.pile.medoids import choose
 
 # %% [markdown]
 # ## Ways to choose

@@ -37,8 +37,8 @@ from torch.nn.functional import cross_entropy, pad
 
 import wass
 from notebooks.lab.trials import weight_columns
+from wass.base.devices import pick_device
 from wass.data import load_dataset, make_split
-from wass.devices import pick_device
 from wass.experiments import (
     check_names,
     is_plugin,

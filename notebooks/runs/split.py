@@ -40,7 +40,7 @@ from sklearn.preprocessing import StandardScaler
 import wass
 from notebooks.lab.archive import recipe_of
 from notebooks.lab.trials import CONVERGED, weight_columns
-from wass.arrays import unit_rows
+from wass.base.arrays import unit_rows
 from wass.data import make_split
 from wass.experiments import (
     Options,

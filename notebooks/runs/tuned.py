@@ -46,9 +46,11 @@ from notebooks.lab.archive import (
     unlike,
 )
 from notebooks.lab.training import seen_by, trained_on
-from wass.embedding.backbone import Backbone
+from wass.app.embedding.backbone import Backbone
+from wass.app.models.tuning import rows_to_embed_again
 from wass.experiments import check_names, load_plugin, open_corpus, remembered, write_table
-from wass.transfer import TUNED_STEPS, rows_to_embed_again, uniform
+from wass.recipe.settings import TUNED_STEPS
+from wass.transfer import uniform
 
 # %% [markdown]
 # ## The methods

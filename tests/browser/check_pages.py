@@ -16,9 +16,9 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 
 import wass
-from wass.io.flags import ReadingFlags
-from wass.io.opening import open_path
-from wass.text import as_text
+from wass.app.io.flags import ReadingFlags
+from wass.app.io.opening import open_path
+from wass.base.text import as_text
 
 ROOT = Path(__file__).parents[2]
 HTML = ROOT / "_build" / "html"

@@ -11,7 +11,7 @@ from scipy import stats
 from sklearn.metrics import balanced_accuracy_score
 
 import wass
-from wass.report.comparison import crossed_interval
+from wass.app.report.comparison import crossed_interval
 
 METHODS = ["target-only", "layers-only"]
 
@@ -68,7 +68,7 @@ def test_the_answer_and_the_warning_need_no_selection(monkeypatch):
     far = clusters({"a": (20, 3), "b": (21, 3)})
     far = wass.Features(far.features + 9 * np.eye(128)[30], far.labels)
     models = fitted(TARGET, SOURCE), fitted(far, SOURCE)
-    monkeypatch.setattr("wass.report.matching.select", lambda *_, **__: pytest.fail("selected"))
+    monkeypatch.setattr("wass.app.report.matching.select", lambda *_, **__: pytest.fail("selected"))
     near, unrelated = wass.assess(models[0], TARGET, SOURCE), wass.assess(models[1], far, SOURCE)
     assert (near.source_is_unrelated, unrelated.source_is_unrelated) == (False, True)
     assert "Warning: nothing in the source is near" in str(unrelated)

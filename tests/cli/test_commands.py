@@ -18,7 +18,7 @@ import torch
 from scipy.spatial.distance import cdist
 
 import wass
-from wass.report.judging import paired_interval
+from wass.app.report.judging import paired_interval
 
 SMALL = ["--model", "resnet18.a1_in1k", "--size", 64]
 SOURCE = {"<b>dress": 3, "$x$ coat": 4, "=1+1": 7, "chemise à 袖": 6}
@@ -162,7 +162,7 @@ def files():
     ],
 )
 def test_a_command_is_checked_before_any_work(command, tables, monkeypatch, arguments, message):
-    monkeypatch.setattr("wass.reading.embed_images", lambda *_, **__: pytest.fail("embedded"))
+    monkeypatch.setattr("wass.app.reading.embed_images", lambda *_, **__: pytest.fail("embedded"))
     Path("model.npz").write_text("old")
     before = files()
     status, _, error = command(*arguments.split())
@@ -192,7 +192,7 @@ def test_running_out_of_memory_is_one_line(command, tables, monkeypatch, error):
     def fail(*_):
         raise error
 
-    monkeypatch.setattr("wass.io.opening.read_features", fail)
+    monkeypatch.setattr("wass.app.io.opening.read_features", fail)
     status, _, message = command("select", "s.csv", "t.csv")
     assert (status, message.count("\n")) == (2, 1) and "Use fewer rows" in message
 

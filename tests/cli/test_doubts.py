@@ -8,7 +8,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import wass
-from tests.transfer.test_layers import LETTERS, MIXED, NEW, PHOTOS, archive
+from tests.recipe.test_layers import LETTERS, MIXED, NEW, PHOTOS, archive
 
 
 @pytest.fixture
@@ -61,7 +61,7 @@ def test_the_layers_gain_is_not_credited_to_the_source(run):
 
 
 def test_a_huge_source_is_selected_on_whole_and_its_yardstick_estimated(run, monkeypatch):
-    monkeypatch.setattr("wass.report.matching._UNIFORM_ROWS", 400)
+    monkeypatch.setattr("wass.app.report.matching._UNIFORM_ROWS", 400)
     rng, labels = np.random.default_rng(0), np.repeat([0, 1, 2], [3000, 600, 400])
     rows, points = 4 * labels[:, None] + rng.normal(size=(4000, 3)), rng.normal(size=(4, 3))
     source, target = wass.Features(rows, labels), wass.Features(points)

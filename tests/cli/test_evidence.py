@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import wass
-from wass.copies import find_copies
-from wass.report.evidence import weigh_evidence
+from wass.app.report.evidence import weigh_evidence
+from wass.base.copies import find_copies
 
 
 def noise(rows, seed, classes=2):

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import wass
-from wass.embedding.backbone import Backbone
-from wass.transfer import sampling
+from wass.app.embedding.backbone import Backbone
+from wass.recipe import sampling
 
 SMALL = ["--model", "resnet18.a1_in1k", "--size", 32]
 
@@ -110,7 +110,7 @@ def passes(monkeypatch):
         return move(backbone, batch)
 
     monkeypatch.setattr(Backbone, "_moved", noted)
-    monkeypatch.setattr("wass.embedding.backbone._GLANCE_SIDE", 24)
+    monkeypatch.setattr("wass.app.embedding.backbone._GLANCE_SIDE", 24)
     return seen
 
 

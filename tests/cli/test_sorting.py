@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import wass
-from wass.io.flags import ReadingFlags
-from wass.reading import Reader
+from wass.app.io.flags import ReadingFlags
+from wass.app.reading import Reader
 
 
 @pytest.fixture(autouse=True)

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import wass
-import wass.report.manifest  # here, so that importing it counts as no memory below
+import wass.app.report.manifest  # here, so that importing it counts as no memory below
 
 SMALL = ["--model", "resnet18.a1_in1k", "--size", 32]
 
@@ -91,7 +91,9 @@ def test_a_missing_file_stops_a_list_or_is_skipped(command, write_folder):
 
 def test_select_never_holds_mapped_sources(weights, monkeypatch):
     sources = ["a.npy", "b.npy"]
-    monkeypatch.setattr("wass.report.scale._SOURCE_ROWS", 500)  # the sample, shrunk with the source
+    monkeypatch.setattr(
+        "wass.app.report.scale._SOURCE_ROWS", 500
+    )  # the sample, shrunk with the source
     rng, labels = np.random.default_rng(0), np.arange(20_000 // len(sources)) % 10
     centres = rng.random((len(sources), 10, 2048), np.float32)
     for name, own in zip(sources, centres, strict=True):

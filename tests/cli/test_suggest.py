@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import wass
-from wass.transfer import sampling
+from wass.recipe import sampling
 
 SMALL = ["--model", "resnet18.a1_in1k", "--size", 32]
 SIZES = {"a": 30, "b": 18, "c": 8, "=d": 4}

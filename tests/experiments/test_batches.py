@@ -17,7 +17,7 @@ import pytest
 import yaml
 from distributed import Client
 
-import wass.cluster
+import wass.app.cluster
 from tests.experiments.in_process import local_cluster
 from wass.experiments import worker
 from wass.experiments.results import read_table
@@ -174,8 +174,8 @@ def test_workers_share_the_cores_and_gpus_that_they_have_in_common(
 ):
     def enter(job, own):
         os.environ.update(SLURM_JOB_ID=job, SLURM_CPUS_ON_NODE="8", CUDA_VISIBLE_DEVICES="0,1")
-        wass.cluster.CPU_COUNT = 64
-        wass.cluster.psutil = Mock(**{"Process.return_value.cpu_affinity.return_value": own})
+        wass.app.cluster.CPU_COUNT = 64
+        wass.app.cluster.psutil = Mock(**{"Process.return_value.cpu_affinity.return_value": own})
 
     def claim():
         worker._claim_share(limit)
@@ -190,24 +190,26 @@ def test_workers_share_the_cores_and_gpus_that_they_have_in_common(
 
 
 def test_a_lone_worker_keeps_the_users_limit_and_never_spins(grid, command, monkeypatch):
-    names = [*wass.cluster.THREAD_COUNTS, *wass.cluster.NO_SPINNING]
+    names = [*wass.app.cluster.THREAD_COUNTS, *wass.app.cluster.NO_SPINNING]
     for name in names:
         monkeypatch.setenv(name, "")  # so that it is put back afterwards
         monkeypatch.delenv(name)
     shown = f'print("/".join(os.environ[name] for name in {names}),'
     Path("note.py").write_text(NOTEBOOK.replace("print(fault,", shown))
     assert command(*grid("free"), "--workers", 1)[0] == 0
-    assert wass.cluster.thread_limit() is None
+    assert wass.app.cluster.thread_limit() is None
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     assert command(*grid("limited"), "--workers", 1)[0] == 0
-    free = "{0}/{0}/{0}/PASSIVE/4".format(wass.cluster.core_count())
+    free = "{0}/{0}/{0}/PASSIVE/4".format(wass.app.cluster.core_count())
     assert Path("log").read_text().split() == [free, "1/1/1/PASSIVE/4"]
 
 
 def test_make_stops_threads_from_spinning():
     show = ["make", "--silent", "--eval", "show: ; env", "show"]
     printed = subprocess.check_output(show, cwd=ROOT, env={"PATH": os.environ["PATH"]}, text=True)
-    assert {f"{k}={v}" for k, v in wass.cluster.NO_SPINNING.items()} <= set(printed.splitlines())
+    assert {f"{k}={v}" for k, v in wass.app.cluster.NO_SPINNING.items()} <= set(
+        printed.splitlines()
+    )
 
 
 def test_a_listed_gpu_that_torch_cannot_use_is_not_recorded(grid, command, monkeypatch):

@@ -10,8 +10,8 @@ from PIL import Image, ImageOps
 from scipy.io import savemat
 
 from notebooks.lab.glyphs import GREEK, glyphs, write_folder
+from wass.base.paths import data_dir
 from wass.experiments.results import read_table
-from wass.paths import data_dir
 
 ROOT, TINY = Path(__file__).parents[2], Path(__file__).with_name("tiny")
 COMMITTED = {"split": "table1", "label_shift": "digits"}  # elsewhere, the notebook's own name

@@ -9,7 +9,7 @@ from torch import nn
 
 import wass
 from tests.torch_states import STATES, settings
-from wass.files import read_archive
+from wass.base.files import read_archive
 from wass.shift import Method, ShiftClassifier
 from wass.shift.classifier import METHODS
 

@@ -7,8 +7,8 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from wass.base.paths import cache_dir
 from wass.cli.output import say, tell
-from wass.paths import cache_dir
 
 _STAGES = ("download", "embed", "all")
 _WORK = "The folder for features and finished runs. Every worker must see it. [default: the cache]"
@@ -52,7 +52,7 @@ def run(
     if stage not in _STAGES:  # not check_choice, whose import would make --help wait for NumPy
         raise ValueError(f"--stage must be one of {', '.join(_STAGES)}; got {stage!r}")
     with batch_extra("run"):
-        from wass.cluster import stop_spinning
+        from wass.app.cluster import stop_spinning
         from wass.experiments.grids import Grid
         from wass.experiments.runner import Workplace, describe, run_grids
 
@@ -80,7 +80,7 @@ def recheck(
 ) -> None:
     """Compute stored results again, and say whether they match. By default, check every row."""
     with batch_extra("recheck"):
-        from wass.cluster import stop_spinning
+        from wass.app.cluster import stop_spinning
         from wass.experiments.recheck import Stored, recheck_tables
         from wass.experiments.runner import Workplace
 

@@ -32,7 +32,7 @@ def compare(
     seed: o.Seed = 0,
 ) -> None:
     """Compare recipes and selectors on the same draws of the target's images."""
-    from wass.report import comparison
+    from wass.app.report import comparison
 
     task = t.Task(flags, paths, test, memory_limit, metric=metric, max_weight=max_weight)
     usual = _WITHOUT_SOURCE + _WITH_SOURCE if task.sources else _WITHOUT_SOURCE

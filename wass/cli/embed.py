@@ -26,8 +26,8 @@ def embed(
     wait: Wait = 30,
 ) -> None:
     """Turn images into a file of features."""
-    from wass.io.tables import table_suffix
-    from wass.reading import Reader
+    from wass.app.io.tables import table_suffix
+    from wass.app.reading import Reader
 
     out = out or Path(f"{images.resolve().stem}.npz")
     check_outputs([images, flags.weights], [out])
@@ -38,7 +38,7 @@ def embed(
     opened = reader.open(images)
     if is_spread and opened.images:
         with batch_extra("embed"):
-            from wass.embedding.spread import SpreadBackbone
+            from wass.app.embedding.spread import SpreadBackbone
 
         reader.backbone = SpreadBackbone(  # type: ignore[assignment]
             reader.backbone, flags.device, scheduler, workers, wait, tell

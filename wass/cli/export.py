@@ -16,7 +16,7 @@ def export(
     out: Annotated[Path | None, Option("--out", "-o", help=_OUT)] = None,
 ) -> None:
     """Write a model as one ONNX graph, from pixels to probabilities."""
-    from wass.export import describe, onnx_bytes
+    from wass.app.models.export import describe, onnx_bytes
 
     out = out or model_file.with_suffix(".onnx")
     check_outputs([model_file], [out])

@@ -30,8 +30,8 @@ def find(
     It writes CSV, with the best matches first. A score is a rank, not a probability. Some rows are
     marked as positive even if the pool holds none.
     """
+    from wass.app.reading import Reader
     from wass.partial.predict import check_problem, rank_positive
-    from wass.reading import Reader
 
     check_outputs([positives, pool, flags.weights], [out])
     if prior is None and method == "gromov":

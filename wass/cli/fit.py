@@ -45,12 +45,12 @@ def fit(
     seed: o.Seed = 0,
 ) -> None:
     """Train a classifier for the target, and say whether the source helped."""
-    from wass.report.evidence import Assessment
-    from wass.report.matching import UNRELATED
-    from wass.report.page import render_report
-    from wass.transfer.classifier import WassClassifier
-    from wass.transfer.recipe import Recipe
-    from wass.transfer.task import Source
+    from wass.app.models.classifier import WassClassifier
+    from wass.app.report.evidence import Assessment
+    from wass.app.report.matching import UNRELATED
+    from wass.app.report.page import render_report
+    from wass.base.task import Source
+    from wass.recipe.settings import Recipe
 
     check_outputs([*paths, pile, *(labels or ()), test, flags.weights], [out, report])
     task = t.Task(flags, paths, test, memory_limit, metric=metric, max_weight=max_weight)

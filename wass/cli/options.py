@@ -8,7 +8,7 @@ from typing import Annotated, Any, get_args
 
 from typer import Argument, Option
 
-from wass.io.flags import ReadingFlags
+from wass.app.io.flags import ReadingFlags
 
 Source = Annotated[Path, Argument(help="The labelled source: an image folder or a feature table.")]
 Sources = Annotated[

@@ -11,8 +11,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from wass.paths import replacing
-from wass.text import as_text, printable
+from wass.base.paths import replacing
+from wass.base.text import as_text, printable
 
 
 def say(line: str = "") -> None:
@@ -43,7 +43,7 @@ def print_csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 
 def check_outputs(inputs: Iterable[Path | None], outputs: Iterable[Path | None]) -> None:
     """Refuse, before any work, an output that cannot be written or would destroy another file."""
-    from wass.io.mapped import label_files
+    from wass.app.io.mapped import label_files
 
     read = [path for path in inputs if path]
     read += [file for path in read if path.suffix.lower() == ".npy" for file in label_files(path)]

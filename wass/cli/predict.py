@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Annotated, TextIO
 
 from typer import Argument, Option
 
+from wass.base.text import printable
 from wass.cli.options import ReadingFlags, with_reading_flags
 from wass.cli.output import check_outputs, csv_line, save_together, say, tell
-from wass.text import printable
 
 if TYPE_CHECKING:
-    from wass.estimator import Classifier
-    from wass.features import Features
-    from wass.io.opening import Input
-    from wass.reading import Reader
+    from wass.app.io.opening import Input
+    from wass.app.models.estimator import Classifier
+    from wass.app.reading import Reader
+    from wass.base.features import Features
 
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file from `wass fit` or `adapt`.")]
 _OUT = "Where to save the CSV. [default: standard output]"
@@ -43,11 +43,11 @@ def predict(
 
     With --sort or --review, that CSV is written only if --out names a file.
     """
-    from wass.estimator import CANNOT_MARK
-    from wass.labels import text_labels
-    from wass.reading import Reader
-    from wass.report import sorting
-    from wass.report.suggestions import check_sheet
+    from wass.app.labelling import sorting
+    from wass.app.labelling.suggestions import check_sheet
+    from wass.app.models.estimator import CANNOT_MARK
+    from wass.app.reading import Reader
+    from wass.base.labels import text_labels
 
     check_outputs([model_file, images], [out, review])
     if link and not sort:
@@ -111,7 +111,7 @@ class _Table:
             self.write(file, str)
 
     def write(self, file: TextIO, shown: Callable[[str], str]) -> None:
-        from wass.arrays import blocks
+        from wass.base.arrays import blocks
 
         paths = self.data.paths
         header = ["row" if paths is None else "path", "prediction"]
@@ -156,8 +156,8 @@ def _tell_agreement(guesses: list[str], labels: list[str], classes: set[str]) ->
 
 
 def open_model(path: Path) -> "Classifier":
-    from wass.estimator import Classifier
-    from wass.storage import load
+    from wass.app.models.estimator import Classifier
+    from wass.app.models.storage import load
 
     if not isinstance(classifier := load(path), Classifier):
         raise ValueError(f"{path} holds features, not a model; `wass fit` makes one")
@@ -166,7 +166,7 @@ def open_model(path: Path) -> "Classifier":
 
 def features_for(model: "Classifier", file: Path, reader: "Reader", opened: "Input") -> "Features":
     """As the model in this file takes them. The reader must follow it."""
-    from wass.reading import aligned
+    from wass.app.reading import aligned
 
     if model.backbone_ is None and opened.images:
         raise ValueError(f"{file} was fitted on a feature table, so it cannot read images")

@@ -40,10 +40,10 @@ def select(
     seed: o.Seed = 0,
 ) -> None:
     """Find the mixture of source classes that is nearest to the target."""
-    from wass.copies import find_copies
-    from wass.reading import Reader
-    from wass.report.matching import Matching, check_options
-    from wass.report.page import render_report
+    from wass.app.reading import Reader
+    from wass.app.report.matching import Matching, check_options
+    from wass.app.report.page import render_report
+    from wass.base.copies import find_copies
 
     if (distinct or weighted or relative) and not manifest:
         raise ValueError("--distinct, --sample-weights and --relative need --manifest FILE")

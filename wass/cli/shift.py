@@ -57,9 +57,9 @@ def proportions(
     intervals. Given a source, the default method gives intervals, and warns when the target has
     shifted too far.
     """
-    from wass.checks import check_choice
-    from wass.files import is_model
-    from wass.report.matching import check_options
+    from wass.app.report.matching import check_options
+    from wass.base.checks import check_choice
+    from wass.base.files import is_model
     from wass.shift.comparison import compare_proportions
     from wass.shift.proportions import METHODS
 
@@ -116,7 +116,7 @@ def adapt(
     The default method, auto, trains no network, so it ignores the flags from --strength to
     --learning-rate.
     """
-    from wass.devices import pick_device
+    from wass.base.devices import pick_device
     from wass.shift import ShiftClassifier, compare_adaptation
 
     check_outputs([*sources, target, flags.weights], [out])
@@ -158,9 +158,9 @@ def adapt(
 def _count(
     flags: o.ReadingFlags, file: Path, pile: Path, sheet: Path | None, as_json: bool
 ) -> None:
-    from wass.reading import Reader
-    from wass.report.check_sample import read_check
-    from wass.report.counts import count
+    from wass.app.labelling.check_sample import read_check
+    from wass.app.labelling.counts import count
+    from wass.app.reading import Reader
 
     model, reader = open_model(file), Reader(flags)
     reader.follow(model)
@@ -175,7 +175,7 @@ def _count(
 
 
 def _open(flags: o.ReadingFlags, sources: list[Path], target: Path) -> tuple[Any, list[Any]]:
-    from wass.reading import Reader
+    from wass.app.reading import Reader
     from wass.shift.proportions import encode_classes
 
     reader = Reader(flags)

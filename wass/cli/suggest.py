@@ -28,9 +28,9 @@ def suggest(
     seed: o.Seed = 0,
 ) -> None:
     """Choose the images of an unlabelled pile that are most worth labelling."""
-    from wass.features import Features
-    from wass.reading import Reader
-    from wass.report import suggestions
+    from wass.app.labelling import suggestions
+    from wass.app.reading import Reader
+    from wass.base.features import Features
 
     check_outputs([*paths, *(labels or ()), flags.weights], [out])
     suggestions.check_sheet(out)

@@ -10,10 +10,10 @@ from typer import Argument, Option
 from wass.cli.options import ReadingFlags
 
 if TYPE_CHECKING:
-    from wass.features import Features
-    from wass.io.opening import Input
-    from wass.reading import Reader
-    from wass.transfer.classifier import WassClassifier
+    from wass.app.io.opening import Input
+    from wass.app.models.classifier import WassClassifier
+    from wass.app.reading import Reader
+    from wass.base.features import Features
 
 _LABELS = (
     "More labelled images. The flag may be repeated, and the last label given to an image counts."
@@ -39,7 +39,7 @@ class Task:
         self, flags: ReadingFlags, paths: list[Path], test: Path | None, limit: str, **asked: Any
     ) -> None:
         """`asked` are the selector's options, of which None were not given."""
-        from wass.reading import Reader
+        from wass.app.reading import Reader
 
         *self.sources, self.target = paths
         self.test, self.reader = test, Reader(flags)
@@ -56,10 +56,10 @@ class Task:
         labels: Sequence[Path] = (),
     ) -> None:
         """Give the models their options, list the inputs, and refuse what would fail later."""
-        from wass.report.evidence import runs_wass, takes_source
-        from wass.report.matching import check_options
-        from wass.transfer.classifier import RECIPES_WITH_LAYERS
-        from wass.transfer.tuning import check_images
+        from wass.app.models.classifier import RECIPES_WITH_LAYERS
+        from wass.app.models.tuning import check_images
+        from wass.app.report.evidence import runs_wass, takes_source
+        from wass.app.report.matching import check_options
 
         for model in models:
             if takes_source(model) and not self.sources:
@@ -114,7 +114,7 @@ def embed_inputs(
     """
     import numpy as np
 
-    from wass.copies import latest_labels
+    from wass.base.copies import latest_labels
 
     leading: list[str] = [name for name in ("source", "pile") if name in inputs]
     items = [*(inputs[name] for name in leading), *rounds]

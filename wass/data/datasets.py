@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wass.checks import check_names
-from wass.io.flags import ReadingFlags
-from wass.io.images import Picture, digest, open_rgb
-from wass.io.opening import open_path
-from wass.paths import data_dir
+from wass.app.io.flags import ReadingFlags
+from wass.app.io.images import Picture, digest, open_rgb
+from wass.app.io.opening import open_path
+from wass.base.checks import check_names
+from wass.base.paths import data_dir
 
 SAMPLE = "fashion-sample"
 SAMPLE_FILE = Path(__file__).with_name("fashion_sample.npz")

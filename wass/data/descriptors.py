@@ -7,9 +7,9 @@ import numpy as np
 from scipy.io import loadmat
 from scipy.io.matlab import MatReadError
 
+from wass.base.paths import data_dir
 from wass.data.datasets import MissingDataError
 from wass.data.splits import Corpus, join_domains
-from wass.paths import data_dir
 
 CLASSES = (
     "backpack", "bike", "calculator", "headphones", "keyboard",

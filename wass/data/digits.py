@@ -3,6 +3,8 @@
 import numpy as np
 from PIL import Image
 
+from wass.app.io.images import open_rgb
+from wass.base.paths import data_dir
 from wass.data.datasets import (
     DIGITS,
     ImageSet,
@@ -12,8 +14,6 @@ from wass.data.datasets import (
     one_domain,
 )
 from wass.data.splits import Corpus, join_domains
-from wass.io.images import open_rgb
-from wass.paths import data_dir
 
 SIDE = 32
 

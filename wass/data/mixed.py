@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from wass.app.io.folders import list_images
+from wass.app.io.images import Picture, digest
+from wass.base.paths import data_dir
 from wass.data.datasets import ImageSet, MissingDataError, labelled_images, load_dataset
-from wass.io.folders import list_images
-from wass.io.images import Picture, digest
-from wass.paths import data_dir
 
 MIXED = "mixed"
 POOL, TEST = 40, 30  # images of a class, at most

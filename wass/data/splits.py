@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from wass.checks import check_choice
-from wass.files import read_archive, write_archive
+from wass.base.checks import check_choice
+from wass.base.files import read_archive, write_archive
 
 SETTINGS = ("disjoint", "open", "open-renamed")
 SHARED = 2  # how many of the target's classes an open-set source also holds

@@ -1,7 +1,7 @@
 """Grids of notebook runs, what a run does, and the results that it leaves."""
 
-from wass.checks import check_names as check_names
-from wass.lazy import on_first_use
+from wass.base.checks import check_names as check_names
+from wass.base.lazy import on_first_use
 
 # What a run notebook needs. Imported on first use, as some of it needs the `batch` extra.
 _HOMES = {

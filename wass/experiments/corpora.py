@@ -9,19 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from wass.checks import as_finite_matrix, check_names, encode_labels
+from wass.app.io.flags import ReadingFlags
+from wass.app.io.folders import read_folder
+from wass.app.io.images import digest
+from wass.app.io.opening import read_features
+from wass.base.checks import as_finite_matrix, check_names, encode_labels
+from wass.base.features import DEFAULT_MODEL, Features
+from wass.base.paths import cache_dir
 from wass.data.datasets import NAMES, ImageSet, load_dataset, one_domain, superclasses
 from wass.data.descriptors import decaf, surf
 from wass.data.digits import digit_domains, mnist_pixels
 from wass.data.mixed import MIXED, load_mixed
 from wass.data.splits import Corpus
 from wass.experiments.plugins import inside, is_plugin, load_plugin
-from wass.features import DEFAULT_MODEL, Features
-from wass.io.flags import ReadingFlags
-from wass.io.folders import read_folder
-from wass.io.images import digest
-from wass.io.opening import read_features
-from wass.paths import cache_dir
 
 # Images kept of each class in each domain. The `paper` profile and other data sets keep all.
 CPU_SUBSAMPLE = {"fashion-mnist": 500, "cifar10": 500, "cifar100": 200, "pacs": 200}
@@ -126,7 +126,7 @@ def _load(name: str, folder: Path, download: bool) -> ImageSet | Features:
 
 
 def _plan_images(images: ImageSet, request: DataRequest) -> PlannedCorpus:
-    from wass.embedding.extract import extract
+    from wass.app.embedding.extract import extract
 
     backbone = _backbone(request.model, request.size, request.fast, request.framing)
     domains = list(dict.fromkeys(images.domains.tolist()))
@@ -151,7 +151,7 @@ def _plan_images(images: ImageSet, request: DataRequest) -> PlannedCorpus:
 
 @cache
 def _backbone(model: str, size: int | None, fast: bool, framing: str) -> Any:
-    from wass.embedding.backbone import Backbone
+    from wass.app.embedding.backbone import Backbone
 
     return Backbone.pretrained(model, size, fast=fast, framing=framing)
 

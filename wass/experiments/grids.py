@@ -11,7 +11,8 @@ from typing import Annotated, Any, ClassVar, Literal, get_args
 import yaml
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, ValidationError
 
-from wass.checks import check_names
+from wass.base.checks import check_names
+from wass.base.features import DEFAULT_MODEL, FRAMINGS
 from wass.data.splits import class_numbers, random_triples
 from wass.experiments.corpora import CPU_SUBSAMPLE, DataRequest, PlannedCorpus, request_for
 from wass.experiments.digests import code_digest, digest, package_digest
@@ -19,7 +20,6 @@ from wass.experiments.notebook import Notebook
 from wass.experiments.options import Options, explain
 from wass.experiments.plain_yaml import read_yaml
 from wass.experiments.plugins import inside
-from wass.features import DEFAULT_MODEL, FRAMINGS
 
 Profile = Literal["demo", "cpu", "paper"]
 Splits = Annotated[list[Any], BeforeValidator(lambda s: [s] if isinstance(s, str) else s)]

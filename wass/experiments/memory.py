@@ -13,9 +13,9 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
+from wass.base.paths import replacing
 from wass.data.splits import Corpus
 from wass.experiments.digests import code_digest
-from wass.paths import replacing
 
 RUN = "WASS_RUN"  # the variable through which a worker describes the run to its kernel
 _CACHED = type(cache(len))

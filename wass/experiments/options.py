@@ -6,7 +6,7 @@ from typing import Any, ClassVar, get_origin
 
 from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError, model_validator
 
-from wass.checks import check_names
+from wass.base.checks import check_names
 
 
 def check_type(name: str, value: Any, kind: Any) -> None:

@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from wass.base.text import from_text
 from wass.experiments.corpora import plan_corpus
 from wass.experiments.grids import Grid, Plan, Run
 from wass.experiments.results import read_record, read_table
 from wass.experiments.runner import Say, Workplace, backbones, execute_all, write_features
-from wass.text import from_text
 
 # For some rows of a table, the runs that made them: one, unless the columns cannot tell runs apart.
 Groups = dict[tuple[int, ...], list[Run]]

@@ -9,8 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from wass.paths import replacing
-from wass.text import as_text, from_text
+from wass.base.paths import replacing
+from wass.base.text import as_text, from_text
 
 FORMAT_VERSION = 1
 RECEIPT = "receipt.json"  # in each finished run's folder

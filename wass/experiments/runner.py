@@ -10,13 +10,13 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
-from wass.cluster import as_finished, connect, thread_limit
+from wass.app.cluster import as_finished, connect, thread_limit
+from wass.base.progress import progress_bar
 from wass.data.datasets import MissingDataError
 from wass.experiments.corpora import plan_corpus
 from wass.experiments.grids import Grid, Run
 from wass.experiments.results import gather, is_finished, read_table, summary
 from wass.experiments.worker import Job, execute
-from wass.progress import progress_bar
 
 Say = Callable[[str], None]
 

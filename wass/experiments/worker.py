@@ -22,7 +22,7 @@ from jupyter_client.manager import AsyncKernelManager
 from papermill.iorw import load_notebook_node
 from papermill.parameterize import parameterize_notebook
 
-from wass.cluster import THREAD_COUNTS, find_share, stop_spinning
+from wass.app.cluster import THREAD_COUNTS, find_share, stop_spinning
 from wass.experiments.memory import RUN
 from wass.experiments.results import is_finished, locked, write_receipt
 
@@ -146,7 +146,7 @@ def _claim_share(most_threads: int | None) -> str | None:
 @cache
 def _gpu_name(gpu: str) -> str:
     """Empty if torch cannot use it. Asked in another process, so that this one holds none of it."""
-    ask = [sys.executable, "-c", "from wass.devices import gpu_name; print(gpu_name())"]
+    ask = [sys.executable, "-c", "from wass.base.devices import gpu_name; print(gpu_name())"]
     environment = os.environ | {"CUDA_VISIBLE_DEVICES": gpu}
     return subprocess.run(ask, env=environment, capture_output=True, text=True).stdout.strip()
 

@@ -8,8 +8,8 @@ import ot
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
+from wass.base.progress import progress_bar
 from wass.partial.wasserstein import SIMPLEX_STEPS, masses, partial_plan, screened_plan, transport
-from wass.progress import progress_bar
 
 _GROUPS = 10
 MOST_PAIRS, MOST_ROWS = 1_000_000, 5_000  # each of hundreds of steps costs n·m·(n + m)

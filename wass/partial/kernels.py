@@ -5,7 +5,7 @@ from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 from scipy.special import expit
 
-from wass.progress import progress_bar
+from wass.base.progress import progress_bar
 
 WIDTHS = (0.01, 0.05, 0.1, 0.5, 1, 2, 5, 10, 20)
 PENALTIES = (5, 1, 0.5, 0.1, 0.05, 0.01, 0.005, 0.001)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
-from wass.checks import as_finite_matrix, check_choice, check_widths, plain, shared_space
+from wass.base.checks import as_finite_matrix, check_choice, check_widths, plain, shared_space
 from wass.partial.gromov import check_sizes, descents, distortions, lowest
 from wass.partial.kernels import kernel_scores
 from wass.partial.prior import Prior, check_enough, estimate_prior

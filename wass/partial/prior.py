@@ -12,8 +12,8 @@ from scipy.stats import betabinom, mannwhitneyu
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics import euclidean_distances
 
-from wass.bursts import effective_rows, first_of_burst
-from wass.checks import as_finite_matrix, check_widths, plain, shared_space
+from wass.base.bursts import effective_rows, first_of_burst
+from wass.base.checks import as_finite_matrix, check_widths, plain, shared_space
 from wass.selection.ranges import check_range, rescaled
 
 _FEWEST, _FOLDS, _TRAINED_ON, _BLOCK = 10, 5, 1000, 4096

@@ -5,7 +5,7 @@ import ot
 from scipy.spatial.distance import cdist
 from sklearn.metrics import euclidean_distances, pairwise_distances_argmin_min
 
-from wass.progress import progress_bar
+from wass.base.progress import progress_bar
 
 SIMPLEX_STEPS = 10_000_000
 _GROUP_PENALTY, _GROUP_STEPS = 1e6, 20

@@ -61,7 +61,7 @@ class TorchBackend(NumpyBackend):
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        from wass.devices import own_torch_state
+        from wass.base.devices import own_torch_state
 
         with super().running(), own_torch_state():
             try:
@@ -83,7 +83,7 @@ def pick_backend(device: Any) -> NumpyBackend:
     """With no device named, a GPU is used only by programs that have already loaded torch."""
     if device == "cpu" or (device is None and "torch" not in sys.modules):
         return NumpyBackend()
-    from wass.devices import pick_device
+    from wass.base.devices import pick_device
 
     chosen = pick_device(device, float64=True)
     return NumpyBackend() if chosen.type == "cpu" else TorchBackend(chosen)

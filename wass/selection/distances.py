@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wass.arrays import blocks
-from wass.checks import check_finite, is_finite
-from wass.progress import progress_bar
+from wass.base.arrays import blocks
+from wass.base.checks import check_finite, is_finite
+from wass.base.progress import progress_bar
 from wass.selection.backends import NumpyBackend
 from wass.selection.memory import Budget
 from wass.selection.ranges import check_range

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wass.arrays import blocks
+from wass.base.arrays import blocks
 
 FAR = 1e6
 LONE = 1e3  # enough for one row to take over a cluster, a class's mean or a column's scale

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import sparse
 
-from wass.text import for_notebook, printable
+from wass.base.text import for_notebook, printable
 
 _HEADER = ("weight", "score", "class")
 _RUNNERS_UP = 5

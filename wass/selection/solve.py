@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from wass.checks import (
+from wass.base.checks import (
     as_finite_matrix,
     as_matrix,
     check_choice,

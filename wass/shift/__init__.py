@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from wass.lazy import on_first_use
+from wass.base.lazy import on_first_use
 from wass.shift.auto import MOST_DOUBT as MOST_DOUBT
 from wass.shift.comparison import compare_adaptation, compare_proportions
 from wass.shift.proportions import estimate_proportions

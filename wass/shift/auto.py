@@ -10,9 +10,9 @@ from sklearn.linear_model import Ridge
 from sklearn.neighbors import kneighbors_graph
 from sklearn.preprocessing import StandardScaler, normalize
 
-from wass.arrays import Rows, cast, closeness, normalise, softmax, unit_rows
-from wass.bursts import effective_rows, first_of_burst
-from wass.files import POSITIVE, Arrays, checked_array
+from wass.base.arrays import Rows, cast, closeness, normalise, softmax, unit_rows
+from wass.base.bursts import effective_rows, first_of_burst
+from wass.base.files import POSITIVE, Arrays, checked_array
 
 # Chosen on the pairs of notebooks/runs/grids/domain_pairs_development.yml. Change them only there.
 FULL_SHIFT = 0.2  # the shift at which the corrections apply in full

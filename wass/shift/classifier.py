@@ -13,18 +13,18 @@ import torch
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 
-from wass.arrays import some_rows
-from wass.checks import as_finite_matrix, check_choice, plain, refuse_continuous, shared_space
-from wass.devices import Device, own_torch_state, pick_device
-from wass.estimator import Classifier, Predicts, in_blocks, read_classes, read_familiar
-from wass.files import Arrays, checked_array
+from wass.app.models.estimator import Classifier, Predicts, in_blocks, read_classes, read_familiar
+from wass.base.arrays import some_rows
+from wass.base.checks import as_finite_matrix, check_choice, plain, refuse_continuous, shared_space
+from wass.base.devices import Device, own_torch_state, pick_device
+from wass.base.familiarity import learn_familiar
+from wass.base.files import Arrays, checked_array
 from wass.selection.ranges import LONE, check_range
 from wass.shift.auto import Linear, adapt
 from wass.shift.methods import ESTIMATORS, Dann, Jan, Method, Reweighted, SourceOnly, Wasserstein
 from wass.shift.otda import Moved, move_source
 from wass.shift.proportions import ShareFunction, encode_classes, method_name
 from wass.shift.training import DIVERGED, OPTIMISERS, LoopOptions, Network, train
-from wass.transfer.familiarity import learn_familiar
 
 METHODS = ("source", "dann", "jan", "wd", *ESTIMATORS, "otda")  # those that train a network
 WIDTH = 100

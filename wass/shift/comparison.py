@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 
-from wass.checks import own_labels
+from wass.base.checks import own_labels
 from wass.selection.solve import select
 from wass.shift.proportions import ShareFunction, encode_classes, estimate_proportions, method_name
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import ot
 
-from wass.arrays import Rows, closeness, namespace
-from wass.files import Arrays, checked_array
+from wass.base.arrays import Rows, closeness, namespace
+from wass.base.files import Arrays, checked_array
 
 ENTROPY = 0.1
 GROUP_LASSO = 0.1

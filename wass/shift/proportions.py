@@ -14,7 +14,7 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from wass.checks import (
+from wass.base.checks import (
     as_finite_matrix,
     check_choice,
     check_widths,
@@ -22,7 +22,7 @@ from wass.checks import (
     plain,
     shared_space,
 )
-from wass.progress import progress_bar
+from wass.base.progress import progress_bar
 from wass.selection.ranges import LONE, check_range, rescaled
 from wass.selection.solve import select
 from wass.shift.auto import adapt

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from wass.progress import progress_bar
+from wass.base.progress import progress_bar
 from wass.shift.methods import Batch, Snapshot
 
 DIVERGED = "the network has diverged; scale the inputs, or lower learning_rate"

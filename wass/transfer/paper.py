@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from torch import nn
 
-from wass.devices import Device, own_torch_state, pick_device
-from wass.transfer.draws import draw
+from wass.base.devices import Device, own_torch_state, pick_device
+from wass.base.draws import draw
+from wass.base.task import Task
+from wass.recipe.predictors import NetworkPredictor
 from wass.transfer.network import Network, linear
-from wass.transfer.predictors import NetworkPredictor
-from wass.transfer.task import Task
 from wass.transfer.training import FOLDS, Schedule, Trained, make_folds, outputs, train
 
 FIRST_WIDTH = 512

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from torch.utils.data import Sampler
 
-from wass.checks import encode_labels
-from wass.transfer.draws import check_weights, draw
+from wass.base.checks import encode_labels
+from wass.base.draws import check_weights, draw
 
 
 class ClassSampler(Sampler[int]):

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from wass.checks import encode_labels
+from wass.base.checks import encode_labels
 from wass.selection.memory import DEFAULT_LIMIT
 from wass.selection.solve import select
 

@@ -15,9 +15,9 @@ import torch
 from PIL import Image
 
 from notebooks.lab.benchmarks.measure import timed_in_turn
+from wass.app.embedding.backbone import Backbone
+from wass.app.embedding.extract import extract
 from wass.data import Picture
-from wass.embedding.backbone import Backbone
-from wass.embedding.extract import extract
 
 # On a processor, larger batches fall out of its cache and only get slower.
 BATCH_SIZES = {"cpu": (2, 4, 8), "cuda": (32, 128, 256)}

@@ -25,12 +25,12 @@ SOLVER = {
     "wass.selection.exact.linprog": "simplex",
 }
 COMMAND = SOLVER | {
-    "wass.reading.Reader._open": "reading",
-    "wass.report.matching.check_options": "reading",
-    "wass.report.matching.Matching._again": "uniform",
-    "wass.report.matching.measure_scale": "warnings",
-    "wass.report.matching.chosen_for_length": "warnings",
-    "wass.copies.find_copies": "warnings",
+    "wass.app.reading.Reader._open": "reading",
+    "wass.app.report.matching.check_options": "reading",
+    "wass.app.report.matching.Matching._again": "uniform",
+    "wass.app.report.matching.measure_scale": "warnings",
+    "wass.app.report.matching.chosen_for_length": "warnings",
+    "wass.base.copies.find_copies": "warnings",
 }
 
 

@@ -1,0 +1,186 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+import timm
+import torch
+from PIL import Image
+
+import wass
+from wass.app.embedding.backbone import Backbone
+
+SMALL = {"model": "resnet18.a1_in1k", "size": 64}
+
+
+TINY = {"model": "test_resnet", "size": 32}
+
+
+@pytest.fixture
+def folder(tmp_path, write_folder, monkeypatch):
+    monkeypatch.setenv("WASS_CACHE", str(tmp_path / "cache"))
+    return write_folder(tmp_path / "images", {"a": 0, "b": 1}, count=10)
+
+
+def test_features_are_those_of_a_plain_timm_loop(folder, device):
+    path = folder / "a" / "0.png"
+    network = timm.create_model("resnet50.a1_in1k", pretrained=True, num_classes=0).eval()
+    transform = timm.data.create_transform(**timm.data.resolve_model_data_config(network))
+    with torch.no_grad():
+        expected = network(transform(Image.open(path).convert("RGB"))[None])
+    np.testing.assert_allclose(wass.embed(path, device=device).features, expected, atol=1e-3)
+
+
+def test_the_cache_is_keyed_by_content_weights_and_preprocessing(folder, embedded, tmp_path):
+    first = wass.embed(folder, **SMALL)
+    moved = shutil.copytree(folder, tmp_path / "moved")
+    np.testing.assert_array_equal(wass.embed(moved, **SMALL).features, first.features)
+    assert sum(embedded) == 20
+    Image.new("L", (28, 28), 99).save(folder / "a" / "0.png")
+    wass.embed(folder, **SMALL)
+    assert sum(embedded) == 21
+    wass.embed(folder, **SMALL | {"size": 48})
+    assert sum(embedded) == 41
+    torch.save(timm.create_model("resnet18").state_dict(), tmp_path / "mine.pth")
+    mine = wass.embed(folder, weights=tmp_path / "mine.pth", **SMALL)
+    assert sum(embedded) == 61
+    with pytest.raises(ValueError, match="embed both with the same model"):
+        wass.select(first, first.labels, mine)
+
+
+@pytest.mark.parametrize("length", [0, 200])
+def test_a_broken_image_is_named_or_skipped_and_no_work_is_lost(folder, embedded, length):
+    broken = folder / "b" / "9.png"
+    broken.write_bytes(broken.read_bytes()[:length])
+    with pytest.raises(ValueError, match=f"{broken}.*--skip-bad"):
+        wass.embed(folder, **SMALL)
+    with pytest.warns(UserWarning, match="9.png"):
+        images = wass.embed(folder, skip_bad=True, **SMALL)
+    assert images.skipped == (str(broken),) and sum(embedded) == 19
+    assert len(images.features) == len(images.labels) == len(images.paths) == 19
+
+
+def test_an_interrupted_embedding_resumes(folder, embedded, monkeypatch):
+    def interrupt(backbone, picture):
+        if picture.parent.name == "b":
+            raise KeyboardInterrupt
+        return preprocess(backbone, picture)
+
+    preprocess = Backbone.preprocess
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Backbone, "preprocess", interrupt)
+        wass.embed(folder, device="cpu", **SMALL)
+    assert sum(embedded) == 8
+    assert len(wass.embed(folder, **SMALL)) == sum(embedded) == 20
+
+
+def test_missing_weights_are_an_error_that_says_how_to_supply_them(folder, monkeypatch):
+    def offline(*_, **__):
+        raise ConnectionError("no route")
+
+    monkeypatch.setattr(timm, "create_model", offline)
+    with pytest.raises(OSError, match="no route.*save it as .*resnet50.a1_in1k.safetensors"):
+        wass.embed(folder)
+
+
+def test_saved_features_come_back_whole(folder, tmp_path):
+    images = wass.embed(folder, **SMALL)
+    images.save(tmp_path / "images.features")
+    loaded = wass.load(tmp_path / "images.features")
+    for name in ("features", "labels", "paths"):
+        np.testing.assert_array_equal(getattr(loaded, name), getattr(images, name))
+    assert loaded.backbone == images.backbone
+
+
+@pytest.fixture
+def state(tmp_path):
+    torch.manual_seed(0)
+    state = timm.create_model(TINY["model"], num_classes=7).state_dict()
+    torch.save(state, tmp_path / "plain.pth")
+    return state
+
+
+def prefixed(state, prefix):
+    return {prefix + key: tensor for key, tensor in state.items()}
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda state: {"state_dict": prefixed(state, "model."), "epoch": 3},
+        lambda state: {"model_state_dict": prefixed(state, "module._orig_mod."), "loss": 0.1},
+        lambda state: prefixed(state, "net.encoder.") | {"net.projector.weight": torch.ones(2)},
+        lambda state: {key: state[key] for key in state if not key.endswith("batches_tracked")},
+    ],
+)
+def test_weights_are_found_inside_a_checkpoint(state, tmp_path, wrap):
+    torch.save(wrap(state), tmp_path / "wrapped.ckpt")
+    loaded = Backbone.pretrained(weights=tmp_path / "wrapped.ckpt", **TINY).state()
+    assert all(np.array_equal(loaded[key], state[key]) for key in state if "fc." not in key)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (
+            lambda state: {k: state[k] for k in state if k != "bn1.bias"},
+            "missing, such as bn1.bias",
+        ),
+        (lambda state: {"other.weight": torch.ones(2)}, "are missing"),
+        (lambda state: {"epoch": 3}, "no tensors"),
+        (lambda state: state | {"layer1.9.conv1.weight": torch.ones(2)}, "no place.*layer1.9"),
+        (lambda state: {"student": state, "teacher": state}, "student. and teacher."),
+    ],
+)
+def test_weights_that_do_not_fill_the_network_are_refused(state, tmp_path, spoil, message):
+    torch.save(spoil(state), tmp_path / "spoilt.pth")
+    with pytest.raises(ValueError, match=f"spoilt.pth.*{message}"):
+        Backbone.pretrained(weights=tmp_path / "spoilt.pth", **TINY)
+
+
+def test_a_damaged_row_of_the_cache_is_embedded_again(folder, embedded, state, tmp_path):
+    options = TINY | {"weights": tmp_path / "plain.pth"}
+    first = wass.embed(folder, **options).features
+    (cache,) = (tmp_path / "cache").rglob("*.sqlite")
+    part = first[3].tobytes()[:64]
+    cache.write_bytes(cache.read_bytes().replace(part, b"\x3f" * len(part)))
+    for _ in range(2):
+        np.testing.assert_allclose(wass.embed(folder, **options).features, first, atol=1e-5)
+        assert sum(embedded) == 21
+
+
+def test_the_callers_torch_state_neither_matters_nor_changes(folder, state, tmp_path, monkeypatch):
+    options = TINY | {"weights": tmp_path / "plain.pth"}
+    clean = wass.embed(folder, **options).features
+    shutil.rmtree(tmp_path / "cache")
+    monkeypatch.setattr(torch.backends, "fp32_precision", "tf32", raising=False)
+    generator = torch.get_rng_state()
+    with torch.autocast("cpu"), torch.inference_mode():
+        features = wass.embed(folder, **options | {"size": np.int64(32)}).features
+    np.testing.assert_allclose(features, clean, atol=1e-5)
+    assert torch.backends.fp32_precision == "tf32" and torch.equal(generator, torch.get_rng_state())
+
+
+def test_a_model_from_a_folder_takes_a_size_and_is_saved_whole(folder, tmp_path, monkeypatch):
+    network = timm.create_model("test_vit", depth=1)
+    (tmp_path / "vit").mkdir()
+    torch.save(network.state_dict(), tmp_path / "vit" / "pytorch_model.bin")
+    config = {"architecture": "test_vit", "model_args": {"depth": 1}}
+    config["pretrained_cfg"] = network.pretrained_cfg
+    (tmp_path / "vit" / "config.json").write_text(json.dumps(config))
+    monkeypatch.chdir(tmp_path)
+    images = wass.embed(folder, model="local-dir:vit", size=64)
+    assert images.backbone.preprocessing["input_size"] == [3, 64, 64]
+
+    monkeypatch.chdir(folder)
+    wass.WassClassifier("target-only").fit(images, images.labels).save(tmp_path / "model.npz")
+    shutil.rmtree(tmp_path / "vit")
+    model = wass.load(tmp_path / "model.npz")
+    backbone = Backbone.restore(model.backbone_, model.backbone_state_)
+    row = backbone(backbone.preprocess(folder / "a" / "0.png")[None])
+    np.testing.assert_allclose(row[0], images.features[0], atol=1e-4)
+
+
+def test_a_size_that_the_network_cannot_take_is_refused():
+    with pytest.raises(ValueError, match="size of 100 .* 160, or try a multiple of 16"):
+        Backbone.pretrained("test_vit", 100)

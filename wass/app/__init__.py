@@ -1,0 +1,1 @@
+"""The application: users' files, images, models, reports and labelling."""

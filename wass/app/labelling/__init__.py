@@ -1,0 +1,1 @@
+"""Labelling a pile, and sorting and counting it."""

@@ -1,0 +1,170 @@
+"""`wass.count`: how many images of a pile are of each class, and how sure that is."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+from scipy import signal, stats
+
+from wass.app.labelling.check_sample import labels_by_row
+from wass.app.labelling.sorting import as_pile, best_guesses
+from wass.app.models.estimator import Classifier
+from wass.base.checks import warn_of_spellings
+from wass.base.labels import text_labels
+from wass.base.text import for_notebook, printable
+
+_LIMITS = (0.05, 0.95)
+_NEUTRAL = 1 / 3  # Kerman's beta prior, whose posterior median is about the observed share
+_PRIOR_IMAGES = 2  # so that one checked image cannot move a whole predicted class
+
+
+@dataclass(frozen=True, repr=False)
+class Counts:
+    """What :func:`wass.count` found. Printed, or shown in a notebook, it is a table.
+
+    Attributes:
+        classes: The model's classes as text, then any others that the check met.
+        predicted: How many images the model assigns to each class.
+        counts: The same, corrected by the check if there was one.
+        intervals: Each count's lower and upper 90% limit; None without a check.
+        unmet_limit: The upper limit for any class that is not listed; None without a check.
+        checked: The number of images in the check.
+        agreed: On how many of them the model was right.
+        unfamiliar: How many images are unlike any class; None if the model cannot tell.
+    """
+
+    classes: list[str]
+    predicted: list[int]
+    counts: list[int]
+    unfamiliar: int | None
+    intervals: list[list[int]] | None = None
+    unmet_limit: int | None = None
+    checked: int = 0
+    agreed: int = 0
+
+    def summary(self) -> dict[str, Any]:
+        """What ``wass proportions MODEL PILE --json`` prints."""
+        shares = [count / sum(self.counts) for count in self.counts]
+        return asdict(self) | {"proportions": shares, "notes": self._notes()}
+
+    def __repr__(self) -> str:
+        lines = [
+            "".join(f"{cell:>17}" for cell in numbers) + f"  {name}"
+            for name, *numbers in self._table()
+        ]
+        return "\n".join(map(printable, [*lines, *self._notes()]))
+
+    def _repr_html_(self) -> str:
+        return for_notebook(self._notes(), self._table())
+
+    def _table(self) -> list[tuple[str, ...]]:
+        columns = {
+            "class": self.classes,
+            "count": [f"{count:,}" for count in self.counts],
+            "share": [f"{count / sum(self.counts):.1%}" for count in self.counts],
+        }
+        if self.intervals:
+            columns["90% interval"] = [f"{low:,} to {high:,}" for low, high in self.intervals]
+            columns["predicted"] = [f"{count:,}" for count in self.predicted]
+        rows = list(zip(*columns.values(), strict=True))
+        largest_first = np.argsort(np.negative(self.counts), kind="stable")
+        return [tuple(columns), *(rows[place] for place in largest_first)]
+
+    def _notes(self) -> list[str]:
+        if self.checked:
+            notes = [
+                f"The model was right on {self.agreed:,} of the {self.checked:,} checked images. "
+                "The intervals hold only if those were drawn at random, and the model was not "
+                "fitted on their labels."
+            ]
+            if self.unmet_limit:
+                most = f"{self.unmet_limit:,} image{'s' if self.unmet_limit > 1 else ''}"
+                notes.append(f"A class that is not listed may have up to {most}.")
+        else:
+            notes = [
+                "These are the model's predictions, with no intervals. For those, label a random "
+                "sample from `wass suggest --check`, and give it as the check."
+            ]
+        if self.unfamiliar is not None:
+            images = sum(self.counts)
+            notes.append(
+                f"{self.unfamiliar:,} of the {images:,} images ({self.unfamiliar / images:.1%}) "
+                "are like no labelled class, yet are counted. About 5% of the classes' own images "
+                "are marked so too, and fewer if each class has one label."
+            )
+        return notes
+
+
+def count(model: Classifier, pile: Any, check: Any = None) -> Counts:
+    """Count a pile's images by class, with 90% intervals if a random sample has been labelled.
+
+    Args:
+        model: A fitted classifier. It must not have been fitted on the check's labels.
+        pile: Features, or images in any form that the model takes.
+        check: The labels of a simple random sample of the pile: the path of a filled sheet from
+            ``wass suggest --check``, a dictionary from row numbers or paths to labels, or labelled
+            :class:`wass.Features` that have paths.
+    """
+    pile = as_pile(model, pile)
+    labelled = {} if check is None else labels_by_row(check, pile)
+    guesses, _ = best_guesses(model, pile)
+    unfamiliar = int((model.familiarity(pile) < 0).sum()) if model.marks else None
+    classes = text_labels(model.classes_).tolist()
+    predicted = np.bincount(guesses, minlength=len(classes))
+    if check is None:
+        return Counts(classes, predicted.tolist(), predicted.tolist(), unfamiliar)
+
+    labels = text_labels(list(labelled.values())).tolist()
+    classes += sorted(set(labels).difference(classes))
+    warn_of_spellings(classes)
+    confusion = np.zeros((len(classes), len(classes)), int)
+    np.add.at(confusion, (guesses[list(labelled)], [classes.index(name) for name in labels]), 1)
+    predicted = np.bincount(guesses, minlength=len(classes))
+    counts = corrected(predicted, confusion)
+    *intervals, unmet = limits(np.pad(predicted, (0, 1)), np.pad(confusion, (0, 1)))
+    intervals = [
+        [min(low, n), max(high, n)] for (low, high), n in zip(intervals, counts, strict=True)
+    ]
+    agreed = int(confusion.trace())
+    return Counts(
+        classes, predicted.tolist(), counts, unfamiliar, intervals, unmet[1], len(labels), agreed
+    )
+
+
+def corrected(predicted: np.ndarray, confusion: np.ndarray) -> list[int]:
+    """Share out each predicted class's unchecked images as its checked ones turned out.
+
+    `confusion` counts the checked images, with a row for each prediction and a column for each
+    label. Each row is shrunk towards the accuracy of the whole check.
+    """
+    accuracy = (confusion.trace() + 0.5) / (confusion.sum() + 1)
+    prior = np.where(np.eye(len(predicted)), accuracy, (1 - accuracy) / (len(predicted) - 1))
+    checked = confusion.sum(axis=1)
+    shares = (confusion + _PRIOR_IMAGES * prior) / (checked + _PRIOR_IMAGES)[:, None]
+    expected = (predicted - checked) @ shares
+    whole = np.floor(expected).astype(int)
+    largest_remainders = np.argsort(whole - expected, kind="stable")
+    whole[largest_remainders[: round(expected.sum()) - whole.sum()]] += 1
+    return (confusion.sum(axis=0) + whole).tolist()
+
+
+def limits(predicted: np.ndarray, confusion: np.ndarray) -> list[list[int]]:
+    """A class's images are those predicted as it, or as anything else: two strata of the pile."""
+
+    def chances(size: int, checked: int, found: int) -> np.ndarray:
+        """Of each number of the class's images among a stratum's unchecked ones."""
+        shape = found + _NEUTRAL, checked - found + _NEUTRAL
+        return stats.betabinom.pmf(np.arange(size - checked + 1), size - checked, *shape)
+
+    found = []
+    for code, size in enumerate(predicted):
+        checked, seen, right = (
+            confusion[code].sum(),
+            confusion[:, code].sum(),
+            confusion[code, code],
+        )
+        inside = chances(size, checked, right)
+        outside = chances(predicted.sum() - size, confusion.sum() - checked, seen - right)
+        at_most = signal.fftconvolve(inside, outside).cumsum()
+        found.append((seen + np.searchsorted(at_most, _LIMITS)).tolist())
+    return found

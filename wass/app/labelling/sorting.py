@@ -1,0 +1,165 @@
+"""`wass.sort` and `wass.review`: a pile in class folders, and its most doubtful images."""
+
+import os
+import re
+import shutil
+import tempfile
+import warnings
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wass.app.io.folders import is_visible
+from wass.app.labelling.suggestions import Suggestions
+from wass.app.models.estimator import Classifier
+from wass.app.report.matching import check_count
+from wass.base.arrays import blocks
+from wass.base.features import Features
+from wass.base.labels import as_label, text_labels
+from wass.base.text import some_of
+
+# What some file system refuses in a folder's name, or would take for a path.
+_UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*]|^[. ]|[. ]$')
+_RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.I)  # by Windows
+_NAME_BYTES = 240  # of the usual 255, which leaves room for a number
+_BLOCK_ROWS = 4096
+
+
+def sort(model: Classifier, pile: Any, folder: str | Path, link: bool = False) -> None:
+    """Copy each image of a pile into a subfolder for its predicted class.
+
+    Args:
+        model: A fitted classifier.
+        pile: Image files in any form that the model takes, or their :class:`wass.Features`.
+        folder: A new or empty folder outside the pile.
+        link: Make symbolic links in place of copies.
+    """
+    root = Path(pile) if isinstance(pile, str | Path) else None
+    pile, folder = as_pile(model, pile), Path(folder)
+    files = check_sorting(pile, folder, root)
+    guesses, _ = best_guesses(model, pile)
+    if missing := [file for file in files if not file.is_file()]:
+        raise FileNotFoundError(f"cannot sort {some_of(missing, 1)}: there is no such file")
+    classes = _folder_names(text_labels(model.classes_).tolist())
+    names = [Path(file.name) for file in files]
+    if len({as_label(file.name).casefold() for file in files}) < len(files):
+        top = os.path.commonpath(files)
+        names = [file.relative_to(top) for file in files]
+
+    folder.mkdir(parents=True, exist_ok=True)
+    # Nothing shows until all is there, so a full disk leaves no half-sorted pile.
+    with tempfile.TemporaryDirectory(prefix=".wass-", dir=folder) as scratch:
+        for file, guess, name in zip(files, guesses, names, strict=True):
+            copy = Path(scratch, classes[guess], name)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            if link:
+                copy.symlink_to(file)
+            else:
+                copy.touch(exist_ok=False)
+                shutil.copy2(file, copy)
+        for filled in list(Path(scratch).iterdir()):
+            filled.rename(folder / filled.name)
+
+
+def check_sorting(pile: Features, folder: Path, root: Path | None) -> list[Path]:
+    """The files to sort. The pile, which was read from `root`, need not have been embedded yet."""
+    if pile.paths is None:
+        raise ValueError("the pile has no paths, so there are no files to sort")
+    files = list(map(place_of, pile.paths))
+    if repeated := [file for file, times in Counter(files).items() if times > 1]:
+        raise ValueError(f"the pile lists {repeated[0]} twice")
+    homes = {file.parent for file in files}
+    if root is not None:
+        homes.add(root.resolve())
+    if inside := homes.intersection([folder.resolve(), *folder.resolve().parents]):
+        raise ValueError(
+            f"{folder} is inside the pile's folder {min(inside)}, which would then hold each image "
+            "twice; sort into a folder beside it"
+        )
+    if folder.exists() and any(is_visible(entry.name) for entry in folder.iterdir()):
+        raise FileExistsError(
+            f"{folder} is not empty, and an earlier sorting could leave an image in two classes; "
+            "name a new folder, or delete that one"
+        )
+    return files
+
+
+def _folder_names(classes: list[str]) -> list[str]:
+    """Names that every file system takes and tells apart, and that wass reads back as classes."""
+    safe = {}
+    for label in classes:
+        name = _UNSAFE.sub("_", os.fsencode(label)[:_NAME_BYTES].decode(errors="ignore"))
+        is_usable = name and is_visible(name) and not _RESERVED.fullmatch(name)
+        safe[label] = name if is_usable else f"_{name}"
+    taken = set()
+    for label in sorted(classes, key=lambda label: safe[label] != label):  # the unchanged first
+        stem, number = safe[label], 1
+        while safe[label].casefold() in taken:
+            number += 1
+            safe[label] = f"{stem} ({number})"
+        taken.add(safe[label].casefold())
+    if renamed := [f"{label!r} is in {name!r}" for label, name in safe.items() if label != name]:
+        warnings.warn(f"some classes cannot name a folder: {some_of(renamed)}", stacklevel=3)
+    return [safe[label] for label in classes]
+
+
+def review(model: Classifier, pile: Any, n: int = 20) -> Suggestions:
+    """The ``n`` images of a pile on which the model is least confident, the most doubtful first.
+
+    It returns the same kind of object as :func:`wass.suggest`. Its sheet has an empty ``label``
+    beside each ``prediction`` and ``confidence``, and ``fit`` takes the rows that you fill in.
+    """
+    check_count("n", n, least=1)
+    pile = as_pile(model, pile)
+    guesses, confidence = best_guesses(model, pile)
+    rows = np.argsort(confidence, kind="stable")[:n]
+    shares, members = np.full(len(rows), 1 / len(pile)), [rows[:0]] * len(rows)
+    classes = text_labels(model.classes_).tolist()
+    predictions = [classes[guess] for guess in guesses[rows]]
+    return _Doubts(rows, shares, members, pile, None, False, classes, predictions, confidence[rows])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _Doubts(Suggestions):
+    _classes: list[str]  # for the page to complete labels from
+    _predictions: list[str]
+    _confidence: np.ndarray
+
+    def _table(self) -> tuple[list[list[str]], list[str]]:
+        cells = zip(np.asarray(self.paths), self._predictions, self._confidence, strict=True)
+        rows = [[str(Path(path).absolute()), "", guess, f"{p:.4f}"] for path, guess, p in cells]
+        return [["path", "label", "prediction", "confidence"], *rows], self._classes
+
+    def _lines(self) -> list[str]:
+        names = [f"row {row}" for row in self.rows] if self.paths is None else self.paths
+        cells = zip(self._confidence, self._predictions, names, strict=True)
+        return [f"{confidence:6.1%}  {guess}  {name}" for confidence, guess, name in cells]
+
+
+def as_pile(model: Classifier, pile: Any) -> Features:
+    if not isinstance(model, Classifier):
+        raise ValueError(f"the model must be a fitted classifier, got {type(model).__name__}")
+    pile = model._embedded(pile)
+    if not len(pile):
+        raise ValueError("the pile is empty")
+    if isinstance(pile, Features):
+        return pile
+    model._layers(pile)  # checks a data frame's columns, which the next line drops
+    return Features(np.asarray(pile))
+
+
+def best_guesses(model: Classifier, pile: Features) -> tuple[np.ndarray, np.ndarray]:
+    """Each image's likeliest class, as a place in `classes_`, and its probability."""
+    guesses, confidence = np.empty(len(pile), int), np.empty(len(pile))
+    for block in blocks(len(pile), _BLOCK_ROWS):
+        probabilities = model.predict_proba(pile[block])
+        guesses[block], confidence[block] = probabilities.argmax(axis=1), probabilities.max(axis=1)
+    return guesses, confidence
+
+
+def place_of(path: str | os.PathLike) -> Path:
+    """One spelling for a file's path. A file that is a link stays itself, and keeps its name."""
+    return Path(path).parent.resolve() / Path(path).name

@@ -1,0 +1,177 @@
+"""`wass.suggest`: which images of a pile to label, and the sheet or page to label them on."""
+
+import csv
+import hashlib
+import io
+import warnings
+from dataclasses import dataclass
+from html import escape
+from pathlib import Path
+
+import numpy as np
+
+from wass.app.io.flags import ReadingFlags
+from wass.app.io.image_inputs import is_image_input
+from wass.app.io.tables import records
+from wass.app.report import matching, page
+from wass.base.checks import as_finite_matrix, check_count
+from wass.base.features import Features
+from wass.base.text import as_text, as_unicode, for_notebook, printable
+
+_LARGE = 320  # pixels: a picture to label
+_BESIDE = 5  # pictures of those that it stands for
+
+
+def suggest(
+    pile: Features,
+    n: int = 20,
+    source: Features | None = None,
+    labelled: Features | None = None,
+    *,
+    check: bool = False,
+    seed: int = 0,
+) -> "Suggestions":
+    """Choose the images of a pile that are most worth labelling.
+
+    Args:
+        pile: :class:`wass.Features`, best with ``layers=True``, or a matrix. Labels are ignored.
+        n: How many to choose. There are fewer if the pile runs out.
+        source: Labelled features of other classes, which show what differences to ignore.
+        labelled: The images that have labels so far. The new ones are chosen to be unlike them.
+        check: Draw a simple random sample of the whole pile instead, to measure accuracy and
+            counts on. The source is then not used.
+        seed: Fixes the choice.
+    """
+    check_count("n", n, least=1)
+    if is_image_input(pile):
+        raise ValueError("suggest takes features; embed images with wass.read(path, layers=True)")
+    if not isinstance(pile, Features):
+        pile = Features(as_finite_matrix(pile, "pile"))
+    if not len(pile):
+        raise ValueError("the pile is empty")
+    if check:
+        rows = np.random.default_rng(seed).permutation(len(pile))[:n]
+        shares = np.full(len(rows), 1 / len(rows))
+        return Suggestions(rows, shares, [], pile, labelled, check)
+
+    from wass.pile.medoids import choose
+
+    source = None if source is None else matching.labelled(source, "source")
+    labelled = None if labelled is None else matching.labelled(labelled, "labelled")
+    chosen = choose(pile, n, source, labelled, seed)
+    if not len(chosen.rows):
+        raise ValueError("every image of the pile has a label already")
+    return Suggestions(chosen.rows, chosen.shares, chosen.members, pile, labelled, check)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Suggestions:
+    """What :func:`wass.suggest` chose. A notebook shows the pictures.
+
+    Attributes:
+        rows: Row numbers in the pile, largest share first.
+        paths: Their files, or None if the pile has no paths.
+        shares: The part of the pile that each stands for.
+    """
+
+    rows: np.ndarray
+    shares: np.ndarray
+    _members: list[np.ndarray]
+    _pile: Features
+    _labelled: Features | None
+    _is_check: bool
+
+    @property
+    def paths(self) -> np.ndarray | None:
+        return None if self._pile.paths is None else np.asarray(self._pile.paths)[self.rows]
+
+    def save(self, path: str | Path) -> None:
+        """Write a ``.csv`` sheet, or an ``.html`` page to label on, which saves that sheet.
+
+        The labels so far are filled in. A sheet that holds labels is never replaced.
+        """
+        check_sheet(path := Path(path))
+        if self.paths is None:
+            raise ValueError("the pile has no paths to put on a sheet; label its .rows instead")
+        table, elsewhere = self._table()
+        if path.suffix.lower() == ".html":
+            page.write(path, self._page(table, elsewhere, f"{path.stem}.csv"))
+        else:
+            text = io.StringIO()
+            csv.writer(text).writerows(map(as_text, row) for row in table)
+            page.write(path, text.getvalue())
+
+    def _table(self) -> tuple[list[list[str]], list[str]]:
+        """The sheet's cells, and the labels so far that are not on it."""
+        known, earlier = {}, self._labelled
+        if earlier is not None and earlier.paths is not None and earlier.labels is not None:
+            known = dict(zip(map(_whole, earlier.paths), map(str, earlier.labels), strict=True))
+        elif earlier is not None and not self._is_check:
+            warnings.warn("the labels so far have no paths, so the sheet lacks them", stacklevel=3)
+        paths = map(_whole, np.asarray(self.paths))
+        rows = [
+            [path, known.pop(path, ""), f"{share:.6f}"]
+            for path, share in zip(paths, self.shares, strict=True)
+        ]
+        header = ["path", "label", "share"]
+        if self._is_check:  # other rows would spoil the sample
+            return [[*header, "check"], *([*row, "1"] for row in rows)], list(known.values())
+        return [header, *rows, *([path, label, ""] for path, label in known.items())], []
+
+    def _page(self, table: list[list[str]], elsewhere: list[str], name: str) -> str:
+        cards = [[page.thumbnail(Path(path), _LARGE)] for path, *_ in table[1:]]
+        for card, members in zip(cards, self._members, strict=False):
+            # From the nearest to the farthest, to show how mixed the group is.
+            shown = members[:: max(1, len(members) // _BESIDE)][:_BESIDE]
+            paths = np.asarray(self._pile.paths)[shown]
+            card += [page.thumbnail(Path(path)) for path in paths]
+        return page.render(
+            "labelling.html",
+            name=name,
+            identity=hashlib.sha256(ascii(table).encode()).hexdigest(),
+            table=[[as_unicode(cell) for cell in row] for row in table],
+            given=elsewhere,
+            asked=len(self.rows),
+            cards=cards,
+            shares=self.shares,
+            check=self._is_check,
+        )
+
+    def _lines(self) -> list[str]:
+        names = [f"row {row}" for row in self.rows] if self.paths is None else self.paths
+        return [f"{share:6.1%}  {name}" for name, share in zip(names, self.shares, strict=True)]
+
+    def __repr__(self) -> str:
+        return "\n".join(map(printable, self._lines()))
+
+    def _repr_html_(self) -> str:
+        if self.paths is None:
+            return for_notebook(self._lines())
+        figures = []
+        for path, row, share in zip(self.paths, self.rows, self.shares, strict=True):
+            image = page.thumbnail(Path(path))
+            figures.append(
+                f'<div><img src="data:image/jpeg;base64,{image["jpeg"]}" '
+                f'alt="{escape(printable(image["file"]))}" '
+                'style="width:7rem;height:7rem;object-fit:contain">'
+                f"<br>row {row}: {share:.1%}</div>"
+            )
+        return f'<div style="display:flex;flex-wrap:wrap;gap:.6rem">{"".join(figures)}</div>'
+
+
+def _whole(path: str) -> str:
+    """A sheet must still find its images from the folder of downloads."""
+    return str(Path(path).absolute())
+
+
+def check_sheet(path: Path) -> None:
+    """Refuse a name of no known format, and a file that may hold somebody's work."""
+    if path.suffix.lower() not in (".csv", ".html"):
+        raise ValueError(f"name {path} .csv for a sheet, or .html for a page to label on")
+    if path.suffix.lower() == ".csv" and path.is_file() and path.stat().st_size:
+        try:
+            labels = {row.get("label") for _, row in records(path, ReadingFlags())}
+        except ValueError:
+            labels = set()
+        if labels != {""}:
+            raise FileExistsError(f"{path} may hold labels, so it stays; choose another name")

@@ -1,0 +1,1 @@
+"""The public classifiers: the methods with images, saving, export and `tuned` around them."""

@@ -1,0 +1,258 @@
+"""What both classifiers do once they are fitted: read images, predict, mark, save and export."""
+
+import json
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from wass.app.embedding.embed import embed_images
+from wass.app.io.image_inputs import is_image_input
+from wass.base.arrays import Rows, blocks, namespace, side_by_side
+from wass.base.features import BackboneSpec, Features, warn_if_renumbered
+from wass.base.files import Arrays, array_group, checked_array, hash_arrays, write_archive
+from wass.base.paths import replacing
+
+if TYPE_CHECKING:
+    from wass.app.embedding.backbone import Backbone
+
+CANNOT_MARK = "was saved by an earlier wass, and cannot mark unfamiliar images; fit it again"
+_FAMILIAR = ("familiar", "familiar_layers")
+_PREPROCESSING = {"input_size", "interpolation", "crop_pct", "mean", "std"}
+_BLOCK_ROWS = 4096  # bounds the memory that a forward pass takes
+
+
+class Predicts(Protocol):
+    """A named tuple of arrays, whose forward pass also runs on tensors."""
+
+    @property
+    def probabilities(self) -> Callable[..., Rows]: ...
+
+
+class Familiar(NamedTuple):
+    """The classes' mean directions, and the cosine that an image must reach with one of them.
+
+    The field names are the model file's format: keep them.
+    """
+
+    means: np.ndarray
+    bar: np.ndarray | float
+
+    def margins(self, *layers: Rows) -> Rows:
+        cosines = side_by_side(layers) @ self.means.T
+        return namespace(cosines).amax(cosines, axis=1) - self.bar
+
+
+class Classifier(ClassifierMixin, BaseEstimator):
+    """A subclass's `fit` sets `classes_` and `_familiar`, and calls `_set_space`."""
+
+    _FILE_KIND: ClassVar[str]
+    device: Any
+    classes_: np.ndarray
+    backbone_state_: Arrays | None
+    _familiar: list[Familiar]  # for the last layer, and for all three if the model uses them
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The probability of each of ``classes_``, for each row of features or each image.
+
+        Images come in any form that :func:`wass.embed` takes, and keep its order. The model embeds
+        them with its own backbone, which it knows if it was fitted on what that function returns.
+        """
+        return self._probabilities(self._layers(self._embedded(X)))
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The likeliest class of each row or image."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def familiarity(self, X: Any) -> np.ndarray:
+        """How much each row or image resembles its nearest class. Below 0, it is unlike them all.
+
+        It is the mean cosine with that class's rows, less a threshold that ``fit`` chose so that
+        about 5% of the classes' own new images fall below 0.
+        """
+        if not self.marks:
+            raise ValueError(f"the model {CANNOT_MARK}")
+        layers = self._layers(self._embedded(X))
+        familiar = self._familiar[-1 if len(layers) > 1 else 0]
+        return in_blocks(familiar.margins, layers)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The share predicted correctly. By default ``y`` is the labels that ``X`` carries."""
+        X = self._embedded(X)
+        if y is None and isinstance(X, Features):
+            y = X.labels
+        if y is None:
+            raise ValueError("score needs y, since X carries no labels")
+        score = super().score(X, y, sample_weight)
+        if foreign := np.isin(y, self.classes_, invert=True).sum():
+            warnings.warn(
+                f"{foreign} of {len(y)} are of a class that the model lacks, and count as wrong",
+                stacklevel=2,
+            )
+        return score
+
+    def save(self, path: str | Path) -> None:
+        """Write one file for :func:`wass.load`, with the backbone's weights if it is known.
+
+        The file holds no code, and names no device.
+        """
+        check_is_fitted(self)
+        header, groups = self._contents()
+        header["backbone"] = asdict(self.backbone_) if self.backbone_ else None
+        header["columns"] = self._columns
+        for name, familiar in zip(_FAMILIAR, self._familiar, strict=False):
+            groups[name] = familiar._asdict()
+        groups["backbone"] = self._backbone_weights()
+        write_archive(path, self._FILE_KIND, header, groups)
+
+    def export(self, path: str | Path) -> None:
+        """Write one ONNX graph from pixels to probabilities, with its preprocessing and labels.
+
+        A model without a backbone starts from features. This needs the ``onnx`` extra.
+        """
+        from wass.app.models.export import onnx_bytes
+
+        check_is_fitted(self)
+        contents = onnx_bytes(self)
+        with replacing(path) as scratch:
+            scratch.write_bytes(contents)
+
+    @property
+    def layers_used_(self) -> bool:
+        return False
+
+    @property
+    def marks(self) -> bool:
+        """Whether it has familiarity, which the earliest files of each kind lack."""
+        check_is_fitted(self)
+        return bool(self._familiar)
+
+    def carry(self, backbone: "Backbone | None") -> None:
+        """Keep the weights of the backbone that made its features, for `save` and for images."""
+        self.backbone_state_ = backbone.state() if backbone else None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A loaded backbone belongs to a device, and is loaded again when it is needed."""
+        return {name: v for name, v in super().__getstate__().items() if name != "_backbone"}
+
+    # What each kind of classifier supplies.
+
+    def _layers(self, X: Any) -> list[np.ndarray]:
+        """The checked features: the last layer, then any early ones that the model uses."""
+        raise NotImplementedError
+
+    def _probabilities(self, layers: list[np.ndarray]) -> np.ndarray:
+        raise NotImplementedError
+
+    @property
+    def _row_shape(self) -> tuple[int, ...]:
+        raise NotImplementedError
+
+    def _for_export(self) -> Predicts:
+        raise NotImplementedError
+
+    def _contents(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Its own entries of the file's header, and its arrays and groups of arrays."""
+        raise NotImplementedError
+
+    @classmethod
+    def _from_contents(cls, header: Mapping[str, Any], arrays: Arrays) -> Self:
+        """Raises a ValueError, KeyError or TypeError if they do not hold together."""
+        raise NotImplementedError
+
+    # What they share.
+
+    @classmethod
+    def _from_archive(cls, header: Mapping[str, Any], arrays: Arrays) -> Self:
+        model = cls._from_contents(header, arrays)
+        backbone = BackboneSpec(**header["backbone"]) if header["backbone"] else None
+        model._set_space(backbone, header["columns"])
+        for names in header["columns"], header.get("feature_names_in_"):
+            if names and len(names) != model._row_shape[0]:
+                raise ValueError("it names more or fewer columns than it has")
+        if backbone:
+            if lacking := _PREPROCESSING.difference(backbone.preprocessing):
+                raise ValueError(f"it lacks its backbone's {min(lacking)}")
+            # Without its weights, it would look for them wherever the header says.
+            model.backbone_state_ = array_group(arrays, "backbone")
+            if not model.backbone_state_:
+                raise ValueError("it lacks its backbone's weights")
+            if hash_arrays(model.backbone_state_) != backbone.weights_sha256:
+                raise ValueError("its backbone's weights are not those that its header describes")
+        return model
+
+    def _stored_parameters(self, **replaced: Any) -> dict[str, Any]:
+        """As JSON. A device belongs to a machine, and a generator could only be pickled."""
+        parameters = self.get_params(deep=False) | {"device": None} | replaced
+        parameters = json.loads(json.dumps(parameters, default=_as_json))
+        if not isinstance(parameters["random_state"], int):
+            parameters["random_state"] = None
+        return parameters
+
+    def _set_space(self, backbone: BackboneSpec | None, columns: Sequence[Any] | None) -> None:
+        """Record where the features come from, and forget the backbone of an earlier fit."""
+        self.backbone_ = backbone
+        self._columns = None if columns is None else tuple(map(str, columns))
+        self.backbone_state_ = None
+        self.__dict__.pop("_backbone", None)
+
+    def _restore_backbone(self, device: Any) -> "Backbone":
+        from wass.app.embedding.backbone import Backbone
+
+        if self.backbone_ is None:
+            raise ValueError(
+                "the model was fitted on bare features, so it cannot read images; fit it on what "
+                "wass.embed returns"
+            )
+        return Backbone.restore(self.backbone_, self.backbone_state_, device)
+
+    @cached_property
+    def _backbone(self) -> "Backbone":
+        return self._restore_backbone(self.device)
+
+    def _backbone_weights(self) -> Arrays:
+        if self.backbone_ is None:
+            return {}
+        return self.backbone_state_ or self._restore_backbone("cpu").state()
+
+    def _embedded(self, X: Any) -> Any:
+        check_is_fitted(self)
+        if is_image_input(X):
+            X = embed_images(X, self._backbone, layers=self.layers_used_)
+        warn_if_renumbered(X, self.classes_)
+        return X
+
+
+def read_classes(arrays: Arrays, name: str) -> np.ndarray:
+    classes = arrays[name]
+    if classes.shape != np.unique(classes).shape or (classes != classes).any():
+        raise ValueError(f"{name} is no list of distinct labels")
+    return classes
+
+
+def read_familiar(arrays: Arrays, classes: int, widths: Sequence[int]) -> list[Familiar]:
+    """One for each width of features, or none from a file that is too old to have any."""
+    if not any(array_group(arrays, name) for name in _FAMILIAR):
+        return []
+    readers = (partial(checked_array, arrays, name) for name in _FAMILIAR)
+    return [
+        Familiar(read("means", classes, width), read("bar"))
+        for read, width in zip(readers, widths, strict=False)
+    ]
+
+
+def in_blocks(function: Callable[..., np.ndarray], layers: Sequence[np.ndarray]) -> np.ndarray:
+    parts = ([layer[part] for layer in layers] for part in blocks(len(layers[0]), _BLOCK_ROWS))
+    return np.concatenate([function(*part) for part in parts])
+
+
+def _as_json(value: Any) -> Any:
+    """NumPy's and torch's values as Python's, and any other object by its description."""
+    return value.tolist() if hasattr(value, "tolist") else repr(value)

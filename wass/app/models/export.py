@@ -1,0 +1,173 @@
+"""A fitted model as one ONNX graph, for programs that have neither wass nor torch."""
+
+import json
+import logging
+import warnings
+from copy import deepcopy
+from importlib.util import find_spec
+from math import floor
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.utils._pytree import tree_leaves, tree_map_only
+
+from wass.app.embedding.backbone import Backbone
+from wass.app.embedding.layers import forward_with_layers
+from wass.app.models.estimator import Classifier
+from wass.base.features import BackboneSpec
+
+# An ONNX file is one protobuf message, of under 2**31 bytes. This leaves room for the operations.
+_MOST_BYTES = 2 * 10**9
+_RESIZES = {
+    "center": "resize its shorter side to {resize[0]} and the longer in proportion, rounded down",
+    "squash": "resize it to {resize[1]} × {resize[0]}",
+    "border": "resize its longer side to {crop[0]} and the shorter in proportion, rounded",
+}
+_CROP = (
+    "Crop {crop[1]} × {crop[0]} from its centre: the left and top margins are half of the excess, "
+    "with a half rounded to the even number."
+)
+_PAD = (
+    "Pad it to {crop[1]} × {crop[0]} with the colour {fill}: the left and top margins are half of "
+    "the shortfall, rounded down."
+)
+
+
+class Graph(nn.Module):
+    """From 8-bit pixels, or from features if there is no backbone, to probabilities.
+
+    It runs the predictor's own forward pass on tensors. Familiarity, if the model has it, is a
+    second output.
+    """
+
+    def __init__(self, model: Classifier, backbone: Backbone | None) -> None:
+        super().__init__()
+        self.predictor = model._for_export()
+        self.familiar = model._familiar[-1] if model.marks else None
+        self.backbone = backbone
+        if backbone:
+            # Copied first: finding the layers leaves inference tensors, which cannot be traced.
+            self.network = deepcopy(backbone.network).requires_grad_(False)
+            self.places = list(backbone.layers) if model.layers_used_ else []
+
+    def forward(self, given: Tensor) -> tuple[Tensor, ...]:
+        layers = self._embed(given, self.backbone) if self.backbone else [given]
+        predictor, familiar = tree_map_only(np.ndarray, _constant, (self.predictor, self.familiar))
+        if familiar is None:
+            return (predictor.probabilities(*layers),)
+        return predictor.probabilities(*layers), familiar.margins(*(x.flatten(1) for x in layers))
+
+    def _embed(self, pixels: Tensor, backbone: Backbone) -> list[Tensor]:
+        mean, deviation = (_constant(backbone.spec.preprocessing[name]) for name in ("mean", "std"))
+        batch = ((pixels.float() / 255 - mean) / deviation).permute(0, 3, 1, 2)
+        if not self.places:
+            return [self.network(batch)]
+        last, *early = forward_with_layers(self.network, batch, self.places, backbone.pooling)
+        return [last, *(layer.float() for layer in reversed(early))]
+
+
+def _constant(values: Any) -> Tensor:
+    return torch.tensor(values, dtype=torch.float32)
+
+
+def onnx_bytes(model: Classifier) -> bytes:
+    """The file's contents. Whatever can be refused is refused before the slow tracing."""
+    for package in ("onnx", "onnxscript"):
+        if find_spec(package) is None:
+            raise OSError(f"export needs {package}; install wass with its `onnx` extra")
+    if torch.__version__ < "2.11":  # compared as versions; older exporters fail
+        raise OSError(f"export needs torch 2.11 or newer, but this is {torch.__version__}")
+    metadata = describe(model)
+    if (size := _graph_bytes(model)) > _MOST_BYTES:
+        raise ValueError(
+            f"the model has {size / 1e9:.1f} GB of weights, and an ONNX file holds 2 GB; "
+            "fit it with a smaller backbone"
+        )
+    if model.backbone_ is not None:
+        backbone = model._restore_backbone("cpu")
+        sides = model.backbone_.preprocessing["input_size"][1:]
+        name, example = "pixels", torch.zeros(2, *sides, 3, dtype=torch.uint8)
+    elif model.layers_used_:
+        raise ValueError("the model uses early layers, but does not know which backbone gives them")
+    else:
+        backbone = None
+        name, example = "features", torch.ones(2, *model._row_shape, dtype=torch.float32)
+    outputs = ["probabilities", "familiarity"] if model.marks else ["probabilities"]
+
+    # The exporter reports on its own workings, of which a user can change nothing.
+    silenced = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        # Not `own_torch_state`: torch.export refuses its switches of precision.
+        with warnings.catch_warnings(action="ignore"), torch.autocast("cpu", enabled=False):
+            program: Any = torch.onnx.export(
+                Graph(model, backbone).eval(),
+                (example,),
+                input_names=[name],
+                output_names=outputs,
+                dynamic_shapes=[{0: torch.export.Dim("batch")}],
+                dynamo=True,
+                verbose=False,
+            )
+    except torch.onnx.OnnxExporterError as error:
+        cause = str(error.__cause__ or error).strip().splitlines()[0]
+        raise ValueError(
+            f"torch cannot export {model.backbone_ or 'the model'} to ONNX: {cause}"
+        ) from error
+    finally:
+        logging.disable(silenced)
+    for node in program.model.graph:
+        node.metadata_props.clear()  # stack traces, with the paths of this installation
+    program.model.metadata_props.update(metadata)
+    return program.model_proto.SerializeToString()
+
+
+def _graph_bytes(model: Classifier) -> int:
+    """Four for each number, since the graph computes in float32."""
+    parts = tree_leaves([model._for_export(), model._familiar[-1:], model._backbone_weights()])
+    count = sum(part.size for part in parts if isinstance(part, np.ndarray))
+    for part in parts:
+        if isinstance(part, nn.Module):
+            count += sum(weights.numel() for weights in part.state_dict().values())
+    return 4 * count
+
+
+def describe(model: Classifier) -> dict[str, str]:
+    """The file's metadata: `input` and `output` are sentences, and the others JSON."""
+    data = {"labels": model.classes_.tolist()}
+    if model.backbone_ is None:
+        shape = ", ".join(map(str, model._row_shape))
+        data["columns"] = model._columns
+        given = f"features, float32 (batch, {shape}), as the model was fitted on."
+    else:
+        data["preprocessing"] = steps = _preprocessing(model.backbone_)
+        height, width = steps["crop"]
+        finish = (_PAD if "fill" in steps else _CROP).format(**steps)
+        given = (
+            f"pixels, uint8 (batch, {height}, {width}, 3). Open the image upright as RGB, with "
+            f"transparency on white, and {_RESIZES[steps['mode']].format(**steps)}, by Pillow's "
+            f"{steps['interpolation']} filter. {finish} The graph scales the values itself."
+        )
+        if model.backbone_.fast:
+            given += " The model was fitted in fast mode, but the graph computes in float32."
+    output = f"probabilities, float32 (batch, {len(model.classes_)}), in the order of the labels."
+    if model.marks:
+        output += " Then familiarity, float32 (batch,): below 0, the image is unlike every class."
+    encoded = {key: json.dumps(value, ensure_ascii=False) for key, value in data.items()}
+    return {"input": given, "output": output, **encoded}
+
+
+def _preprocessing(spec: BackboneSpec) -> dict[str, Any]:
+    """timm's steps before its scaling, with sizes as (height, width)."""
+    settings = spec.preprocessing
+    mode, crop = settings.get("crop_mode", "center"), list(settings["input_size"][1:])
+    steps = {"mode": mode, "interpolation": settings["interpolation"], "crop": crop}
+    if spec.framing == "pad" and crop[0] == crop[1]:
+        # With no `resize`, a program that knows only the other modes fails, rather than squashes.
+        return steps | {"fill": [round(255 * value) for value in settings["mean"]]}
+    pads = mode not in ("center", "squash") or settings["crop_pct"] > 1
+    if pads or (mode == "center" and crop[0] != crop[1]):
+        raise ValueError(f"{spec} pads its images or crops them oblong, which export cannot state")
+    return steps | {"resize": [floor(side / settings["crop_pct"]) for side in crop]}

@@ -1,0 +1,1 @@
+"""What every method rests on: features, checks, labels and devices."""

@@ -1,0 +1,257 @@
+"""`wass.Features`, and what identifies the backbone that made them."""
+
+import hashlib
+import json
+import tempfile
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wass.base.checks import as_finite_matrix, check_widths, encode_labels, shared_space
+from wass.base.files import write_archive
+from wass.base.labels import count_classes, in_collection
+from wass.base.paths import cache_dir
+
+DEFAULT_MODEL = "resnet50.a1_in1k"
+# What each framing changes in timm's preprocessing. A `crop_pct` below 1 would cut off the edges.
+FRAMINGS: dict[str, dict[str, Any]] = {
+    "crop": {},
+    "pad": {"crop_mode": "border", "crop_pct": 1.0},
+    "squash": {"crop_mode": "squash", "crop_pct": 1.0},
+}
+_RENUMBERED = (
+    "An ImageFolder numbers the class folders that it finds, so equal numbers may not mean equal "
+    "classes; pass wass.embed the folders themselves, and the labels are their names"
+)
+# What timm's `create_model` takes to find weights. A file's header must never reach these.
+_LOADING_ARGUMENTS = frozenset(
+    ["pretrained", "pretrained_cfg", "pretrained_cfg_overlay", "checkpoint_path", "cache_dir"]
+)
+
+
+@dataclass(frozen=True)
+class BackboneSpec:
+    """A timm architecture, its preprocessing, and the hash of its weights.
+
+    `origin` is the `hf-hub:` or `local-dir:` name that the model was given by, if any, and
+    `arguments` is what the configuration there passes to the architecture. `fast` is the
+    inexact mode of `wass.embed`.
+    """
+
+    model: str
+    preprocessing: dict[str, Any]
+    weights_sha256: str
+    weights_file: str | None = None
+    origin: str | None = None
+    arguments: dict[str, Any] = field(default_factory=dict)
+    fast: bool = False
+
+    def __post_init__(self) -> None:
+        if loading := sorted(_LOADING_ARGUMENTS.intersection(self.arguments)):
+            raise ValueError(
+                f"the backbone has the argument {loading[0]!r}, which would fetch or open a file"
+            )
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for two backbones exactly when their features may be used together."""
+        parts = [self.model.split(".")[0], self.preprocessing, self.weights_sha256]
+        if self.arguments:
+            parts.append(self.arguments)
+        if self.fast:
+            parts.append("fast")
+        text = json.dumps(parts, sort_keys=True)
+        return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+    @property
+    def framing(self) -> str:
+        for name in ("pad", "squash"):
+            if FRAMINGS[name].items() <= self.preprocessing.items():
+                return name
+        return "crop"
+
+    def __str__(self) -> str:
+        size = self.preprocessing["input_size"][-1]
+        mode = " in fast mode" if self.fast else ""
+        if self.framing != "crop":
+            mode += f" with the framing {self.framing!r}"
+        if pooling := self.preprocessing.get("pooling"):
+            mode += f", pooled as {pooling}"
+        return f"{self.model} at {size} px{mode} (weights {self.weights_sha256[:8]})"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Features:
+    """Embedded images. Pass the whole object to ``fit``, and the model remembers the backbone.
+
+    Attributes:
+        features: One row for each image.
+        labels: Each image's class folder, or None if the images were in no class folders.
+        paths: Each image's absolute path, or None if the images were no files.
+        backbone: The network, weights and preprocessing that made the features.
+        skipped: The unreadable files that ``skip_bad`` left out.
+        layers: The backbone's early layers, if they were asked for: an array for each.
+    """
+
+    features: np.ndarray
+    labels: np.ndarray | None = None
+    paths: np.ndarray | None = None
+    backbone: BackboneSpec | None = None
+    skipped: tuple[str, ...] = ()
+    columns: tuple[str, ...] | None = None
+    layers: tuple[np.ndarray, ...] = ()
+    class_folders: tuple[str, ...] = ()  # what an ImageFolder's labels 0, 1, ... stand for
+    chosen: bool = False  # picked for labelling, and so no random sample
+
+    def __repr__(self) -> str:
+        noun = "images" if self.backbone else "rows"
+        width = " x ".join(f"{size:,}" for size in self.shape[1:])
+        text = f"{len(self):,} {noun}, {count_classes(self.labels)}, {width} features"
+        if self.layers:
+            text += f" and {len(self.layers)} early layers"
+        if self.backbone:
+            text += f" from {self.backbone}"
+        if self.skipped:
+            text += f"; {len(self.skipped):,} skipped"
+        return f"<Features: {text}>"
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.features, dtype) if copy else np.asarray(self.features, dtype)
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return np.shape(self.features)
+
+    def __getitem__(self, rows: Any) -> "Features":
+        """Some of the images, by slice, mask or row numbers."""
+        chosen = np.atleast_1d(np.arange(len(self))[rows])
+        labels, paths = (
+            a if a is None else np.asarray(a)[chosen] for a in (self.labels, self.paths)
+        )
+        features, *layers = (np.asarray(a)[chosen] for a in (self.features, *self.layers))
+        return replace(self, features=features, labels=labels, paths=paths, layers=tuple(layers))
+
+    @staticmethod
+    def join(parts: "Sequence[Features] | Mapping[str, Features]") -> "Features":
+        """The rows of all the parts, in order. Paths and layers are kept if every part has them.
+
+        In a list, equal labels are one class. In a dictionary, each key goes before its part's
+        labels, as in ``"caltech/accordion"``, so that the classes stay apart.
+        """
+        named = parts if isinstance(parts, Mapping) else dict(enumerate(parts))
+        if not named:
+            raise ValueError("there are no features to join")
+        sets = {f"part {name!r}": part for name, part in named.items()}
+        backbone, columns = shared_space(**sets)
+        check_widths(**{name: part.features for name, part in sets.items()})
+        (first, head), *others = sets.items()
+        for name, part in others:
+            if (head.labels is None) != (part.labels is None):
+                raise ValueError(f"of {first} and {name}, only one has labels")
+            if not isinstance(parts, Mapping) and _numbered_otherwise(head, part):
+                warnings.warn(
+                    f"{first} and {name} have different classes. {_RENUMBERED}", stacklevel=2
+                )
+        labels = [part.labels for part in sets.values()]
+        if isinstance(parts, Mapping) and head.labels is not None:
+            labels = list(map(in_collection, parts, labels))
+        layers = zip(*(part.layers for part in sets.values()), strict=False)
+        return Features(
+            _stacked([part.features for part in sets.values()]),
+            _stacked(labels),
+            _stacked([part.paths for part in sets.values()]),
+            backbone,
+            sum((part.skipped for part in sets.values()), ()),
+            tuple(columns) if columns else None,
+            tuple(map(np.concatenate, layers)),
+            chosen=any(part.chosen for part in sets.values()),
+        )
+
+    def save(self, path: str | Path) -> None:
+        """Write an NPZ file that :func:`wass.load` and the commands read."""
+        backbone = asdict(self.backbone) if self.backbone else None
+        header: dict[str, Any] = {
+            "backbone": backbone,
+            "skipped": self.skipped,
+            "columns": self.columns,
+        }
+        # Only fast mode needs version 2, so that an older wass still reads the other files.
+        if not (backbone and backbone["fast"]):
+            header["version"] = 1
+            if backbone:
+                del backbone["fast"]
+        if self.class_folders:
+            header["class_folders"] = self.class_folders
+        if self.chosen:
+            header["chosen"] = True
+        arrays = {"features": self.features, "labels": self.labels, "paths": self.paths}
+        arrays |= {f"early_layer{number}": layer for number, layer in enumerate(self.layers)}
+        write_archive(path, "features", header, arrays)
+
+
+def _numbered_otherwise(one: Features, other: Features) -> bool:
+    return any(a != b for a, b in zip(one.class_folders, other.class_folders, strict=False))
+
+
+def warn_if_renumbered(images: Any, classes: np.ndarray) -> None:
+    """A model knows more class numbers than an ImageFolder that lacks one of its classes."""
+    count = len(images.class_folders) if isinstance(images, Features) else 0
+    if count and classes.dtype.kind in "iuf" and classes.max() >= count:
+        warnings.warn(
+            f"the ImageFolder has {count} of the model's {len(classes)} classes. {_RENUMBERED}",
+            stacklevel=4,
+        )
+
+
+def _stacked(arrays: list[Any]) -> Any:
+    if any(array is None for array in arrays):
+        return None
+    if not any(isinstance(array, np.memmap) for array in arrays):
+        return np.concatenate(arrays)
+    # Mapped files may not fit in memory, so they are joined in a scratch file.
+    cache_dir().mkdir(parents=True, exist_ok=True)
+    kind = np.result_type(*arrays)
+    with tempfile.TemporaryFile(dir=cache_dir()) as scratch:
+        for array in arrays:
+            for start in range(0, len(array), 4096):
+                scratch.write(array[start : start + 4096].astype(kind).tobytes())
+        scratch.flush()
+        return np.memmap(scratch, kind, "r").reshape(-1, *arrays[0].shape[1:])
+
+
+def features_from_archive(
+    path: str | Path,
+    header: Mapping[str, Any],
+    arrays: Mapping[str, np.ndarray],
+    label_column: str = "label",
+) -> Features:
+    if header.get("kind", "features") != "features":
+        raise ValueError(f"{path} holds a {header['kind']}, not features")
+    by_name = {name.casefold(): array for name, array in arrays.items()}
+
+    def first(*names: str) -> Any:
+        return next((by_name[name] for name in names if name in by_name), None)
+
+    if (matrix := first("features", "x")) is None:
+        raise ValueError(f"{path} needs an array named 'features'; it has {', '.join(arrays)}")
+    features = as_finite_matrix(matrix, str(path))
+    labels, paths = first(label_column.casefold(), "labels", "y"), first("paths")
+    if labels is not None:
+        classes, codes = encode_labels(labels, len(features), f"'labels' in {path}")
+        labels = (np.char.decode(classes, "utf-8") if classes.dtype.kind == "S" else classes)[codes]
+    if paths is not None and paths.shape != (len(features),):
+        raise ValueError(f"'paths' in {path} must name one file for each of {len(features)} rows")
+    backbone = BackboneSpec(**header["backbone"]) if header.get("backbone") else None
+    columns = tuple(header["columns"]) if header.get("columns") else None
+    layers = tuple(array for name, array in arrays.items() if name.startswith("early_layer"))
+    skipped = tuple(header.get("skipped", ()))
+    folders = tuple(header.get("class_folders", ()))
+    chosen = bool(header.get("chosen"))
+    return Features(features, labels, paths, backbone, skipped, columns, layers, folders, chosen)

@@ -1,0 +1,101 @@
+"""Class names: one spelling for each, and the collection in `caltech/accordion`."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from os.path import normpath
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wass.base.text import as_unicode
+
+# As a column of floats is saved: 1.0 by pandas, 1,0 with decimal commas, 1.000e+00 by NumPy.
+_CLASS_NUMBER = re.compile(r"-?\d+(?P<fraction>\.0*|,0|\.\d+e\+\d\d)?")
+
+
+def as_label(name: str) -> str:
+    """macOS spells accents differently from other systems; a label must not."""
+    return unicodedata.normalize("NFC", as_unicode(name))
+
+
+def text_labels(labels: Any) -> np.ndarray:
+    """The one rule for labels from any file: they are text, and the class 1.0 is the class 1.
+
+    Numbers stay as they were written if any label is no whole number, as with 0.5 and 1.0.
+    """
+    given = np.asarray(labels).astype(str).tolist()
+    names = {label: as_label(label) for label in set(given)}
+    numbers = {label: class_number(name) for label, name in names.items()}
+    if all(number or not label for label, number in numbers.items()):
+        names = numbers
+    return np.array([names[label] for label in given], str)
+
+
+def class_number(label: str) -> str:
+    """The digits of a whole number, and "" for anything else. 007 keeps its zeros."""
+    if not (match := _CLASS_NUMBER.fullmatch(label)):
+        return ""
+    if not match["fraction"]:
+        return label
+    number = Decimal(label.replace(",", "."))
+    return str(int(number)) if number == int(number) else ""
+
+
+def count_classes(labels: Any) -> str:
+    if labels is None:
+        return "no labels"
+    count = len(set(np.ravel(labels).tolist()))
+    return "1 class" if count == 1 else f"{count:,} classes"
+
+
+def source_names(paths: Sequence[Path]) -> list[str]:
+    """Each source's own name, or where those are alike, as much of its path as parts them."""
+    if repeated := [path for path, n in Counter(p.resolve() for p in paths).items() if n > 1]:
+        raise ValueError(f"the source {repeated[0]} is given twice")
+    choices = []
+    for place, given in enumerate(paths):
+        path = Path(normpath(given.absolute()))  # a link keeps the name that it was given
+        parts = (*path.parts[1:-1], path.name if path.is_dir() else path.stem)
+        tails = ["-".join(parts[start:]) for start in reversed(range(len(parts)))]
+        choices.append([as_label(name) for name in (*tails, path.name, f"{path.name}-{place + 1}")])
+    counts = Counter(name for names in choices for name in set(names))
+    return [next((name for name in names if counts[name] == 1), names[-1]) for names in choices]
+
+
+def nested_otherwise(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:
+    """For an unknown class, the one known class with the same path but for some extra folders.
+
+    Grocery Store has Vegetables/Brown-Cap in train/ and Vegetables/Mushroom/Brown-Cap in test/.
+    """
+    names, known = set(names), set(known)
+    free: dict[str, list[str]] = {}
+    for other in known - names:
+        free.setdefault(other.rpartition("/")[2], []).append(other)
+    pairs = [
+        (name, other)
+        for name in sorted(names - known)
+        for other in free.get(name.rpartition("/")[2], ())
+        if _parts(name) < _parts(other) or _parts(other) < _parts(name)
+    ]
+    uses = Counter(name for pair in pairs for name in pair)
+    return {name: other for name, other in pairs if uses[name] == uses[other] == 1}
+
+
+def _parts(name: str) -> set[str]:
+    return set(name.split("/"))
+
+
+def in_collection(name: Any, labels: Any) -> np.ndarray:
+    return np.char.add(f"{name}/", np.asarray(labels).astype(str))
+
+
+def collections_of(classes: Iterable[Any]) -> list[str]:
+    """Each class's collection: its source if there were several, or else its top folder.
+
+    That is the name up to the first slash, and "" for a name that has none.
+    """
+    return [name.partition("/")[0] if "/" in name else "" for name in map(str, classes)]

@@ -1,0 +1,114 @@
+"""What a fit is given: `wass.Source`, and the task that the steps of a recipe see."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from operator import length_hint
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from wass.base.checks import own_labels
+
+
+class Labelled(NamedTuple):
+    """Features by layer, the last layer first. `codes` give each row's place among `classes`."""
+
+    layers: list[np.ndarray]
+    codes: np.ndarray
+    classes: np.ndarray
+    paths: Any = None  # of the rows' image files, if they are known
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self.classes[self.codes]
+
+    def take(self, rows: np.ndarray) -> "Labelled":
+        layers = [layer[rows] for layer in self.layers]
+        paths = None if self.paths is None else self.paths[rows]
+        return Labelled(layers, self.codes[rows], self.classes, paths)
+
+
+class Task(NamedTuple):
+    """The source, the target and any unlabelled `pile` have the same layers.
+
+    For a recipe that ignores the source, it has no rows. If the backbone was trained, `held_out`
+    has the codes of the source classes that were kept from it.
+    """
+
+    source: Labelled
+    target: Labelled
+    seed: int
+    pile: Sequence[np.ndarray] = ()
+    pile_paths: Any = None
+    held_out: np.ndarray | None = None
+
+    @property
+    def shared_labels(self) -> np.ndarray:
+        """For each target class, the source class that has its label, or -1."""
+        places = {label: place for place, label in enumerate(self.source.classes.tolist())}
+        return np.array([places.get(label, -1) for label in self.target.classes.tolist()], int)
+
+
+@dataclass(eq=False)
+class Source:
+    """A labelled source as one object, to pass as ``X_source`` with no ``y_source``.
+
+    scikit-learn's cross-validation slices every array that has as many rows as the target. This
+    is no array, so each fold gets the whole source.
+
+    Args:
+        features: One row for each source sample.
+        labels: The class of each row. By default ``features.labels``, as :func:`wass.embed` gives.
+    """
+
+    features: Any = field(repr=False)
+    labels: Any = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.labels is None:
+            self.labels = getattr(self.features, "labels", None)
+        if self.labels is None:
+            raise ValueError("a Source needs labels, and its features carry none")
+
+
+def unpack_source(X_source: Any, y_source: Any, target_rows: int) -> tuple[Any, Any]:
+    """The source's features and labels, in whichever form they came."""
+    if isinstance(X_source, Source):
+        if y_source is not None:
+            raise ValueError("X_source is a Source, which holds its labels; leave y_source out")
+        return X_source.features, X_source.labels
+    if y_source is None:
+        y_source = own_labels(X_source)
+    # Slicing leaves just this trace: an indexable source as long as the sliced target.
+    if hasattr(X_source, "__getitem__") and length_hint(y_source) == target_rows:
+        warnings.warn(
+            f"X_source has as many rows as X ({target_rows}). If this is cross-validation, "
+            "scikit-learn has sliced the source along with the target. Pass "
+            "X_source=wass.Source(features, labels), which cannot be sliced",
+            stacklevel=3,
+        )
+    return X_source, y_source
+
+
+def early_layers(features: Any) -> tuple[np.ndarray, ...]:
+    layers = getattr(features, "layers", ())
+    return layers if isinstance(layers, tuple) else ()  # a data frame may have such a column
+
+
+def shared_layers(**inputs: tuple[Any, np.ndarray]) -> list[list[np.ndarray]]:
+    """For each input, given with its matrix: the matrix, then early layers if all have them."""
+    early = {name: early_layers(given) for name, (given, _) in inputs.items()}
+    if not all(early.values()):
+        if any(early.values()):
+            lacking = next(name for name in early if not early[name])
+            warnings.warn(
+                f"{lacking} has no early layers, so only the last is used; embed it with "
+                "layers=True (--layers)",
+                stacklevel=3,
+            )
+        return [[last] for _, last in inputs.values()]
+    for name, (_, last) in inputs.items():
+        if len(early[name]) != 2 or any(len(layer) != len(last) for layer in early[name]):
+            raise ValueError(f"{name} must have two early layers, with a row for each of its own")
+    return [[last, *reversed(early[name])] for name, (_, last) in inputs.items()]

@@ -1,0 +1,182 @@
+"""Our recipe, step by step: keep the backbone's features, add what the source teaches, check it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from wass.base.arrays import normalise
+from wass.base.task import Labelled, Task
+from wass.pile.medoids import with_pseudo_labels
+from wass.recipe.head import Head, calibrate, class_factor, losses, spare_rows
+from wass.recipe.predictors import Layer, LinearPredictor, Predictor
+from wass.recipe.rehearsal import PLAIN_WEIGHTS
+from wass.recipe.settings import Recipe
+from wass.recipe.views import Mix, View, as_one, learn_views, mixed
+
+CHOSEN = Recipe.chosen_classes  # a released page imports it
+# To confirm a shared label, a target class must be so near to it, and have it in this top share.
+_LEAST_AFFINITY, _NEAREST_SHARE = 0.3, 1 / 12
+_GUARD_SCALE = 8.0  # a low inverse temperature, so that no single row decides
+_GUARD_SHOTS = 5  # in every class. With fewer, the guard lost accuracy on the development tasks
+
+
+class Fitted(NamedTuple):
+    """`last` needs the last layer alone. `held_out` has each row's leave-one-out scores."""
+
+    last: Predictor
+    layered: LinearPredictor | None = None
+    held_out: np.ndarray | None = None
+    rehearsed_gain: float | None = None
+
+
+class _Candidate(NamedTuple):
+    predictor: LinearPredictor
+    held_out: np.ndarray | None
+
+
+def fit_without_source(task: Task, recipe: Recipe) -> Fitted:
+    if task.pile:
+        task, recipe = _learn_from_pile(task, None, Mix(PLAIN_WEIGHTS, 0), recipe)
+    target = task.target
+    alone = _fit_plain(target.layers[:1], target.codes, recipe)
+    if len(target.layers) == 1:
+        return Fitted(alone.predictor, None, alone.held_out)
+    return Fitted(alone.predictor, *_fit_plain(target.layers, target.codes, recipe))
+
+
+def fit_auto(task: Task, weights: np.ndarray, recipe: Recipe) -> Fitted:
+    """Three heads, each kept unless it does worse than the one before: on the target alone, with
+    the source, and with the early layers too."""
+    views = learn_views(task, weights, recipe)
+    prior = recipe.shared_label_prior * _confirmed_labels(task, weights, views[0])
+    is_large = len(weights) > recipe.large_source
+    mix = Mix((1,), 0)
+    if len(views) > 1 or is_large:
+        mix = Mix(*recipe.choose_mix(task, weights, views, recipe))
+    if len(mix.layers) < len(views):
+        raise ValueError(f"choose_mix must weight {len(views)} layers; got {mix.layers}")
+    if task.pile:
+        task, recipe = _learn_from_pile(task, views, mix, recipe)
+    rehearsed, codes = recipe, task.target.codes
+    if mix.inverse_temperature:
+        rehearsed = replace(recipe, inverse_temperature=mix.inverse_temperature)
+
+    last = _fit_plain(task.target.layers[:1], codes, recipe)
+    one_layer = Mix((1,), mix.span if is_large else 0)
+    helped = _fit_views(
+        views[:1], task.target, one_layer, prior, recipe if views[1:] else rehearsed
+    )
+    if not _does_worse(helped, last, codes, recipe.drop_margin):
+        last = helped
+    if len(views) > 1:
+        layered = _fit_views(views, task.target, mix, prior, rehearsed)
+        if not _does_worse(layered, last, codes, recipe.drop_margin):
+            return Fitted(last.predictor, *layered, mix.rehearsed_gain)
+    return Fitted(last.predictor, None, last.held_out, mix.rehearsed_gain)
+
+
+def with_prior(fitted: Fitted, shares: np.ndarray) -> Fitted:
+    """Bayes' rule, for heads that took the classes to be equally likely."""
+
+    def moved(predictor: LinearPredictor) -> LinearPredictor:
+        shift = np.log(shares * len(shares)) / predictor.inverse_temperature
+        return predictor._replace(bias=predictor.bias + shift)
+
+    assert isinstance(fitted.last, LinearPredictor)
+    used = fitted.layered or fitted.last
+    return fitted._replace(
+        last=moved(fitted.last),
+        layered=moved(fitted.layered) if fitted.layered else None,
+        held_out=None
+        if fitted.held_out is None
+        else fitted.held_out + moved(used).bias - used.bias,
+    )
+
+
+def _learn_from_pile(
+    task: Task, views: list[View] | None, mix: Mix, recipe: Recipe
+) -> tuple[Task, Recipe]:
+    """The task with pseudo-labels, and a recipe whose head does not judge itself on them."""
+    both = [np.vstack(parts) for parts in zip(task.target.layers, task.pile, strict=True)]
+    target = with_pseudo_labels(task, as_one(both, views, mix), recipe)
+
+    def fit_head(*given: Any) -> Head:
+        head = Head(*recipe.fit_head(*given))
+        if head.held_out is None:
+            return head
+        scale = recipe.pile_inverse_temperature * class_factor(len(target.classes))
+        return Head(head.weight, head.bias, scale)
+
+    return task._replace(target=target), replace(recipe, fit_head=fit_head)
+
+
+def _fit_plain(layers: Sequence[np.ndarray], codes: np.ndarray, recipe: Recipe) -> _Candidate:
+    scales = np.sqrt(PLAIN_WEIGHTS[: len(layers)])
+    scaled = [scale * normalise(layer) for scale, layer in zip(scales, layers, strict=True)]
+    head, weights = _fit_head(scaled, codes, 0.0, recipe)
+    return _candidate(head, [Layer(s * weight) for s, weight in zip(scales, weights, strict=True)])
+
+
+def _fit_views(
+    views: list[View], target: Labelled, mix: Mix, prior: np.ndarray, recipe: Recipe
+) -> _Candidate:
+    last, rows = views[0], [normalise(layer) for layer in target.layers[: len(views)]]
+    seen = [view.look(layer) for view, layer in zip(views, rows, strict=True)]
+    offset = last.posteriors.probabilities(rows[0], last.whitening) @ prior
+    head, weights = _fit_head(mixed(views, seen, mix), target.codes, offset, recipe)
+    weights = mixed(views, [weight.T for weight in weights], mix)
+    layers = [Layer(weight.T, view.for_head) for view, weight in zip(views, weights, strict=True)]
+    layers[0] = layers[0]._replace(posteriors=last.posteriors, shared_label_prior=prior)
+    return _candidate(head, layers)
+
+
+def _fit_head(
+    layers: list[np.ndarray], codes: np.ndarray, offset: np.ndarray | float, recipe: Recipe
+) -> tuple[Head, list[np.ndarray]]:
+    """One head on the layers side by side, and its weights for each of them."""
+    features, classes = np.hstack(layers), codes.max() + 1
+    head = Head(*recipe.fit_head(features, codes, offset, recipe))
+    if (np.shape(head.weight), np.shape(head.bias)) != ((features.shape[1], classes), (classes,)):
+        raise ValueError(
+            f"fit_head must return a weight of the shape ({features.shape[1]}, {classes}) and "
+            f"{classes} biases; got {np.shape(head.weight)} and {np.shape(head.bias)}"
+        )
+    return head, np.split(head.weight, np.cumsum([layer.shape[1] for layer in layers[:-1]]))
+
+
+def _candidate(head: Head, layers: list[Layer]) -> _Candidate:
+    predictor = LinearPredictor(tuple(layers), np.asarray(head.bias), head.inverse_temperature)
+    return _Candidate(predictor, head.held_out)
+
+
+def _confirmed_labels(task: Task, weights: np.ndarray, view: View) -> np.ndarray:
+    """(chosen source classes, target classes): which pairs share a label, and look alike too.
+
+    An equal label may be a coincidence, as with classes numbered from 0. So the target class must
+    resemble that source class more than other target classes do, and more than it resembles most
+    other source classes. That must hold for at least half of the equal labels.
+    """
+    same_label, codes = np.flatnonzero(weights)[:, None] == task.shared_labels, task.target.codes
+    affinities = view.posteriors.affinities(normalise(task.target.layers[0]), view.whitening)
+    table = np.stack([affinities[codes == c].mean(axis=0) for c in range(codes.max() + 1)], axis=1)
+    rank = (-table).argsort(axis=0).argsort(axis=0)
+    resembles = (table >= _LEAST_AFFINITY) & (rank < len(table) * _NEAREST_SHARE)
+    confirmed = same_label & resembles & (table == table.max(axis=1, keepdims=True))
+    return confirmed if 2 * confirmed.sum() >= same_label.sum() else np.zeros_like(confirmed)
+
+
+def _does_worse(new: _Candidate, old: _Candidate, codes: np.ndarray, margin: float) -> bool:
+    """Whether leave-one-out loss rises by over `margin` standard errors."""
+    if not margin or new.held_out is None or old.held_out is None:
+        return False
+    if np.bincount(codes).min() < _GUARD_SHOTS:
+        return False
+    _, counts = spare_rows(codes)
+    after, before = (
+        losses(scores, codes, calibrate(scores, codes, _GUARD_SCALE, counts))
+        for scores in (new.held_out, old.held_out)
+    )
+    rise = counts * (after - before)
+    return bool(rise.mean() > margin * rise.std(ddof=1) / np.sqrt(len(rise)))

@@ -1,0 +1,51 @@
+"""The default recipe's selection: WaSS on a sample, capped to choose dozens of classes."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from wass.base.arrays import normalise, some_rows
+from wass.base.task import Task
+from wass.selection.solve import Selection, select
+
+if TYPE_CHECKING:
+    from wass.recipe.settings import Recipe
+
+_SOURCE_ROWS, TARGET_ROWS = 2000, 300
+_FEWEST_ROWS = 19  # of a class. With fewer, its weight depends on which of its images were drawn
+_SMALL_SOURCE_CAP = 4  # times the equal weight
+
+
+def select_classes(task: Task, recipe: "Recipe", **options: Any) -> np.ndarray:
+    """A small source has few classes to spare, so half of its weight is spread over all of them."""
+    count = len(task.source.classes)
+    depth = max(_FEWEST_ROWS, _SOURCE_ROWS // count)
+    rows = some_rows(task.source.codes, np.arange(count), depth, task.seed)
+    sample = task.source.layers[0][rows], task.source.classes[task.source.codes[rows]]
+    target = task.target.layers[0]
+    if task.pile:  # WaSS needs no labels
+        target = np.vstack([target, task.pile[0]])
+    weights = capped_selection(*sample, target, count, recipe, task.seed, **options).weights
+    if count <= recipe.large_source:
+        return (weights + 1 / count) / 2
+    shared = task.shared_labels
+    weights[shared[shared >= 0]] = 1 / recipe.chosen_classes
+    return weights
+
+
+def capped_selection(
+    source: np.ndarray,
+    labels: Any,
+    target: np.ndarray,
+    classes: int,
+    recipe: "Recipe",
+    seed: int,
+    **options: Any,
+) -> Selection:
+    """WaSS on some rows of a source that has so many `classes` in all."""
+    if classes > recipe.large_source:
+        options.setdefault("max_weight", 1 / min(recipe.chosen_classes, classes))
+    else:
+        options.setdefault("max_weight", min(1, _SMALL_SOURCE_CAP / classes))
+    rows = np.random.default_rng(seed).permutation(len(target))[:TARGET_ROWS]
+    return select(normalise(source), labels, normalise(target[rows]), **options)
