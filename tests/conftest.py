@@ -105,10 +105,10 @@ def sample():
 def fashion(sample):
     """Pretrained ResNet-50 features of 20 real images a class, and their labels."""
     from wass.app.embedding.backbone import Backbone
-    from wass.app.embedding.extract import extract
+    from wass.app.embedding.extract import embed_pictures
 
     images = sample.subsample(20)
-    return extract(images.pictures, Backbone.pretrained(size=96))[0], images.labels
+    return embed_pictures(images.pictures, Backbone.pretrained(size=96)).features, images.labels
 
 
 @pytest.fixture(scope="session")

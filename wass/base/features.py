@@ -95,6 +95,8 @@ class Features:
         backbone: The network, weights and preprocessing that made the features.
         skipped: The unreadable files that ``skip_bad`` left out.
         layers: The backbone's early layers, if they were asked for: an array for each.
+        hashes: A short hash of each image's content, which a renamed or copied file keeps. None
+            for a table of features.
     """
 
     features: np.ndarray
@@ -106,6 +108,7 @@ class Features:
     layers: tuple[np.ndarray, ...] = ()
     class_folders: tuple[str, ...] = ()  # what an ImageFolder's labels 0, 1, ... stand for
     chosen: bool = False  # picked for labelling, and so no random sample
+    hashes: np.ndarray | None = None
 
     def __repr__(self) -> str:
         noun = "images" if self.backbone else "rows"
@@ -132,15 +135,22 @@ class Features:
     def __getitem__(self, rows: Any) -> "Features":
         """Some of the images, by slice, mask or row numbers."""
         chosen = np.atleast_1d(np.arange(len(self))[rows])
-        labels, paths = (
-            a if a is None else np.asarray(a)[chosen] for a in (self.labels, self.paths)
+
+        def some(array: Any) -> Any:
+            return None if array is None else np.asarray(array)[chosen]
+
+        return replace(
+            self,
+            features=some(self.features),
+            labels=some(self.labels),
+            paths=some(self.paths),
+            layers=tuple(map(some, self.layers)),
+            hashes=some(self.hashes),
         )
-        features, *layers = (np.asarray(a)[chosen] for a in (self.features, *self.layers))
-        return replace(self, features=features, labels=labels, paths=paths, layers=tuple(layers))
 
     @staticmethod
     def join(parts: "Sequence[Features] | Mapping[str, Features]") -> "Features":
-        """The rows of all the parts, in order. Paths and layers are kept if every part has them.
+        """The rows of all the parts, in order, with the paths, layers and hashes that all have.
 
         In a list, equal labels are one class. In a dictionary, each key goes before its part's
         labels, as in ``"caltech/accordion"``, so that the classes stay apart.
@@ -172,26 +182,19 @@ class Features:
             tuple(columns) if columns else None,
             tuple(map(np.concatenate, layers)),
             chosen=any(part.chosen for part in sets.values()),
+            hashes=_stacked([part.hashes for part in sets.values()]),
         )
 
     def save(self, path: str | Path) -> None:
         """Write an NPZ file that :func:`wass.load` and the commands read."""
-        backbone = asdict(self.backbone) if self.backbone else None
-        header: dict[str, Any] = {
-            "backbone": backbone,
+        header = {
+            "backbone": asdict(self.backbone) if self.backbone else None,
             "skipped": self.skipped,
             "columns": self.columns,
+            "class_folders": self.class_folders,
+            "chosen": self.chosen,
         }
-        # Only fast mode needs version 2, so that an older wass still reads the other files.
-        if not (backbone and backbone["fast"]):
-            header["version"] = 1
-            if backbone:
-                del backbone["fast"]
-        if self.class_folders:
-            header["class_folders"] = self.class_folders
-        if self.chosen:
-            header["chosen"] = True
-        arrays = {"features": self.features, "labels": self.labels, "paths": self.paths}
+        arrays = {name: getattr(self, name) for name in ("features", "labels", "paths", "hashes")}
         arrays |= {f"early_layer{number}": layer for number, layer in enumerate(self.layers)}
         write_archive(path, "features", header, arrays)
 
@@ -246,12 +249,21 @@ def features_from_archive(
     if labels is not None:
         classes, codes = encode_labels(labels, len(features), f"'labels' in {path}")
         labels = (np.char.decode(classes, "utf-8") if classes.dtype.kind == "S" else classes)[codes]
-    if paths is not None and paths.shape != (len(features),):
-        raise ValueError(f"'paths' in {path} must name one file for each of {len(features)} rows")
-    backbone = BackboneSpec(**header["backbone"]) if header.get("backbone") else None
-    columns = tuple(header["columns"]) if header.get("columns") else None
-    layers = tuple(array for name, array in arrays.items() if name.startswith("early_layer"))
-    skipped = tuple(header.get("skipped", ()))
-    folders = tuple(header.get("class_folders", ()))
-    chosen = bool(header.get("chosen"))
-    return Features(features, labels, paths, backbone, skipped, columns, layers, folders, chosen)
+    hashes = first("hashes") if header else None  # another program's may be of any kind
+    for name, array in ("paths", paths), ("hashes", hashes):
+        if array is not None and array.shape != (len(features),):
+            raise ValueError(
+                f"{name!r} in {path} must name one file for each of {len(features)} rows"
+            )
+    return Features(
+        features,
+        labels,
+        paths,
+        backbone=BackboneSpec(**header["backbone"]) if header.get("backbone") else None,
+        skipped=tuple(header.get("skipped", ())),
+        columns=tuple(header["columns"]) if header.get("columns") else None,
+        layers=tuple(array for name, array in arrays.items() if name.startswith("early_layer")),
+        class_folders=tuple(header.get("class_folders", ())),
+        chosen=bool(header.get("chosen")),
+        hashes=hashes,
+    )

@@ -145,14 +145,13 @@ def test_images_follow_the_mode_of_saved_features(folder, command, embedded, tmp
 
 
 @pytest.mark.parametrize("fast", [False, True])
-def test_only_fast_features_take_a_version_that_earlier_readers_refuse(folder, tmp_path, fast):
+def test_saved_features_and_models_keep_the_mode(folder, tmp_path, fast):
     images = wass.embed(folder, fast=fast, **SMALL)
     model = wass.WassClassifier("target-only").fit(images, images.labels)
     shifted = ShiftClassifier("source", epochs=1).fit(images, images.labels)
-    for item, versions in (images, (1, 2)), (model, (4, 4)), (shifted, (3, 3)):
+    for item in images, model, shifted:
         item.save(path := tmp_path / "item.npz")
-        assert header(path)["version"] == versions[fast]
-        assert ("fast" in header(path)["backbone"]) == (fast or item is not images)
+        assert header(path)["backbone"]["fast"] == fast
         loaded = wass.load(path)
         assert (loaded.backbone if item is images else loaded.backbone_) == images.backbone
 

@@ -1,3 +1,8 @@
+import shutil
+from dataclasses import replace
+from hashlib import sha256
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -216,3 +221,21 @@ def test_what_does_not_belong_together_is_not_joined(folder, clean):
     ]:
         with pytest.raises(ValueError, match=message):
             wass.Features.join([clean, other])
+
+
+def test_hashes_follow_the_content_through_slicing_joining_and_saving(clean, backbone, tmp_path):
+    expected = [sha256(Path(path).read_bytes()).hexdigest()[:16] for path in clean.paths]
+    assert clean.hashes.tolist() == expected
+    (tmp_path / "broken.png").write_bytes(b"no image")
+    copy = shutil.copy(clean.paths[3], tmp_path / "renamed.png")
+    with pytest.warns(UserWarning, match="skipped"):
+        again = embed_images([tmp_path / "broken.png", copy], backbone, skip_bad=True)
+    assert again.hashes.tolist() == [expected[3]]
+
+    wass.Features.join([clean[[5, 2]], clean[7]]).save(tmp_path / "some.npz")
+    assert wass.load(tmp_path / "some.npz").hashes.tolist() == [expected[i] for i in (5, 2, 7)]
+    assert wass.Features.join([clean, replace(clean, hashes=None)]).hashes is None
+
+    first, second = (Image.open(path) for path in clean.paths[:2])
+    hashes = embed_images([first, second, first.copy()], backbone).hashes
+    assert hashes[0] == hashes[2] != hashes[1]

@@ -82,29 +82,30 @@ def embed_images(
 
 
 def _embed_files(files: Input, backbone: "Backbone", skip_bad: bool, layers: bool) -> Features:
-    from wass.app.embedding.extract import extract
+    from wass.app.embedding.extract import embed_pictures
 
-    features, bad, early = extract(files.images, backbone, skip_bad, layers=layers)
+    found = embed_pictures(files.images, backbone, skip_bad, layers=layers)
+    unreadable = set(found.skipped)
+    is_read = np.array([str(path) not in unreadable for path in files.images])
     paths = np.array([str(path.absolute()) for path in files.images])
-    skipped = tuple(paths[bad].tolist())
+    skipped = tuple(paths[~is_read].tolist())
     for path in skipped:
         warnings.warn(f"skipped the unreadable image {path}", stacklevel=4)
     # The labels of any table that came with the images are first.
-    labels = None if files.labels is None else np.delete(files.labels[-len(paths) :], bad)
-    paths, spec = np.delete(paths, bad), backbone.spec
-    return Features(features, labels, paths, spec, skipped, layers=early, chosen=files.chosen)
+    labels = None if files.labels is None else np.asarray(files.labels)[-len(paths) :][is_read]
+    return replace(found, labels=labels, paths=paths[is_read], skipped=skipped, chosen=files.chosen)
 
 
 def _embed_items(images: Any, backbone: "Backbone", layers: bool) -> Features:
     """A few at a time, and each read once: a Dataset may be large, and its transforms random."""
-    from wass.app.embedding.extract import extract
+    from wass.app.embedding.extract import embed_pictures
 
     total = len(images) if hasattr(images, "__len__") else None
     items = iter(progress_bar(labelled_pixels(images), "Embedding", total=total, delay=1))
     parts, labels = [], []
     while batch := list(islice(items, max(32, backbone.batch_size))):
-        rows, _, early = extract([p for p, _ in batch], backbone, progress=False, layers=layers)
-        parts.append(Features(rows, backbone=backbone.spec, layers=early))
+        pictures = [picture for picture, _ in batch]
+        parts.append(embed_pictures(pictures, backbone, progress=False, layers=layers))
         labels += [label for _, label in batch]
     if not parts:
         raise ValueError("there are no images to embed")

@@ -1,37 +1,44 @@
 """Pictures to features, through the cache."""
 
-from collections.abc import Sequence
+from collections import namedtuple
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from time import monotonic
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from wass.app.embedding.backbone import Backbone
 from wass.app.embedding.cache import FeatureCache
 from wass.app.io.images import BadImageError, Picture, digest
+from wass.base.features import Features
 from wass.base.progress import progress_bar
 
 # A commit waits for the disk, so rows are stored this often. A process killed outright loses them.
 _SECONDS_UNSAVED = 5
 
 
-class Extracted(NamedTuple):
-    """Rows for the readable pictures, in order, and the positions of the others."""
-
-    features: np.ndarray
-    skipped: list[int]
-    layers: tuple[np.ndarray, ...]
+def short_hashes(digests: Iterable[bytes]) -> np.ndarray:
+    """What `Features.hashes` holds. Models store these, so they must never change."""
+    return np.array([one[:8].hex() for one in digests], "U16")
 
 
-def extract(
+def extract(pictures: Sequence[Picture], backbone: Backbone, **options: Any) -> Any:
+    found = embed_pictures(pictures, backbone, **options)
+    return _Extracted(found.features, found.skipped, found.layers)
+
+
+_Extracted = namedtuple("_Extracted", "features skipped layers")
+
+
+def embed_pictures(
     pictures: Sequence[Picture],
     backbone: Backbone,
     skip_bad: bool = False,
     progress: bool = True,
     layers: bool = False,
-) -> Extracted:
-    """With `layers`, also the early layers, if the backbone has any."""
+) -> Features:
+    """A row for each readable picture, in order. With `layers`, also any early layers."""
 
     def refuse(error: BadImageError) -> None:
         if not skip_bad:
@@ -79,6 +86,13 @@ def extract(
             save()
     if not done:
         raise ValueError(f"none of the {len(pictures)} images could be read")
-    skipped = [position for position, key in enumerate(keys) if key not in done]
-    features, *early = (np.stack([rows[key] for key in keys if key in done]) for rows in stored)
-    return Extracted(features, skipped, tuple(early))
+    skipped = tuple(str(item) for key, item in zip(keys, pictures, strict=True) if key not in done)
+    readable = [key for key in keys if key in done]
+    features, *early = (np.stack([rows[key] for key in readable]) for rows in stored)
+    return Features(
+        features,
+        backbone=backbone.spec,
+        skipped=skipped,
+        layers=tuple(early),
+        hashes=short_hashes(readable),
+    )
