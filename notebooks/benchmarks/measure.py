@@ -33,7 +33,8 @@ import wass
 from notebooks.lab.benchmarks.measure import measured
 from notebooks.lab.benchmarks.solvers import command, compare, problem_size
 from notebooks.lab.reference import dense_program
-from wass.data import cache_dir, make_split, replacing
+from wass.base.paths import cache_dir, replacing
+from wass.data import make_split
 from wass.experiments import open_corpus, write_table
 
 # %% [markdown]

@@ -34,7 +34,8 @@ import wass
 from notebooks.lab.benchmarks.measure import timed, timed_in_turn
 from notebooks.lab.benchmarks.networks import BATCH_SIZES, plain_loop
 from wass.app.embedding.backbone import Backbone
-from wass.data import data_dir, list_images
+from wass.app.io.folders import list_images
+from wass.base.paths import data_dir
 from wass.experiments import write_table
 
 # %% [markdown]

@@ -9,7 +9,7 @@ from notebooks.lab.names import DATASET_TITLES
 from notebooks.lab.sources import Results
 from notebooks.lab.statistics import SPLIT, by_unit, judge, paired_tests, sole_winners
 from notebooks.lab.tables import name_variants
-from wass.experiments import read_record
+from wass.experiments.results import read_record
 
 
 def basis(results: Results, experiment: str, *more: str, rows: pd.DataFrame | None = None) -> str:

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from wass.data import data_dir
-from wass.data.mixed import POOL, TEST
+from notebooks.lab.data.mixed import TEST
+from wass.base.paths import data_dir
+from wass.data.mixed import POOL
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 ADDRESS = "https://github.com/jianguoz/Few-Shot-Intent-Detection"

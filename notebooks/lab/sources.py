@@ -20,7 +20,7 @@ import yaml
 from IPython.display import HTML, Markdown, display
 
 from notebooks.lab.names import DATASET_TITLES
-from wass.experiments import read_record, read_table
+from wass.experiments.results import read_record, read_table
 
 ROOT = Path(__file__).resolve().parents[2]
 BOOK = ROOT / "book"

@@ -37,8 +37,10 @@ import wass
 from notebooks.lab.archive import recipe_of
 from notebooks.lab.training import seen_by, trained_on
 from wass.app.embedding.backbone import Backbone
-from wass.data import data_dir, list_images
-from wass.experiments import check_names, write_table
+from wass.app.io.folders import list_images
+from wass.base.checks import check_names
+from wass.base.paths import data_dir
+from wass.experiments import write_table
 
 # %% tags=["checks"]
 check_names([stage], ["development", "test"], "stage")

@@ -37,16 +37,11 @@ from torch.nn.functional import cross_entropy, pad
 
 import wass
 from notebooks.lab.trials import weight_columns
+from wass.base.checks import check_names
 from wass.base.devices import pick_device
 from wass.data import load_dataset, make_split
-from wass.experiments import (
-    check_names,
-    is_plugin,
-    load_plugin,
-    open_corpus,
-    remembered,
-    write_table,
-)
+from wass.experiments import open_corpus, remembered, write_table
+from wass.experiments.plugins import is_plugin, load_plugin
 from wass.selection.solve import ranking
 from wass.transfer import named_selectors, uniform
 

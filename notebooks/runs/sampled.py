@@ -37,7 +37,9 @@ import pandas as pd
 
 import wass
 from notebooks.lab.archive import DEEP, UNSEEN, Archive
-from wass.experiments import check_names, load_plugin, remembered, write_table
+from wass.base.checks import check_names
+from wass.experiments import remembered, write_table
+from wass.experiments.plugins import load_plugin
 
 # %% tags=["checks"]
 check_names(methods, ["sample", "whole"], "method")

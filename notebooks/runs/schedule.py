@@ -32,8 +32,9 @@ output = "wass-output"
 import numpy as np
 
 import wass
+from wass.base.checks import check_names
 from wass.data import make_split
-from wass.experiments import check_names, open_corpus, remembered, write_table
+from wass.experiments import open_corpus, remembered, write_table
 from wass.transfer import Schedule, find_selector, finetune, named_selectors
 
 # %% tags=["checks"]

@@ -39,19 +39,14 @@ from sklearn.preprocessing import StandardScaler
 
 import wass
 from notebooks.lab.archive import recipe_of
+from notebooks.lab.arguments import check_arguments
 from notebooks.lab.trials import CONVERGED, weight_columns
 from wass.base.arrays import unit_rows
+from wass.base.checks import check_names
 from wass.data import make_split
-from wass.experiments import (
-    Options,
-    check_arguments,
-    check_names,
-    is_plugin,
-    load_plugin,
-    open_corpus,
-    remembered,
-    write_table,
-)
+from wass.experiments import open_corpus, remembered, write_table
+from wass.experiments.options import Options
+from wass.experiments.plugins import is_plugin, load_plugin
 from wass.transfer import Schedule, finetune, outputs, selectors
 
 # %% [markdown]

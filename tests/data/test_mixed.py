@@ -5,8 +5,8 @@ import pytest
 from PIL import Image
 
 from notebooks.lab.archive import Archive
+from notebooks.lab.data.mixed import load_mixed
 from wass.data.datasets import MissingDataError
-from wass.data.mixed import load_mixed
 from wass.data.splits import Corpus
 
 FILES = [

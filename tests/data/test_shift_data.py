@@ -3,8 +3,8 @@ import pytest
 from PIL import Image
 from scipy.io import savemat
 
+from notebooks.lab.data.shifted import SETTINGS, draw_shifted, shifted_toy
 from wass.data.datasets import MissingDataError
-from wass.data.shifted import SETTINGS, draw_shifted, shifted_toy
 from wass.experiments.corpora import DataRequest, plan_corpus
 
 

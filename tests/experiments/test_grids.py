@@ -177,7 +177,7 @@ def test_a_plugins_pictures_may_differ_in_size():
 def test_a_notebook_that_loads_its_own_data_gets_the_backbone():
     Path("note.py").write_text(NOTE + "backbone = dataset = None\n")
     (run,) = runs("notebook: note.py\nbackbone: {model: m, size: 96}\nparameters: {dataset: d}")
-    backbone = {"model": "m", "size": 96, "layers": False}
+    backbone = {"model": "m", "size": 96, "framing": "crop", "layers": False}
     assert run.parameters == {"dataset": "d", "backbone": backbone}
 
 

@@ -41,7 +41,7 @@ def five_collections(download: bool = False, depth: int = POOL) -> dict[str, Cla
 
 def folder_collection(folder: str | Path) -> Classes:
     """Read a folder with a subfolder for each class. A third or more of each is kept to test."""
-    for name, images in _by_class(*labelled_images(Path(folder))).items():
+    for name, images in by_class(*labelled_images(Path(folder))).items():
         cut = min(POOL, 2 * len(images) // 3) if len(images) >= _FEWEST_TO_TEST else len(images)
         yield name, images[:cut], images[cut:]
 
@@ -79,15 +79,15 @@ def _grocery() -> Classes:
     """Its authors' split, as neighbouring photographs show the same shelf."""
     root = _folder("grocery/dataset", "https://github.com/marcusklasson/GroceryStoreDataset")
     parts = (list_images(root / part) for part in ("train", "test"))
-    pool, test = (_by_class(paths, [path.parent.name for path in paths]) for paths in parts)
+    pool, test = (by_class(paths, [path.parent.name for path in paths]) for paths in parts)
     return ((name, pool[name], test[name]) for name in pool)
 
 
 def _signs() -> Classes:
     """The frames of a track show one physical sign, so a track stays on one side."""
     root = _folder("gtsrb/Final_Training/Images", "https://benchmark.ini.rub.de/gtsrb_dataset.html")
-    for name, images in _by_class(*labelled_images(root)).items():
-        tracks = list(_by_class(images, [path.name.split("_")[0] for path in images]).values())
+    for name, images in by_class(*labelled_images(root)).items():
+        tracks = list(by_class(images, [path.name.split("_")[0] for path in images]).values())
         pool, test = (
             list(filter(None, chain(*zip_longest(*side)))) for side in (tracks[::2], tracks[1::2])
         )
@@ -108,7 +108,7 @@ def _omniglot() -> Classes:
                 yield f"{folder.parent.name}/{folder.name}", images[:writers], images[writers:]
 
 
-def _by_class(paths: Sequence[Path], labels: Sequence[str]) -> dict[str, list[Path]]:
+def by_class(paths: Sequence[Path], labels: Sequence[str]) -> dict[str, list[Path]]:
     """In the order of their content's hash, which is as good as random; copies count once."""
     distinct = {digest(path): (path, label) for path, label in zip(paths, labels, strict=True)}
     classes: dict[str, list[Path]] = {}

@@ -2,7 +2,7 @@
 
 import difflib
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
@@ -61,16 +61,6 @@ class Corpus:
         arrays = read_archive(path)[1]
         layers = tuple(arrays.pop(name) for name in list(arrays) if name.startswith("layer"))
         return cls(**arrays, layers=layers)
-
-
-def join_domains(
-    domains: Mapping[str, tuple[np.ndarray, np.ndarray]], classes: Sequence[str]
-) -> Corpus:
-    """A corpus from each domain's features and class positions."""
-    features, codes = zip(*domains.values(), strict=True)
-    numbers = np.concatenate([place * len(classes) + own for place, own in enumerate(codes)])
-    names = np.array(classes), np.array(list(domains)), np.array([], str)
-    return Corpus(np.concatenate(features), numbers, *names)
 
 
 @dataclass(frozen=True)

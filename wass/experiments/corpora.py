@@ -14,21 +14,26 @@ from wass.app.io.folders import read_folder
 from wass.app.io.images import digest
 from wass.app.io.opening import read_features
 from wass.base.checks import as_finite_matrix, check_names, encode_labels
-from wass.base.features import DEFAULT_MODEL, Features
+from wass.base.features import Features
 from wass.base.paths import cache_dir
 from wass.data.datasets import NAMES, ImageSet, load_dataset, one_domain, superclasses
-from wass.data.descriptors import decaf, surf
-from wass.data.digits import digit_domains, mnist_pixels
-from wass.data.mixed import MIXED, load_mixed
 from wass.data.splits import Corpus
 from wass.experiments.plugins import inside, is_plugin, load_plugin
 
+# The paper's backbone and framing: results must not move with the package's defaults.
+MODEL, FRAMING = "resnet50.a1_in1k", "crop"
 # Images kept of each class in each domain. The `paper` profile and other data sets keep all.
 CPU_SUBSAMPLE = {"fashion-mnist": 500, "cifar10": 500, "cifar100": 200, "pacs": 200}
 CPU_SUBSAMPLE |= {"office-home": 200, "visda": 200, "digits": 500, "mnist": 1000}
-# Data sets that are used as they come, with no backbone.
-_UNEMBEDDED = {"digits": digit_domains, "mnist": mnist_pixels}
-_UNEMBEDDED |= {"office-caltech-surf": surf, "office-caltech-decaf": decaf}
+# Data sets that only the book uses. Each loader takes `per_class` and `download`.
+_BOOKS = {
+    "mixed": "notebooks.lab.data.mixed:load_mixed",
+    "digits": "notebooks.lab.data.digits:digit_domains",
+    "mnist": "notebooks.lab.data.digits:mnist_pixels",
+    "office-caltech-surf": "notebooks.lab.data.descriptors:surf",
+    "office-caltech-decaf": "notebooks.lab.data.descriptors:decaf",
+}
+_REPOSITORY = Path(__file__).parents[2]
 
 
 @dataclass(frozen=True)
@@ -37,11 +42,11 @@ class DataRequest:
 
     name: str
     per_class: int | None = None
-    model: str = DEFAULT_MODEL
+    model: str = MODEL
     size: int | None = None
     layers: bool = False
     fast: bool = False
-    framing: str = "crop"
+    framing: str = FRAMING
     folder: Path = Path()  # where a plug-in is imported from
 
 
@@ -67,7 +72,7 @@ def request_for(name: str, folder: Path, per_class: int | None, **backbone: Any)
     """Check a grid's name for a data set; a path is taken relative to the grid's `folder`."""
     check_names(backbone, ("model", "size", "framing", "layers", "fast"), "key of backbone")
     request = DataRequest(name, per_class, **backbone)
-    if name in (names := (*NAMES, MIXED, *_UNEMBEDDED)):
+    if name in (names := (*NAMES, *_BOOKS)):
         return request
     if (path := folder / Path(name).expanduser()).exists():
         return replace(request, name=str(path.resolve()))
@@ -78,11 +83,10 @@ def request_for(name: str, folder: Path, per_class: int | None, **backbone: Any)
 
 
 def plan_corpus(request: DataRequest, download: bool = False) -> PlannedCorpus:
-    if request.name in _UNEMBEDDED:
-        whole = _UNEMBEDDED[request.name](request.per_class, download)
-        identity = _identity(whole, whole.features.tobytes())
-        return PlannedCorpus(whole, identity, "none", lambda: whole)
-    loaded = _load(request.name, request.folder, download)
+    loaded = _load(request, download)
+    if isinstance(loaded, Corpus):  # used as it comes, with no backbone
+        identity = _identity(loaded, loaded.features.tobytes())
+        return PlannedCorpus(loaded, identity, "none", lambda: loaded)
     if isinstance(loaded, ImageSet):
         return _plan_images(loaded.subsample(request.per_class), request)
     features = as_finite_matrix(loaded.features, request.name)
@@ -105,13 +109,15 @@ def open_corpus(
     return Corpus.load(plan_corpus(request).write(cache_dir()))
 
 
-def _load(name: str, folder: Path, download: bool) -> ImageSet | Features:
-    if name == MIXED:
-        return load_mixed(download)
+def _load(request: DataRequest, download: bool) -> ImageSet | Features | Corpus:
+    name, folder = request.name, request.folder.resolve()
+    if name in _BOOKS:
+        with inside(folder, _REPOSITORY):
+            return load_plugin(_BOOKS[name])(request.per_class, download)
     if name in NAMES:
         return load_dataset(name, download)
     if is_plugin(name):
-        with inside(folder.resolve()):
+        with inside(folder):
             items, labels = load_plugin(name)()
         # Pictures of unequal sizes make no array, so the first item speaks for all.
         if np.ndim(items[:1] if isinstance(items, list | tuple) else items) == 2:

@@ -12,9 +12,16 @@ import yaml
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, ValidationError
 
 from wass.base.checks import check_names
-from wass.base.features import DEFAULT_MODEL, FRAMINGS
+from wass.base.features import FRAMINGS
 from wass.data.splits import class_numbers, random_triples
-from wass.experiments.corpora import CPU_SUBSAMPLE, DataRequest, PlannedCorpus, request_for
+from wass.experiments.corpora import (
+    CPU_SUBSAMPLE,
+    FRAMING,
+    MODEL,
+    DataRequest,
+    PlannedCorpus,
+    request_for,
+)
 from wass.experiments.digests import code_digest, digest, package_digest
 from wass.experiments.notebook import Notebook
 from wass.experiments.options import Options, explain
@@ -31,9 +38,9 @@ class _Keys(Options):
 
 
 class Backbone(_Keys):
-    model: str = DEFAULT_MODEL
+    model: str = MODEL
     size: PositiveInt | None = None
-    framing: Literal[*FRAMINGS] = "crop"  # type: ignore[valid-type]
+    framing: Literal[*FRAMINGS] = FRAMING  # type: ignore[valid-type]
     layers: bool = False
     fast: bool = False
 
@@ -123,8 +130,8 @@ class Grid:
         self._check_declarations()
         common = _merge(self._typed(file.parameters), self._typed(changes.parameters))
         if "backbone" in self.settings.model_fields_set & set(self.notebook.parameters):
-            # A notebook that passes these on as arguments need not know of the rarer ones.
-            unasked = {"fast", "framing"} - self.settings.backbone.model_fields_set
+            # A notebook that passes these on as arguments need not know of fast mode.
+            unasked = {"fast"} - self.settings.backbone.model_fields_set
             common["backbone"] = self.settings.backbone.model_dump(exclude=unasked)
         each = [[self._typed({k: v}) for v in values] for k, values in self.settings.each.items()]
         self._cases = []

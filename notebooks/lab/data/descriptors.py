@@ -7,9 +7,10 @@ import numpy as np
 from scipy.io import loadmat
 from scipy.io.matlab import MatReadError
 
+from notebooks.lab.data.domains import join_domains
 from wass.base.paths import data_dir
+from wass.data import Corpus
 from wass.data.datasets import MissingDataError
-from wass.data.splits import Corpus, join_domains
 
 CLASSES = (
     "backpack", "bike", "calculator", "headphones", "keyboard",

@@ -3,8 +3,10 @@
 import numpy as np
 from PIL import Image
 
+from notebooks.lab.data.domains import join_domains
 from wass.app.io.images import open_rgb
 from wass.base.paths import data_dir
+from wass.data import Corpus
 from wass.data.datasets import (
     DIGITS,
     ImageSet,
@@ -13,7 +15,6 @@ from wass.data.datasets import (
     load_parts,
     one_domain,
 )
-from wass.data.splits import Corpus, join_domains
 
 SIDE = 32
 
