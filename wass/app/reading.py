@@ -1,13 +1,13 @@
-"""`wass.read`, and the reader behind it and the commands: from paths to features in one space."""
+"""`wass.read`, and `Inputs` behind it and the commands: from paths to features in one space."""
 
 import logging
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from wass.app.io.flags import ReadingFlags
 from wass.app.io.folders import list_images
 from wass.app.io.opening import Input, open_path
 from wass.base.checks import check_widths, column_order, shared_space
+from wass.base.copies import latest_labels
 from wass.base.features import DEFAULT_MODEL, BackboneSpec, Features
 from wass.base.labels import in_collection, nested_otherwise, source_names
 from wass.base.text import printable
@@ -59,26 +60,248 @@ def read(
     if sample_for is not None and not isinstance(sample_for, Features):
         raise ValueError("sample_for must be the target's Features, as wass.read gives them")
     like = sample_for if like is None else like
-    reader = Reader(ReadingFlags(**flags))
-    if like is not None:
-        reader.follow(like)
-        if layers is None:
-            layers = bool(like.layers) if isinstance(like, Features) else like.layers_used_
+    named, reading = [Path(path) for path in paths], ReadingFlags(**flags)
+    if len(named) > 1 or sample_for is not None:
+        sampling = None if sample_for is None else {"seed": seed, "device": reading.device}
+        return Inputs(reading, sample_for, sources=named, like=like).read(layers, sampling).source
+    if labelled:
+        return Inputs(reading, labels=named, like=like).read(layers).labelled
+    return Inputs(reading, named[0], like=like).read(layers).target
 
-    if len(paths) > 1 or sample_for is not None:
-        item = reader.open_sources([Path(path) for path in paths])
-    else:
-        item = reader.open(Path(paths[0]), labelled)
-    if item.images and like is not None and not (reader.spec or reader.flags.model):
-        raise ValueError("`like` does not say which backbone made it; name that with model=")
-    if sample_for is not None and item.table is None:
-        target = Input("the target", sample_for.labels, sample_for)
-        found, _ = reader.sampled([item, target], bool(layers), seed, device=reader.flags.device)
-    else:
-        (found,) = reader.features([item], bool(layers))
-    found = aligned(found, shared_space(like=like)[1], f"`like` and {item.path}")
-    shared_space(**{"`like`": like, str(item.path): found})
-    return found
+
+class InputFeatures(NamedTuple):
+    """The `Features` of each input, or None. `labelled` joins all the rounds of labels."""
+
+    source: Any
+    target: Any
+    pile: Any
+    labelled: Any
+    test: Any
+
+
+class Inputs:
+    """A command's inputs. Making this describes them, which is quick; `read` then embeds them.
+
+    Args:
+        target: Taken as it is, with labels if it has them.
+        sources: Labelled. With several, a class is named `source/class`.
+        piles: Unlabelled, whatever folders or labels they have.
+        labels: Rounds of labels, which may name the pile's files. An image's last label counts.
+        test: Labelled, and may name the pile's files too.
+        like: Features or a fitted model, whose backbone, columns and leaf classes are followed.
+
+    Attributes:
+        source, target, pile, test: Each an `Input`, or None.
+        rounds: An `Input` for each of `labels`.
+    """
+
+    def __init__(
+        self,
+        flags: ReadingFlags,
+        target: Path | Features | None = None,
+        *,
+        sources: Sequence[Path] = (),
+        piles: Sequence[Path] = (),
+        labels: Sequence[Path] = (),
+        test: Path | None = None,
+        like: "Features | Classifier | None" = None,
+    ) -> None:
+        self.flags, self._like = flags, _followed(like)
+        self.source: Any = _open_sources(sources, flags) if sources else None
+        self.pile: Any = _open_pile(piles[0], flags) if piles else None
+        named = [_open_labels(path, flags, self.pile) for path in (*labels, test) if path]
+        if isinstance(target, Features):
+            named.insert(0, Input("the target", target.labels, target))
+        elif target is not None:
+            named.insert(0, open_path(target, flags))
+        if flags.classes == "leaf":
+            named = _with_one_name_for_each_leaf(named, self._like.classes)
+        self.target: Any = None if target is None else named.pop(0)
+        self.test: Any = named.pop() if test else None
+        self.rounds = named
+
+    def __iter__(self) -> Iterator[Input]:
+        given = self.source, self.target, self.pile, *self.rounds, self.test
+        return (item for item in given if item is not None)
+
+    def read(
+        self,
+        layers: bool | None = None,
+        sampling: Mapping[str, Any] | None = None,
+        backbone: Any = None,
+    ) -> InputFeatures:
+        """Features in one space. What can be checked is checked before any image is embedded.
+
+        Args:
+            layers: Keep early layers, if every input can have them. By default, as `like` does.
+            sampling: A `seed`, and options of `wass.select`. With these, a source of images alone
+                is sampled for the pile, or else for the target or the first round of labels.
+            backbone: Embeds the images in place of `self.backbone`, and gives the same features.
+        """
+        inputs = self._checked()
+        layers = self._like.layers if layers is None else layers
+        layers = layers and all(item.has_layers for item in inputs[:-1] if item)
+
+        def features(item: Input | None) -> Any:
+            if item is None or not item.images:
+                return item and item.table
+            network, skip_bad = backbone or self.backbone, self.flags.skip_bad
+            embedded = embed_images(item, network, skip_bad=skip_bad, layers=layers)
+            return Features.join([item.table, embedded]) if item.table else embedded
+
+        target, pile, *rounds, test = map(features, inputs[1:])
+        if sampling is None or self.source is None or self.source.table:
+            source = features(inputs[0])
+        else:
+            from wass.app.embedding.sampled import embed_sample
+
+            always = [label for part in rounds for label in part.labels.tolist()]
+            reading = pile or target or rounds[0], self.backbone, layers, self.flags.skip_bad
+            source = embed_sample(self.source, *reading, always=always, **sampling)
+        return InputFeatures(source, target, pile, latest_labels(rounds) if rounds else None, test)
+
+    @cached_property
+    def backbone(self) -> "Backbone":
+        """That of `like` or of the saved features, if there are any, and otherwise the flags'."""
+        from wass.app.embedding.backbone import Backbone
+
+        flags, spec = self.flags, self._saved_backbone
+        if spec is not None and not any(item.images for item in self):  # the flags are for images
+            return Backbone.restore(spec, self._like.weights, flags.device)
+        fast = flags.fast if spec is None else spec.fast
+        if flags.fast and not fast:
+            raise ValueError(
+                "the saved features or model are exact, and images must be embedded alike; "
+                "leave out --fast, or make them again with it"
+            )
+        framing = (flags.framing or "crop") if spec is None else spec.framing
+        if flags.framing not in (None, framing):
+            raise ValueError(
+                f"the saved features or model have the framing {framing!r}, and images must be "
+                f"embedded alike; leave out --framing {flags.framing}, or make them again with it"
+            )
+        if spec is not None and not (flags.model or flags.size or flags.weights):
+            return Backbone.restore(spec, self._like.weights, flags.device)
+        return Backbone.pretrained(
+            flags.model or DEFAULT_MODEL, flags.size, flags.device, flags.weights, fast, framing
+        )
+
+    @property
+    def _saved_backbone(self) -> BackboneSpec | None:
+        specs = [self._like.backbone, *(item.table.backbone for item in self if item.table)]
+        return next(filter(None, specs), None)
+
+    def _checked(self) -> list[Any]:
+        """The source, target, pile, rounds and test, with their columns in one order."""
+        given = [self.source, self.target, self.pile, *self.rounds, self.test]
+        inputs = _with_one_order(given, self._like)
+        tables = {str(item.path): item.table for item in inputs if item and item.table}
+        if any(item.images for item in self):
+            is_unknown = not (self._saved_backbone or self.flags.model)
+            if is_unknown and self._like.name:
+                raise ValueError(
+                    f"{self._like.name} comes from a feature table that does not say which "
+                    "backbone made it, so it cannot read images"
+                )
+            if is_unknown and tables:
+                raise ValueError(
+                    "the feature table does not say which backbone made it; to embed the images "
+                    "alike, name it with --model. If it only lists images, pass --columns path"
+                )
+            images = _Like(backbone=self.backbone.spec)
+            shared_space(**{self._like.name: self._like} | tables | {"the images": images})
+            _check_width(self.backbone, tables)
+        for item in self:  # only now, so that a refusal stays one line
+            if item.read_as:
+                _LOG.info(printable(f"Read {item.path} as {item.read_as}"))
+        return inputs
+
+
+class _Like(NamedTuple):
+    """What the inputs follow of earlier features, or of a fitted model."""
+
+    name: str = ""
+    backbone: BackboneSpec | None = None
+    columns: Sequence[str] | None = None
+    classes: Any = None
+    layers: bool = False
+    weights: Mapping[str, np.ndarray] | None = None
+
+
+def _followed(like: "Features | Classifier | None") -> _Like:
+    if like is None:
+        return _Like()
+    if isinstance(like, Features):
+        return _Like("`like`", like.backbone, like.columns, like.labels, bool(like.layers))
+    if not hasattr(like, "backbone_"):
+        raise ValueError(f"like must be Features or a fitted model, got {type(like).__name__}")
+    space = shared_space(like=like)
+    return _Like("the model", *space, like.classes_, like.layers_used_, like.backbone_state_)
+
+
+def _open_sources(paths: Sequence[Path], flags: ReadingFlags) -> Input:
+    if len(paths) == 1:
+        return open_path(paths[0], flags, labelled=True)
+    names, opened = source_names(paths), [open_path(path, flags, labelled=True) for path in paths]
+    return _joined(
+        [
+            replace(item, labels=in_collection(name, item.labels))
+            for name, item in zip(names, opened, strict=True)
+        ]
+    )
+
+
+def _joined(items: Sequence[Input]) -> Input:
+    """One input, in which the tables' rows come before the images."""
+    name = ", ".join(str(item.path) for item in items)
+    read_as = "; ".join(item.read_as for item in items)
+    items = sorted(_with_one_order(items), key=lambda item: item.table is None)
+    labels = np.concatenate([item.labels for item in items])
+    table = None
+    if tables := [item.table for item in items if item.table]:
+        table = Features.join(tables)
+        table = replace(table, labels=labels[: len(table)])
+    images = [image for item in items for image in item.images]
+    return Input(name, labels, table, images, read_as)
+
+
+def _open_pile(path: Path, flags: ReadingFlags) -> Input:
+    if path.is_dir() and (images := list_images(path)):
+        return Input(path, None, images=images, read_as=f"{len(images):,} unlabelled images")
+    item = open_path(path, flags)
+    return replace(item, labels=None, table=item.table and replace(item.table, labels=None))
+
+
+def _open_labels(path: Path, flags: ReadingFlags, pile: Input | None) -> Input:
+    """If it names only files that the pile has features for, the pile lends it their rows."""
+    named = None if pile is None else pile.listing().paths
+    files = [] if named is None else [Path(name) for name in named]
+    item = open_path(path, flags, labelled=True, pile=files)
+    if pile is None or pile.table is None or not item.images:
+        return item
+    row_of = {file.resolve(): row for row, file in enumerate(files)}
+    rows = [row_of.get(image.resolve()) for image in item.images]
+    if None in rows:
+        return item
+    table = replace(pile.table[rows], labels=item.labels, skipped=(), chosen=item.chosen)
+    return replace(item, table=table, images=())
+
+
+def _with_one_name_for_each_leaf(items: Sequence[Input], classes: Any) -> list[Input]:
+    """A leaf class keeps the name that it has among `classes`, or in an earlier folder."""
+    known, renamed = set() if classes is None else set(map(str, classes)), []
+    for item in items:
+        if item.labels is not None and Path(item.path).is_dir():
+            moved = nested_otherwise(item.labels.tolist(), known)
+            for name, earlier in moved.items():
+                warnings.warn(
+                    f"the class {name} of {item.path} is taken to be {earlier}", stacklevel=2
+                )
+            labels = [moved.get(label, label) for label in item.labels.tolist()]
+            known.update(labels)
+            item = replace(item, labels=np.array(labels))
+        renamed.append(item)
+    return renamed
 
 
 @dataclass
@@ -199,7 +422,8 @@ class Reader:
                 "alike, name it with --model. If it only lists images, pass --columns path"
             )
         else:
-            _check_backbone(self.backbone, tables)
+            shared_space(**tables, **{"the images": _Like(backbone=self.backbone.spec)})
+            _check_width(self.backbone, tables)
         while self._unsaid:  # only now, so that a refusal stays one line
             _LOG.info(printable(self._unsaid.pop(0)))
         return inputs
@@ -234,27 +458,25 @@ class Reader:
         )
 
 
-def _check_backbone(backbone: "Backbone", tables: Mapping[str, Features]) -> None:
-    """Images will give features like the tables'."""
-    shared_space(**tables, **{"the images": Features(np.empty(0), backbone=backbone.spec)})
+def _check_width(backbone: "Backbone", tables: Mapping[str, Features]) -> None:
+    """Of tables that do not say which backbone made them, only the width can be checked."""
     if tables and not any(table.backbone for table in tables.values()):
         example = backbone(backbone.preprocess(np.zeros((32, 32), np.uint8))[None])
         check_widths(**{name: t.features for name, t in tables.items()}, **{"the images": example})
 
 
-def _with_one_order(inputs: Sequence[Input]) -> list[Input]:
+def _with_one_order(inputs: Sequence[Any], like: _Like | None = None) -> list[Any]:
     """The inputs with their tables' columns in one order, and checked to share a space."""
-    ordered = list(inputs)
-    named = [
-        (item.path, item.table.columns) for item in inputs if item.table and item.table.columns
-    ]
-    for place, item in enumerate(inputs):
-        if named and item.table:
-            path, columns = named[0]
-            table = aligned(item.table, columns, f"{path} and {item.path}")
-            ordered[place] = replace(item, table=table)
-    tables = {str(item.path): item.table for item in ordered if item.table}
-    shared_space(**tables)
+    like, ordered, tables = like or _Like(), [], {}
+    first, columns = like.name, like.columns
+    for item in inputs:
+        if item and item.table:
+            if not columns:
+                first, columns = item.path, item.table.columns
+            item = replace(item, table=aligned(item.table, columns, f"{first} and {item.path}"))
+            tables[str(item.path)] = item.table
+        ordered.append(item)
+    shared_space(**{like.name: like} | tables)
     check_widths(**{name: table.features for name, table in tables.items()})
     return ordered
 

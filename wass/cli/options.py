@@ -10,6 +10,10 @@ from typer import Argument, Option
 
 from wass.app.io.flags import ReadingFlags
 
+# The groups of a command's help. The few flags that a user needs first are in none.
+METHOD, RESOURCES, OUTPUT = "The method", "Time and memory", "More output"
+READING = "Reading the inputs"
+
 Source = Annotated[Path, Argument(help="The labelled source: an image folder or a feature table.")]
 Sources = Annotated[
     list[Path],
@@ -19,14 +23,26 @@ Sources = Annotated[
 ]
 Target = Annotated[Path, Argument(help="The target, in any of the same forms.")]
 Report = Annotated[Path | None, Option(help="Write a self-contained HTML report here.")]
+
+
+def flag(help: str, group: str | None = None, *names: str, **settings: Any) -> Any:
+    """A typer option, which the help lists under `group`."""
+    return Option(*names, help=help, rich_help_panel=group, **settings)
+
+
+_LABELS = "More labelled images. Repeat the flag for each round; an image's last label counts."
+_SAMPLE = "Of a large source, embed only the images that are needed."
+Labels = Annotated[list[Path] | None, flag(_LABELS)]
+Test = Annotated[Path | None, flag("Labelled images to judge on.")]
+Metric = Annotated[str | None, flag("For the selector wass: euclidean or cosine.", METHOD)]
+MaxWeight = Annotated[float | None, flag("For the selector wass: a cap on any weight.", METHOD)]
+Seed = Annotated[int, flag("The seed of every random draw.", METHOD, min=0)]
+Sample = Annotated[bool, flag(_SAMPLE, RESOURCES)]
+MemoryLimit = Annotated[str, flag("The most working memory that selection may use.", RESOURCES)]
+Json = Annotated[bool, flag("Print JSON.", OUTPUT, "--json")]
 Resamples = Annotated[
-    int,
-    Option(
-        min=2, help="How many times to resample the target, for the report's bootstrap intervals."
-    ),
+    int, flag("How many resamples of the target give the report's intervals.", OUTPUT, min=2)
 ]
-Seed = Annotated[int, Option(min=0, help="The seed of every random draw.")]
-MemoryLimit = Annotated[str, Option(help="The most working memory that selection may use.")]
 Command = Callable[..., None]
 
 
@@ -38,7 +54,7 @@ def with_reading_flags(without: tuple[str, ...] = ()) -> Callable[[Command], Com
     def decorate(command: Command) -> Command:
         @wraps(command)
         def gathering(**given: Any) -> None:
-            flags = ReadingFlags(**{flag.name: given.pop(flag.name) for flag in shared})
+            flags = ReadingFlags(**{one.name: given.pop(one.name) for one in shared})
             command(flags, **given)
 
         parameters = [*signature(command).parameters.values(), *shared][1:]
@@ -51,5 +67,5 @@ def with_reading_flags(without: tuple[str, ...] = ()) -> Callable[[Command], Com
 
 def _as_flag(field: Parameter) -> Parameter:
     kind, text = get_args(field.annotation)
-    flag = Option(f"--{field.name.replace('_', '-')}", help=text)
-    return field.replace(annotation=Annotated[kind, flag])
+    name = f"--{field.name.replace('_', '-')}"
+    return field.replace(annotation=Annotated[kind, flag(text, READING, name)])
