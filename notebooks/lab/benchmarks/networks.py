@@ -17,7 +17,7 @@ from PIL import Image
 from notebooks.lab.benchmarks.measure import timed_in_turn
 from wass.app.embedding.backbone import Backbone
 from wass.app.embedding.extract import extract
-from wass.data import Picture
+from wass.app.io.images import Picture
 
 # On a processor, larger batches fall out of its cache and only get slower.
 BATCH_SIZES = {"cpu": (2, 4, 8), "cuda": (32, 128, 256)}
