@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import wass
-from wass.app.labelling.counts import limits
+from wass.pile.counts import limits
 
 NAMES = np.array(list("abcdefghij"))
 

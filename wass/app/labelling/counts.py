@@ -4,7 +4,6 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
-from scipy import signal, stats
 
 from wass.app.labelling.check_sample import labels_by_row
 from wass.app.labelling.sorting import as_pile, best_guesses
@@ -12,10 +11,7 @@ from wass.app.models.estimator import Classifier
 from wass.base.checks import warn_of_spellings
 from wass.base.labels import text_labels
 from wass.base.text import for_notebook, printable
-
-_LIMITS = (0.05, 0.95)
-_NEUTRAL = 1 / 3  # Kerman's beta prior, whose posterior median is about the observed share
-_PRIOR_IMAGES = 2  # so that one checked image cannot move a whole predicted class
+from wass.pile.counts import estimate_counts
 
 
 @dataclass(frozen=True, repr=False)
@@ -117,54 +113,8 @@ def count(model: Classifier, pile: Any, check: Any = None) -> Counts:
     labels = text_labels(list(labelled.values())).tolist()
     classes += sorted(set(labels).difference(classes))
     warn_of_spellings(classes)
-    confusion = np.zeros((len(classes), len(classes)), int)
-    np.add.at(confusion, (guesses[list(labelled)], [classes.index(name) for name in labels]), 1)
+    codes = np.array([classes.index(name) for name in labels])
+    found = estimate_counts(guesses, np.array(list(labelled)), codes, len(classes))
     predicted = np.bincount(guesses, minlength=len(classes))
-    counts = corrected(predicted, confusion)
-    *intervals, unmet = limits(np.pad(predicted, (0, 1)), np.pad(confusion, (0, 1)))
-    intervals = [
-        [min(low, n), max(high, n)] for (low, high), n in zip(intervals, counts, strict=True)
-    ]
-    agreed = int(confusion.trace())
-    return Counts(
-        classes, predicted.tolist(), counts, unfamiliar, intervals, unmet[1], len(labels), agreed
-    )
-
-
-def corrected(predicted: np.ndarray, confusion: np.ndarray) -> list[int]:
-    """Share out each predicted class's unchecked images as its checked ones turned out.
-
-    `confusion` counts the checked images, with a row for each prediction and a column for each
-    label. Each row is shrunk towards the accuracy of the whole check.
-    """
-    accuracy = (confusion.trace() + 0.5) / (confusion.sum() + 1)
-    prior = np.where(np.eye(len(predicted)), accuracy, (1 - accuracy) / (len(predicted) - 1))
-    checked = confusion.sum(axis=1)
-    shares = (confusion + _PRIOR_IMAGES * prior) / (checked + _PRIOR_IMAGES)[:, None]
-    expected = (predicted - checked) @ shares
-    whole = np.floor(expected).astype(int)
-    largest_remainders = np.argsort(whole - expected, kind="stable")
-    whole[largest_remainders[: round(expected.sum()) - whole.sum()]] += 1
-    return (confusion.sum(axis=0) + whole).tolist()
-
-
-def limits(predicted: np.ndarray, confusion: np.ndarray) -> list[list[int]]:
-    """A class's images are those predicted as it, or as anything else: two strata of the pile."""
-
-    def chances(size: int, checked: int, found: int) -> np.ndarray:
-        """Of each number of the class's images among a stratum's unchecked ones."""
-        shape = found + _NEUTRAL, checked - found + _NEUTRAL
-        return stats.betabinom.pmf(np.arange(size - checked + 1), size - checked, *shape)
-
-    found = []
-    for code, size in enumerate(predicted):
-        checked, seen, right = (
-            confusion[code].sum(),
-            confusion[:, code].sum(),
-            confusion[code, code],
-        )
-        inside = chances(size, checked, right)
-        outside = chances(predicted.sum() - size, confusion.sum() - checked, seen - right)
-        at_most = signal.fftconvolve(inside, outside).cumsum()
-        found.append((seen + np.searchsorted(at_most, _LIMITS)).tolist())
-    return found
+    counts, intervals = found.counts.tolist(), found.intervals.tolist()
+    return Counts(classes, predicted.tolist(), counts, unfamiliar, intervals, *found[2:])
