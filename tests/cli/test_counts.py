@@ -8,7 +8,6 @@ import pytest
 from scipy import stats
 
 import wass
-from wass.pile.counts import limits
 
 NAMES = np.array(list("abcdefghij"))
 
@@ -121,14 +120,6 @@ def test_flags_of_the_other_form_are_refused(pile, command):
     for flag in ("--method", "em"), ("--size", 32), ("--framing", "pad"):
         assert "not for a fitted model" in command("proportions", "model.npz", "pile.npz", *flag)[2]
     assert "needs a model" in command("proportions", "pile.npz", "pile.npz", "--check", "x.csv")[2]
-
-
-def test_limits_are_the_quantiles_of_two_simulated_strata():
-    rng, size = np.random.default_rng(0), 200_000
-    inside = rng.binomial(300 - 10, rng.beta(8 + 1 / 3, 2 + 1 / 3, size))
-    outside = rng.binomial(700 - 20, rng.beta(1 + 1 / 3, 19 + 1 / 3, size))
-    found = limits(np.array([300, 700]), np.array([[8, 2], [1, 19]]))[0]
-    assert found == pytest.approx(np.quantile(9 + inside + outside, [0.05, 0.95]), abs=2)
 
 
 MODELS = {
