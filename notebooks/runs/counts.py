@@ -16,7 +16,7 @@
 
 # %% tags=["parameters"]
 dataset = "notebooks.lab.archive:six_collections"
-backbone = {"model": "resnet18.a1_in1k", "size": 128, "layers": True}
+backbone = {"model": "resnet18.a1_in1k", "size": 128, "framing": "crop", "layers": True}
 stage = "development"  # or "held-out". Try changes to the estimator on this one only
 collection: str | None = None  # run only the tasks of one collection
 labels: int = 20
@@ -36,7 +36,7 @@ from scipy import stats
 
 import wass
 from notebooks.lab.archive import UNSEEN, Archive
-from wass.data import data_dir
+from wass.base.paths import data_dir
 from wass.experiments import open_corpus, write_table
 from wass.pile.medoids import choose
 
