@@ -46,7 +46,7 @@ def predict(
     from wass.app.labelling import sorting
     from wass.app.labelling.suggestions import check_sheet
     from wass.app.models.estimator import CANNOT_MARK
-    from wass.app.reading import Reader
+    from wass.app.reading import Inputs
     from wass.base.labels import text_labels
 
     check_outputs([model_file, images], [out, review])
@@ -55,9 +55,11 @@ def predict(
     classifier = open_model(model_file)
     if mark and not classifier.marks:
         raise ValueError(f"{model_file} {CANNOT_MARK}")
-    reader = Reader(flags)
-    reader.follow(classifier)
-    opened = reader.open_pile(images) if sort or review else reader.open(images)
+    if sort or review:
+        inputs = Inputs(flags, piles=[images], like=classifier)
+    else:  # with its labels, if it has them
+        inputs = Inputs(flags, images, like=classifier)
+    (opened,) = inputs
     if sort:
         sorting.check_sorting(opened.listing(), sort, images)
         if any(sort.resolve() == path.resolve() for path in (out, review) if path):
@@ -66,7 +68,8 @@ def predict(
         check_sheet(review)
         if opened.listing().paths is None:
             raise ValueError(f"a sheet names images, so {images} needs a column 'path'")
-    data = features_for(classifier, model_file, reader, opened)
+    found = inputs.read()
+    data = found.pile or found.target
 
     if sort:  # first, as the other outputs may be inside the folder, which must be empty
         sorting.sort(classifier, data, sort, link)

@@ -7,7 +7,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 from wass.cli import options as o
-from wass.cli import task as t
 from wass.cli.output import check_outputs, say
 
 _SHEET = Path("todo.csv")
@@ -22,44 +21,36 @@ def suggest(
     paths: Annotated[list[Path], Argument(metavar="[SOURCE]... PILE", help=_PATHS)],
     count: Annotated[int, Option("--count", "-n", min=1, help="How many images.")] = 20,
     out: Annotated[Path, Option("--out", "-o", help=_OUT)] = _SHEET,
-    labels: t.Labels = None,
+    labels: o.Labels = None,
     check: Annotated[bool, Option("--check", help=_CHECK)] = False,
-    sample: t.Sample = True,
+    sample: o.Sample = True,
     seed: o.Seed = 0,
 ) -> None:
     """Choose the images of an unlabelled pile that are most worth labelling."""
     from wass.app.labelling import suggestions
-    from wass.app.reading import Reader
+    from wass.app.reading import Inputs
     from wass.base.features import Features
 
     check_outputs([*paths, *(labels or ()), flags.weights], [out])
     suggestions.check_sheet(out)
     *sources, pile_path = paths
-    reader = Reader(flags)
-    pile = reader.open_pile(pile_path)
-    if pile.table and pile.table.paths is None:
+    inputs = Inputs(flags, sources=[] if check else sources, piles=[pile_path], labels=labels or ())
+    if inputs.pile.listing().paths is None:
         raise ValueError(
             f"a sheet names images, so {pile_path} needs a column 'path' (in an NPZ file, an "
             "array 'paths'). In Python, wass.suggest gives row numbers without one"
         )
-    sheets = [reader.open_labels(path, pile) for path in labels or ()]
     if check:
-        found = {"pile": pile.listing()}
-        if sheets:
-            found["target"] = Features.join([sheet.listing() for sheet in sheets])
+        source, pile = None, inputs.pile.listing()
+        labelled = Features.join([sheet.listing() for sheet in inputs.rounds]) if labels else None
     else:
-        inputs = {"source": reader.open_sources(sources)} if sources else {}
-        inputs["pile"] = pile
-        is_sampled = sample and sources and inputs["source"].table is None
-        sampling = {"seed": seed, "device": flags.device} if is_sampled else None
-        found = t.embed_inputs(reader, inputs, sheets, layers=True, sampling=sampling)
-    chosen = suggestions.suggest(
-        found["pile"], count, found.get("source"), found.get("target"), check=check, seed=seed
-    )
+        sampling = {"seed": seed, "device": flags.device} if sample else None
+        source, _, pile, labelled, _ = inputs.read(layers=True, sampling=sampling)
+    chosen = suggestions.suggest(pile, count, source, labelled, check=check, seed=seed)
     chosen.save(out)
 
     how = "Drew at random" if check else "Chose"
-    say(f"{how} {len(chosen.rows):,} of the pile's {len(found['pile']):,} images, in {out}")
+    say(f"{how} {len(chosen.rows):,} of the pile's {len(pile):,} images, in {out}")
     sheet = out.with_suffix(".csv")
     if out.suffix.lower() == ".html":
         sheet = Path(sheet.name)

@@ -4,13 +4,14 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from wass.app.labelling.check_sample import labels_by_row
 from wass.app.labelling.sorting import as_pile, best_guesses
 from wass.app.models.estimator import Classifier
 from wass.base.checks import warn_of_spellings
+from wass.base.display import for_notebook, for_terminal
 from wass.base.labels import text_labels
-from wass.base.text import for_notebook, printable
 from wass.pile.counts import estimate_counts
 
 
@@ -44,27 +45,21 @@ class Counts:
         return asdict(self) | {"proportions": shares, "notes": self._notes()}
 
     def __repr__(self) -> str:
-        lines = [
-            "".join(f"{cell:>17}" for cell in numbers) + f"  {name}"
-            for name, *numbers in self._table()
-        ]
-        return "\n".join(map(printable, [*lines, *self._notes()]))
+        return "\n".join([*for_terminal(self._table()), *self._notes()])
 
     def _repr_html_(self) -> str:
         return for_notebook(self._notes(), self._table())
 
-    def _table(self) -> list[tuple[str, ...]]:
+    def _table(self) -> pd.DataFrame:
         columns = {
-            "class": self.classes,
             "count": [f"{count:,}" for count in self.counts],
             "share": [f"{count / sum(self.counts):.1%}" for count in self.counts],
         }
         if self.intervals:
             columns["90% interval"] = [f"{low:,} to {high:,}" for low, high in self.intervals]
             columns["predicted"] = [f"{count:,}" for count in self.predicted]
-        rows = list(zip(*columns.values(), strict=True))
-        largest_first = np.argsort(np.negative(self.counts), kind="stable")
-        return [tuple(columns), *(rows[place] for place in largest_first)]
+        table = pd.DataFrame(columns, pd.Index(self.classes, name="class"))
+        return table.iloc[np.argsort(np.negative(self.counts), kind="stable")]
 
     def _notes(self) -> list[str]:
         if self.checked:

@@ -15,8 +15,9 @@ from wass.app.io.image_inputs import is_image_input
 from wass.app.io.tables import records
 from wass.app.report import matching, page
 from wass.base.checks import as_finite_matrix, check_count
+from wass.base.display import for_notebook
 from wass.base.features import Features
-from wass.base.text import as_text, as_unicode, for_notebook, printable
+from wass.base.text import as_text, as_unicode, printable
 
 _LARGE = 320  # pixels: a picture to label
 _BESIDE = 5  # pictures of those that it stands for
