@@ -9,9 +9,18 @@ import torch
 from sklearn.metrics import balanced_accuracy_score
 from torch import nn
 
+from wass import select
 from wass.data import SIDE, Sample
 from wass.experiments import check_arguments
 from wass.shift import ShiftClassifier
+from wass.shift.methods import Reweighting, Snapshot
+
+
+def by_wass(snapshot: Snapshot, rng: np.random.Generator) -> np.ndarray:
+    """WaSS-WD's shares: the weights that WaSS gives the classes, for 1,000 target embeddings."""
+    sample = rng.permutation(snapshot.target)[:1000]
+    return select(snapshot.source, snapshot.codes, sample, tol=1e-4, device="cpu").weights
+
 
 METHODS: dict[str, dict[str, Any]] = {
     "Source": {"method": "source"},
@@ -23,7 +32,7 @@ METHODS: dict[str, dict[str, Any]] = {
     "batch norm only": {"method": "jan", "strength": 0},  # the target passes through, and no more
     "JAN": {"method": "jan"},
     "OTDA": {"method": "otda"},
-    "WaSS-WD": {"method": "wass"},
+    "WaSS-WD": {"method": Reweighting(by_wass, averaged=True)},
 }
 IMAGE_SIDES = {"digits": SIDE, "small digits": SIDE // 2}  # of the networks that take pixels
 

@@ -6,16 +6,11 @@ import numpy as np
 from scipy.stats import zscore
 from sklearn.preprocessing import minmax_scale
 
+from notebooks.lab.pu_kernels import kernel_scores
 from wass.data import Sample
-from wass.partial import (
-    descents,
-    fullest,
-    highest,
-    kernel_scores,
-    lowest,
-    positive_count,
-    predict_positive,
-)
+from wass.partial.gromov import descents, lowest
+from wass.partial.predict import positive_count, predict_positive
+from wass.partial.wasserstein import fullest, highest
 
 
 class Draw(NamedTuple):

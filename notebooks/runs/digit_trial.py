@@ -53,7 +53,8 @@ from torch.nn.functional import cross_entropy, interpolate, pad
 from notebooks.lab import adaptation
 from wass.data import SETTINGS, draw_shifted
 from wass.experiments import check_names, open_corpus, remembered, write_table
-from wass.shift import Batch, Dann, Network, Reweighted, SourceOnly, Wasserstein
+from wass.shift.methods import Batch, Dann, Reweighted, SourceOnly, Wasserstein
+from wass.shift.training import Network
 
 # %% [markdown]
 # ## The methods

@@ -30,7 +30,8 @@ from itertools import product
 import numpy as np
 
 from wass.experiments import check_names, open_corpus, remembered, write_table
-from wass.partial import estimate_prior, predict_positive, within_reach
+from wass.partial import estimate_prior, predict_positive
+from wass.partial.predict import within_reach
 
 # %% tags=["checks"]
 check_names(choices, ["random", "typical"], "choice")

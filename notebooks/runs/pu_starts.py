@@ -36,7 +36,9 @@ from sklearn.preprocessing import minmax_scale
 
 from notebooks.lab.positives import draw, judged, singular_vectors
 from wass.experiments import open_corpus, remembered, write_table
-from wass.partial import descend, distances, fullest, mismatch, partial_plan, positive_count, starts
+from wass.partial.gromov import descend, distances, mismatch, starts
+from wass.partial.predict import positive_count
+from wass.partial.wasserstein import fullest, partial_plan
 
 # %% [markdown]
 # ## Four scalings

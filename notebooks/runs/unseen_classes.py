@@ -28,7 +28,8 @@ from sklearn.preprocessing import normalize
 
 from notebooks.lab.positives import judged
 from wass.experiments import open_corpus, remembered, write_table
-from wass.partial import highest, positive_count, predict_positive
+from wass.partial.predict import positive_count, predict_positive
+from wass.partial.wasserstein import highest
 
 # %% [markdown]
 # ## The methods

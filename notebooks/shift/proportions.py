@@ -38,7 +38,8 @@ from notebooks.lab.sources import Results
 from notebooks.lab.statistics import by_unit, half_width
 from notebooks.lab.style import BLUE, GREY, RED
 from wass.data import SAMPLE, draw_shifted, load_dataset
-from wass.shift import MOST_DOUBT, ShiftClassifier
+from wass.shift import ShiftClassifier
+from wass.shift.auto import MOST_DOUBT
 
 # %%
 images, rng = load_dataset(SAMPLE), np.random.default_rng(0)

@@ -22,7 +22,7 @@ def test_every_method_finds_real_trousers(method, trousers):
     mask = predict_positive(*trousers[:2], 0.25, method)
     assert mask.dtype == bool and mask.shape == (60,)
     assert mask[trousers.truth].mean() > 0.6 and mask[~trousers.truth].mean() < 0.15
-    assert method == "pu" or mask.sum() == 15
+    assert mask.sum() == 15
 
 
 def test_only_gromov_sees_through_a_change_of_space(trousers):
@@ -37,12 +37,6 @@ def test_the_starts_find_a_shape_that_the_wasserstein_start_misses():
     decoys = [rng.normal(size=(10, 2)) * 0.2 + [30 * k, 0] for k in range(9)]
     mask = predict_positive(circle, np.vstack([*decoys, circle + [0, 50]]), 0.1, "gromov")
     assert np.flatnonzero(mask).tolist() == list(range(90, 100))
-
-
-def test_pu_abstains_where_pusb_must_still_fill_its_share():
-    positives, unlabelled = np.random.default_rng(0).normal(size=(2, 40, 2))
-    assert predict_positive(positives, unlabelled, 0.1, "pu").sum() == 0
-    assert predict_positive(positives, unlabelled, 0.1, "pusb").sum() == 4
 
 
 def test_ties_do_not_follow_the_order_of_the_rows():
@@ -95,14 +89,9 @@ def test_only_the_oracle_depends_on_the_truth(trousers, monkeypatch):
         ({"method": "gw"}, "one of wasserstein.*'gw'"),
         ({"method": "gromov", "positives": [[1.0]]}, "needs two or more"),
         (
-            {"method": "pusb", "positives": 255 * np.eye(6), "unlabelled": 255 * np.eye(6)},
-            "361 apart",
-        ),
-        (
             {"method": "gromov", "positives": np.ones((400, 1)), "unlabelled": np.ones((4000, 1))},
             "at most 1,000,000 pairs.* 400 by 4,000",
         ),
-        ({"method": "pu"}, "need 5 positive"),
     ],
 )
 def test_bad_input_names_its_cause(changes, message):
@@ -152,7 +141,7 @@ def test_the_simplex_cap_is_an_error(ring, monkeypatch):
 
 
 @pytest.mark.parametrize("scalar", [torch.tensor, np.array])
-@pytest.mark.parametrize("method", ["wasserstein", "pusb"])
+@pytest.mark.parametrize("method", METHODS)
 def test_scalars_of_numpy_and_torch_are_options(ring, method, scalar):
     mask = predict_positive(*ring, scalar(0.25), method, random_state=scalar(3))
     np.testing.assert_array_equal(mask, predict_positive(*ring, 0.25, method, random_state=3))

@@ -15,17 +15,9 @@ def test_the_mask_is_the_top_of_the_scores(method):
     pool = np.vstack([rng.normal(size=(20, 2)) * 0.2, rng.normal(size=(20, 2)) * 3 + 8])
     truth = np.arange(40) < 20
     scores, mask = rank_positive(positives, pool, 0.3, method)
-    assert truth[mask].all() and (mask.sum() == 12 or method == "pu")  # which sets its own cut
+    assert truth[mask].all() and mask.sum() == 12
     assert 0 < scores[~mask].max() < scores[mask].min() <= 1
-    if method in ("wasserstein", "gromov"):  # the prior is too low, which misleads the kernels
-        assert roc_auc_score(truth[~mask], scores[~mask]) > 0.9
-
-
-@pytest.mark.parametrize(("method", "marked"), [("pu", [0, 2, 3]), ("pusb", [0, 3])])
-def test_the_kernel_methods_rank_by_their_logits(method, marked, monkeypatch):
-    monkeypatch.setattr("wass.partial.predict.kernel_scores", lambda _, rows, *__: rows[:, 0])
-    scores, mask = rank_positive([[0], [1]], [[2], [-3], [1], [5], [-1]], 0.4, method)
-    assert scores.tolist() == [0.8, 0.2, 0.6, 1, 0.4] and np.flatnonzero(mask).tolist() == marked
+    assert roc_auc_score(truth[~mask], scores[~mask]) > 0.9
 
 
 def test_a_row_that_transport_chose_outranks_a_nearer_one_that_it_left():

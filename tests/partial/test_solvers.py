@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog
 from scipy.spatial.distance import cdist
 
-from wass.partial import gromov, kernels
+from wass.partial import gromov
 from wass.partial.wasserstein import grouped_plan, masses, partial_plan, screened_plan
 
 seeds = st.integers(0, 2**32)
@@ -105,11 +105,3 @@ def test_cluster_starts_are_equal_groups_topped_up_with_neighbours(least):
     groups = list(gromov.equal_groups(rows, least, rng))
     assert sorted(sorted(group[:5]) for group in groups) == np.arange(50).reshape(10, 5).tolist()
     assert all(len(group) == max(5, least) and np.ptp(rows[group]) < 21 for group in groups)
-
-
-def test_the_kernel_fit_reaches_the_known_optimum():
-    # With a constant alone, the unbiased risk is least where the model's probability is the prior.
-    theta = kernels.fit(np.zeros(1), np.array([0.2]), np.ones((7, 1)), 0)
-    assert theta[0] == pytest.approx(np.log(0.2 / 0.8), abs=1e-3)
-    shrunk = kernels.fit(np.zeros(1), np.array([0.2]), np.ones((7, 1)), 0.5)[0]
-    assert 1 / (1 + np.exp(-shrunk)) - 0.2 + shrunk == pytest.approx(0, abs=1e-4)

@@ -42,7 +42,7 @@ def test_every_method_keeps_the_contract_on_real_images(method, sample, device):
     assert model.classes_.tolist() == sorted(names)
     assert model.score(0.9 * target, names[truth]) > 0.85
     np.testing.assert_allclose(probabilities.sum(axis=1), 1)
-    assert (model.proportions_ is not None) == (method in methods.ESTIMATORS)
+    assert (model.proportions_ is not None) == (method in methods.REWEIGHTINGS)
     copies = [pickle.loads(pickle.dumps(model))]
     if device == "cpu":
         copies.append(clone(model).fit(torch.tensor(source), names[codes], 0.9 * target))
@@ -190,12 +190,6 @@ def test_rows_may_be_a_list_of_tensors_that_need_gradients(toy):
     rows = list(torch.tensor(toy[0][0], requires_grad=True))
     listed = (rows, list(torch.tensor(toy[0][1]))), toy[1]
     np.testing.assert_array_equal(fitted(listed), fitted(toy))
-
-
-def test_a_warning_names_the_class_by_its_label(toy):
-    labels = ["rare"] + ["common"] * (len(toy[0][0]) - 1)
-    with pytest.warns(UserWarning, match="class rare"):
-        fitted(((toy[0][0], labels), toy[1]), "wass")
 
 
 def test_cross_validation_cannot_slice_a_target(toy):

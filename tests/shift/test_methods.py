@@ -7,8 +7,9 @@ from scipy.spatial.distance import cdist
 from torch import nn
 from torch.nn.functional import cross_entropy
 
+from notebooks.lab.adaptation import METHODS
 from wass.shift import otda
-from wass.shift.methods import ESTIMATORS, Batch, Dann, Jan, Reweighted, Snapshot, Wasserstein
+from wass.shift.methods import Batch, Dann, Jan, Reweighted, Snapshot, Wasserstein
 
 CODES = torch.tensor([0, 0, 0, 1, 1, 2])
 
@@ -27,7 +28,8 @@ def linear(slope):
 
 
 def reweighted(shares, name="mars-c", weighted_loss=True):
-    method = Reweighted(linear(1.0), 0.5, ESTIMATORS[name], CODES.numpy(), weighted_loss)
+    estimator = METHODS["WaSS-WD"]["method"] if name == "wass" else name
+    method = Reweighted(linear(1.0), 0.5, estimator, CODES.numpy(), weighted_loss)
     method.shares = torch.tensor(shares)
     return method
 

@@ -77,7 +77,7 @@ def test_a_class_between_two_others_in_one_column_is_found():
 def test_a_refit_by_another_method_forgets_the_probe():
     model = ShiftClassifier("auto", epochs=1, device="cpu").fit(*SOURCE, SOURCE[0])
     model.set_params(method="source").fit(*SOURCE)
-    assert model.intervals_ is None and model._linear is None
+    assert model.intervals_ is None and model._probe is None
 
 
 def test_bad_input_names_its_cause():

@@ -33,7 +33,7 @@ _ESTIMATORS = (
     "[default: auto]"
 )
 _METHODS = (
-    "How to adapt: auto, mars-c, mars-g, iw-wd, wass, dann, jan, wd or otda. "
+    "How to adapt: auto, mars-c, mars-g, iw-wd, dann, jan, wd or otda. "
     "The method source does not adapt."
 )
 _STRENGTH = "How hard training tries to make the source and the target look alike."

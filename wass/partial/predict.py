@@ -9,12 +9,11 @@ from scipy.stats import rankdata
 
 from wass.base.checks import as_finite_matrix, check_choice, check_widths, plain, shared_space
 from wass.partial.gromov import check_sizes, descents, distortions, lowest
-from wass.partial.kernels import kernel_scores
 from wass.partial.prior import Prior, check_enough, estimate_prior
-from wass.partial.wasserstein import fullest, highest, transported_rows
+from wass.partial.wasserstein import fullest, transported_rows
 from wass.selection.ranges import LONE, check_range, rescaled
 
-METHODS = ("wasserstein", "gromov", "pu", "pusb")
+METHODS = ("wasserstein", "gromov")
 
 
 class Ranking(namedtuple("Ranking", "scores mask")):
@@ -45,13 +44,11 @@ def predict_positive(
             past that it is entropic, and takes time in proportion to m.
             The second matches their shape and not their place, so it cannot tell apart
             clusters of one shape; it keeps the lowest objective of up to twelve starts, and
-            refuses sets past those sizes. ``"pu"`` and
-            ``"pusb"`` fit Gaussian kernels of widths from 0.01 to 20, and refuse features on a
-            scale that none of them suits.
-        random_state: Seeds the starts, the kernels' centres and the breaking of ties.
+            refuses sets past those sizes.
+        random_state: Seeds the starts and the breaking of ties.
 
     Returns:
-        A boolean mask of the unlabelled rows. Exactly ⌊prior·m⌋ are true, except with ``"pu"``.
+        A boolean mask of the unlabelled rows. Exactly ⌊prior·m⌋ are true.
 
     Example:
         >>> predict_positive([[0.0], [1.0]], [[9.0], [0.4], [7.0], [0.9]], prior=0.5).tolist()
@@ -72,9 +69,8 @@ def rank_positive(
 
     A score is the row's rank divided by m, so the best is 1; tied rows share their mean rank. It is
     no probability. Every row of the mask outranks every other. On each side of that cut,
-    ``"wasserstein"`` orders the rows by their distance to the nearest positive, ``"gromov"`` by how
-    little the best pairing with a positive would distort its plan, and ``"pu"`` and ``"pusb"`` by
-    their kernel model's output.
+    ``"wasserstein"`` orders the rows by their distance to the nearest positive, and ``"gromov"`` by
+    how little the best pairing with a positive would distort its plan.
 
     Returns:
         A named tuple of ``scores`` and ``mask``. With ``prior="auto"``, its attribute ``estimate``
@@ -95,14 +91,13 @@ def rank_positive(
     if _is_auto(prior):
         estimate = estimate_prior(positives, unlabelled, random_state=random_state)
         prior = within_reach(estimate.share, len(unlabelled))
-    if method != "gromov":
+    if method == "wasserstein":
         check_widths(positives=positives, unlabelled=unlabelled)
         check_range(positives=positives, unlabelled=unlabelled)
     else:
         check_range(positives=positives, lone=LONE)
         check_range(unlabelled=unlabelled, lone=LONE)
-    if method in ("wasserstein", "gromov"):
-        positives, unlabelled = rescaled(positives, unlabelled)
+    positives, unlabelled = rescaled(positives, unlabelled)
     count = positive_count(prior, len(unlabelled))
 
     # Shuffled, so that ties do not follow the order of the rows, which may follow their labels.
@@ -112,12 +107,9 @@ def rank_positive(
     if method == "wasserstein":
         nearest, mask = transported_rows(positives, unlabelled, count, rng)
         scores = -nearest
-    elif method == "gromov":
+    else:
         plan = lowest(descents(positives, unlabelled, count, rng))
         scores, mask = -distortions(positives, unlabelled, plan).min(axis=0), fullest(plan, count)
-    else:
-        scores = kernel_scores(positives, unlabelled, float(prior), rng)
-        mask = scores > 0 if method == "pu" else highest(scores, count)
     lead = np.where(mask, len(mask), 0)  # puts every marked row above every other
     ranks, restored = rankdata(rankdata(scores) + lead), order.argsort()
     ranking = Ranking(ranks[restored] / len(mask), mask[restored])

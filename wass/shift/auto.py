@@ -1,7 +1,6 @@
 """`method="auto"`: a linear probe whose scores are corrected on the target, as far as it moved."""
 
 import warnings
-from functools import partial
 from math import ceil
 from typing import NamedTuple
 
@@ -12,7 +11,6 @@ from sklearn.preprocessing import StandardScaler, normalize
 
 from wass.base.arrays import Rows, cast, closeness, normalise, softmax, unit_rows
 from wass.base.bursts import effective_rows, first_of_burst
-from wass.base.files import POSITIVE, Arrays, checked_array
 
 # Chosen on the pairs of notebooks/runs/grids/domain_pairs_development.yml. Change them only there.
 FULL_SHIFT = 0.2  # the shift at which the corrections apply in full
@@ -29,7 +27,7 @@ INVERSE_TEMPERATURE = 10.0  # ridge scores to logits
 NEARNESS = 2.0  # how fast a landmark's pull falls with its mean squared distance
 
 
-class Linear(NamedTuple):
+class Probe(NamedTuple):
     """Class scores that are linear in `probe_inputs`."""
 
     landmarks: np.ndarray
@@ -48,25 +46,9 @@ class Linear(NamedTuple):
         scores = cast(self.transform(inputs) @ self.weight + self.bias, float)
         return softmax(self.inverse_temperature * scores)
 
-    def stored(self) -> dict[str, np.ndarray | float]:
-        group = self._asdict()
-        group["sharpness"] = group.pop("inverse_temperature")
-        return group
-
-    @classmethod
-    def read(cls, arrays: Arrays, width: int, classes: int) -> "Linear":
-        read = partial(checked_array, arrays, "linear")
-        landmarks = scales = np.empty(0)
-        if arrays["linear.landmarks"].size:
-            landmarks = read("landmarks", None, width)
-            scales = read("scales", width, least=POSITIVE)
-            width = len(landmarks)
-        head = read("weight", width, classes), read("bias", classes)
-        return cls(landmarks, scales, *head, read("sharpness", least=POSITIVE), read("nearness"))
-
 
 class Adapted(NamedTuple):
-    model: Linear
+    model: Probe
     shares: np.ndarray
     intervals: np.ndarray
     doubt: float
@@ -105,7 +87,7 @@ def adapt(
             stacklevel=3,
         )
     intervals = np.clip(np.c_[shares - half, shares + half], 0, 1)
-    model = Linear(landmarks, scales, weight, bias, INVERSE_TEMPERATURE, NEARNESS)
+    model = Probe(landmarks, scales, weight, bias, INVERSE_TEMPERATURE, NEARNESS)
     return Adapted(model, shares, intervals, doubt)
 
 

@@ -12,7 +12,7 @@ from wass.selection.solve import select
 from wass.shift.proportions import ShareFunction, encode_classes, estimate_proportions, method_name
 
 if TYPE_CHECKING:
-    from wass.shift.classifier import ShiftClassifier
+    from wass.shift.classifier import AdaptedClassifier
 
 _LEARNT = 0.9  # a network that gets less of its own source right has had too few steps
 
@@ -72,7 +72,7 @@ def compare_proportions(
 
 
 def compare_adaptation(
-    model: "ShiftClassifier", source: Any, labels: Any, target: Any
+    model: "AdaptedClassifier", source: Any, labels: Any, target: Any
 ) -> Adaptation:
     """What ``wass adapt`` does: fit ``model``, and set it against a copy that does not adapt.
 

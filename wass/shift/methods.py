@@ -9,7 +9,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from wass.selection.solve import select
 from wass.shift.proportions import (
     EmptyGroupError,
     ShareFunction,
@@ -20,7 +19,6 @@ from wass.shift.proportions import (
 )
 
 PENALTY = 10.0
-_TARGETS_FOR_WASS = 1000
 
 
 class Batch(NamedTuple):
@@ -39,10 +37,6 @@ class Snapshot(NamedTuple):
     target: np.ndarray
     on_source: np.ndarray
     on_target: np.ndarray
-    classes: np.ndarray | None = None  # the labels that the codes stand for
-
-
-View = Snapshot  # the name that released pages import
 
 
 class Method(nn.Module):
@@ -146,39 +140,24 @@ class Wasserstein(Method):
         return self.source_weights(batch.codes) @ on_source - (1 + self.beta) * on_target.mean()
 
 
-class Estimator(NamedTuple):
-    """A noisy estimator is `averaged` over all its answers so far."""
+class Reweighting(NamedTuple):
+    """How to estimate the target's shares. A noisy estimate is `averaged` over all so far."""
 
     estimate: Callable[[Snapshot, np.random.Generator], np.ndarray]
     averaged: bool
 
 
-def _by_confusion(snapshot: Snapshot, rng: np.random.Generator) -> np.ndarray:
-    return by_confusion(snapshot.on_source, snapshot.codes, snapshot.on_target)
-
-
-def _by_wass(snapshot: Snapshot, rng: np.random.Generator) -> np.ndarray:
-    sample = rng.permutation(snapshot.target)[:_TARGETS_FOR_WASS]
-    labels = snapshot.codes if snapshot.classes is None else snapshot.classes[snapshot.codes]
-    return select(snapshot.source, labels, sample, tol=1e-4, device="cpu").weights
-
-
-def _by_own(function: ShareFunction, snapshot: Snapshot, rng: np.random.Generator) -> np.ndarray:
-    return by_function(function, snapshot.source, snapshot.codes, snapshot.target)
-
-
-ESTIMATORS = {
-    "iw-wd": Estimator(_by_confusion, averaged=True),
-    "mars-g": Estimator(lambda s, rng: by_mixture(s.source, s.codes, s.target, rng), averaged=True),
-    "mars-c": Estimator(lambda s, rng: by_ward(s.source, s.codes, s.target, rng), averaged=False),
-    "wass": Estimator(_by_wass, averaged=True),
+REWEIGHTINGS = {
+    "iw-wd": Reweighting(lambda s, _: by_confusion(s.on_source, s.codes, s.on_target), True),
+    "mars-g": Reweighting(lambda s, rng: by_mixture(s.source, s.codes, s.target, rng), True),
+    "mars-c": Reweighting(lambda s, rng: by_ward(s.source, s.codes, s.target, rng), False),
 }
 
 
 class Reweighted(Wasserstein):
     """The distance from the source at the target's estimated proportions.
 
-    `estimator` is a key of `ESTIMATORS`, one of its values, or a user's function.
+    `estimator` is a `Reweighting`, its name in `REWEIGHTINGS`, or a user's function.
     """
 
     reuses_batch, estimates = False, True
@@ -189,14 +168,14 @@ class Reweighted(Wasserstein):
         self,
         critic: nn.Module,
         strength: float,
-        estimator: str | Estimator | ShareFunction,
+        estimator: str | Reweighting | ShareFunction,
         codes: np.ndarray,
         weighted_loss: bool,
     ) -> None:
         super().__init__(critic, strength)
         if callable(estimator):
-            estimator = Estimator(partial(_by_own, estimator), averaged=False)
-        self.estimator = ESTIMATORS[estimator] if isinstance(estimator, str) else estimator
+            estimator = Reweighting(partial(_by_own, estimator), averaged=False)
+        self.estimator = REWEIGHTINGS[estimator] if isinstance(estimator, str) else estimator
         self.weighted_loss, self.answers = weighted_loss, 0
         sizes = torch.tensor(np.bincount(codes))
         self.register_buffer("source_shares", sizes / sizes.sum())
@@ -219,6 +198,10 @@ class Reweighted(Wasserstein):
             return cross_entropy(logits, codes)
         weights = (self.shares / self.source_shares)[codes]
         return weights @ cross_entropy(logits, codes, reduction="none") / weights.sum().clamp(1e-12)
+
+
+def _by_own(function: ShareFunction, snapshot: Snapshot, rng: np.random.Generator) -> np.ndarray:
+    return by_function(function, snapshot.source, snapshot.codes, snapshot.target)
 
 
 def _gaussian(rows: Tensor) -> Tensor:

@@ -7,14 +7,13 @@ import numpy as np
 import ot
 
 from wass.base.arrays import Rows, closeness, namespace
-from wass.base.files import Arrays, checked_array
 
 ENTROPY = 0.1
 GROUP_LASSO = 0.1
 _MOST_ROWS = 1000  # POT's group lasso holds rows × rows × classes numbers
 
 
-class Moved(NamedTuple):
+class NearestNeighbour(NamedTuple):
     """Source rows where transport has put them, and their classes."""
 
     rows: np.ndarray
@@ -27,23 +26,15 @@ class Moved(NamedTuple):
         nearest = self.codes[closeness(embeddings, self.rows).argmax(axis=1)]
         return xp.where(nearest[:, None] == xp.arange(self.classes), 1.0, 0.0)
 
-    @classmethod
-    def read(cls, arrays: Arrays, width: int, classes: int) -> "Moved":
-        rows = checked_array(arrays, "moved", "rows", None, width)
-        codes = checked_array(arrays, "moved", "codes", len(rows))
-        if np.unique(codes).tolist() != list(range(classes)):
-            raise ValueError(f"moved.codes does not number {classes} classes")
-        return cls(rows, codes, classes)
-
 
 def move_source(
     source: np.ndarray, codes: np.ndarray, target: np.ndarray, rng: np.random.Generator
-) -> Moved:
+) -> NearestNeighbour:
     order = rng.permutation(len(source))
     one_of_each = order[np.unique(codes[order], return_index=True)[1]]
     rows = np.union1d(order[:_MOST_ROWS], one_of_each)
     moved = transported(source[rows], codes[rows], rng.permutation(target)[:_MOST_ROWS])
-    return Moved(moved, codes[rows], len(one_of_each))
+    return NearestNeighbour(moved, codes[rows], len(one_of_each))
 
 
 def transported(source: np.ndarray, codes: np.ndarray, target: np.ndarray) -> np.ndarray:

@@ -1,10 +1,11 @@
 """The one loop that trains every adaptation method."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
+from sklearn.utils import Bunch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
@@ -16,16 +17,6 @@ OPTIMISERS: dict[str, Callable[[Iterable[Tensor], float], torch.optim.Optimizer]
     "adam": lambda parameters, rate: torch.optim.Adam(parameters, rate, (0.5, 0.999), fused=True),
     "sgd": torch.optim.SGD,
 }
-
-
-class LoopOptions(NamedTuple):
-    epochs: int
-    warmup: int
-    refresh: int
-    critic_steps: int
-    batch_size: int
-    optimiser: str
-    learning_rate: float
 
 
 class Network(nn.Module):
@@ -45,11 +36,9 @@ class Network(nn.Module):
             raise ValueError(f"row {row} is too large for the network, or {DIVERGED}")
         return embeddings.cpu().numpy(), probabilities.cpu().numpy()
 
-    def snapshot(
-        self, source: Tensor, codes: np.ndarray, target: Tensor, classes: np.ndarray | None = None
-    ) -> Snapshot:
+    def snapshot(self, source: Tensor, codes: np.ndarray, target: Tensor) -> Snapshot:
         (ours, on_source), (theirs, on_target) = self.read(source), self.read(target)
-        return Snapshot(ours, codes, theirs, on_source, on_target, classes)
+        return Snapshot(ours, codes, theirs, on_source, on_target)
 
 
 def train(
@@ -58,11 +47,13 @@ def train(
     source: Tensor,
     codes: Tensor,
     target: Tensor,
-    classes: np.ndarray,
-    options: LoopOptions,
+    options: Bunch,
     rng: np.random.Generator,
 ) -> None:
-    """Epochs 0 to `warmup` see the source alone. After them `method` gives the loss."""
+    """Epochs 0 to `warmup` see the source alone. After them `method` gives the loss.
+
+    `options` are the parameters of `AdaptedClassifier`.
+    """
     size = min(options.batch_size, len(source))
     sources, targets = _batches(len(source), size, rng), _batches(len(target), size, rng)
     fresh_sources = _batches(len(source), size, rng)
@@ -89,7 +80,7 @@ def train(
     for epoch in progress_bar(range(options.epochs), "Training", leave=False, delay=3):
         is_due = epoch > options.warmup and epoch % options.refresh == 0
         if method.estimates and (is_due or epoch == options.warmup):
-            method.refresh(network.snapshot(source, codes.cpu().numpy(), target, classes), rng)
+            method.refresh(network.snapshot(source, codes.cpu().numpy(), target), rng)
         for _ in range(len(source) // size):
             rows = next(sources)
             if epoch <= options.warmup or not method.adapts:

@@ -1,4 +1,7 @@
-"""The PU and PUSB baselines' score: a kernel model under an unbiased risk (Kato et al. 2019)."""
+"""The score of the rivals PU and PUSB: a kernel model under an unbiased risk (Kato et al. 2019).
+
+PU marks the rows whose score is above 0. PUSB marks the highest, as many as the prior says.
+"""
 
 import numpy as np
 from scipy.optimize import minimize
