@@ -9,9 +9,10 @@ import torch
 from sklearn.metrics import balanced_accuracy_score
 from torch import nn
 
+from notebooks.lab.arguments import check_arguments
+from notebooks.lab.data.digits import SIDE
+from notebooks.lab.data.shifted import Sample
 from wass import select
-from wass.data import SIDE, Sample
-from wass.experiments import check_arguments
 from wass.shift import ShiftClassifier
 from wass.shift.methods import Reweighting, Snapshot
 

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.stats import zscore
 from sklearn.preprocessing import minmax_scale
 
+from notebooks.lab.data.shifted import Sample
 from notebooks.lab.pu_kernels import kernel_scores
-from wass.data import Sample
 from wass.partial.gromov import descents, lowest
 from wass.partial.predict import positive_count, predict_positive
 from wass.partial.wasserstein import fullest, highest

@@ -51,8 +51,9 @@ from torch import nn
 from torch.nn.functional import cross_entropy, interpolate, pad
 
 from notebooks.lab import adaptation
-from wass.data import SETTINGS, draw_shifted
-from wass.experiments import check_names, open_corpus, remembered, write_table
+from notebooks.lab.data.shifted import SETTINGS, draw_shifted
+from wass.base.checks import check_names
+from wass.experiments import open_corpus, remembered, write_table
 from wass.shift.methods import Batch, Dann, Reweighted, SourceOnly, Wasserstein
 from wass.shift.training import Network
 

@@ -39,16 +39,11 @@ from pydantic import PositiveInt
 from sklearn.manifold import TSNE
 
 from notebooks.lab import adaptation
-from wass.data import SETTINGS, draw_shifted
-from wass.experiments import (
-    Options,
-    check_names,
-    is_plugin,
-    load_plugin,
-    open_corpus,
-    remembered,
-    write_table,
-)
+from notebooks.lab.data.shifted import SETTINGS, draw_shifted
+from wass.base.checks import check_names
+from wass.experiments import open_corpus, remembered, write_table
+from wass.experiments.options import Options
+from wass.experiments.plugins import is_plugin, load_plugin
 from wass.shift import ShiftClassifier
 
 # %% [markdown]

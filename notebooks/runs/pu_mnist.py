@@ -28,7 +28,8 @@ import numpy as np
 from sklearn.preprocessing import minmax_scale
 
 from notebooks.lab.positives import coloured, draw, judged, score_methods
-from wass.experiments import check_names, open_corpus, remembered, write_table
+from wass.base.checks import check_names
+from wass.experiments import open_corpus, remembered, write_table
 
 # %% [markdown]
 # ## The two tasks

@@ -36,7 +36,8 @@ output = "wass-output"
 import numpy as np
 
 from notebooks.lab.positives import draw, judged, reduced, score_methods
-from wass.experiments import check_names, open_corpus, remembered, write_table
+from wass.base.checks import check_names
+from wass.experiments import open_corpus, remembered, write_table
 
 # %% tags=["checks"]
 check_names(spaces.split(), ["surf", "deep"], "space")

@@ -29,7 +29,8 @@ from itertools import product
 
 import numpy as np
 
-from wass.experiments import check_names, open_corpus, remembered, write_table
+from wass.base.checks import check_names
+from wass.experiments import open_corpus, remembered, write_table
 from wass.partial import estimate_prior, predict_positive
 from wass.partial.predict import within_reach
 

@@ -31,8 +31,10 @@ output = "wass-output"
 import torch
 
 from notebooks.lab import adaptation
-from wass.data import TOY_VARIANCES, shifted_toy
-from wass.experiments import check_names, is_plugin, load_plugin, remembered, write_table
+from notebooks.lab.data.shifted import TOY_VARIANCES, shifted_toy
+from wass.base.checks import check_names
+from wass.experiments import remembered, write_table
+from wass.experiments.plugins import is_plugin, load_plugin
 from wass.shift import ShiftClassifier
 
 # %% [markdown]

@@ -31,11 +31,11 @@ import seaborn as sns
 from sklearn.neighbors import KNeighborsClassifier
 
 from notebooks.lab.comparisons import all_of, cannot_refute, judge_corrected
+from notebooks.lab.data.shifted import SETTINGS
 from notebooks.lab.pages import claim, gain_text, keep_figure, p_text, plus_minus, show_table
 from notebooks.lab.sources import Results, published
 from notebooks.lab.statistics import by_unit, paired_tests
 from notebooks.lab.style import ADAPTER_COLOURS, PALETTE, colours
-from wass.data import SETTINGS
 
 # %% [markdown]
 # ## Digits

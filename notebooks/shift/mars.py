@@ -23,9 +23,9 @@ from sklearn.metrics import balanced_accuracy_score
 from torch import nn
 from torch.nn.functional import cross_entropy
 
+from notebooks.lab.data.shifted import shifted_toy
 from notebooks.lab.pages import keep_figure, show_table
 from notebooks.lab.style import PALETTE
-from wass.data import shifted_toy
 from wass.shift import ShiftClassifier, estimate_proportions
 
 # %% [markdown]

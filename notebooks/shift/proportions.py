@@ -33,11 +33,12 @@ from sklearn.linear_model import Ridge
 from sklearn.neighbors import kneighbors_graph
 from sklearn.preprocessing import normalize
 
+from notebooks.lab.data.shifted import draw_shifted
 from notebooks.lab.pages import keep_figure, plus_minus, quote, show_table
 from notebooks.lab.sources import Results
 from notebooks.lab.statistics import by_unit, half_width
 from notebooks.lab.style import BLUE, GREY, RED
-from wass.data import SAMPLE, draw_shifted, load_dataset
+from wass.data import SAMPLE, load_dataset
 from wass.shift import ShiftClassifier
 from wass.shift.auto import MOST_DOUBT
 

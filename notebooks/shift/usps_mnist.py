@@ -26,11 +26,11 @@ import numpy as np
 import pandas as pd
 
 from notebooks.lab.comparisons import cannot_refute
+from notebooks.lab.data.shifted import SETTINGS
 from notebooks.lab.pages import claim, gain_text, keep_figure, plus_minus, quote, show_table
 from notebooks.lab.sources import Results, published
 from notebooks.lab.statistics import by_unit, half_width, judge, paired_tests
 from notebooks.lab.style import ADAPTER_COLOURS, colours
-from wass.data import SETTINGS
 
 # %%
 results = Results(folder)

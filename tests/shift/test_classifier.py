@@ -10,8 +10,8 @@ from torch import nn
 
 from notebooks.lab.adaptation import METHODS as NAMES
 from notebooks.lab.adaptation import adapt, as_images, networks
+from notebooks.lab.data.shifted import draw_shifted, shifted_toy
 from tests.torch_states import STATES, settings
-from wass.data.shifted import draw_shifted, shifted_toy
 from wass.shift import Method, ShiftClassifier, Target, methods
 from wass.shift.classifier import METHODS
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import minimize_scalar
 
-from wass.data.shifted import draw_shifted, shifted_toy
+from notebooks.lab.data.shifted import draw_shifted, shifted_toy
 from wass.shift import estimate_proportions
 from wass.shift.proportions import METHODS, by_confusion, by_likelihood
 
