@@ -1,8 +1,8 @@
 """The `predict` command."""
 
-import os
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TextIO
 
@@ -47,7 +47,6 @@ def predict(
     from wass.app.labelling.suggestions import check_sheet
     from wass.app.models.estimator import CANNOT_MARK
     from wass.app.reading import Inputs
-    from wass.base.labels import text_labels
 
     check_outputs([model_file, images], [out, review])
     if link and not sort:
@@ -83,70 +82,56 @@ def predict(
             sheet = Path(review.with_suffix(".csv").name)
             say(f"Open it in a browser. It saves {sheet} among your downloads.")
         say(f"Label those that you can, and add --labels {sheet} to wass fit.")
-    table = _Table(classifier, data, mark)
     if out:
-        save_together({out: table.save})
-    elif sort or review:
-        table.save(Path(os.devnull))  # for the summary below
-    else:
-        table.write(sys.stdout, printable)
-    if table.unfamiliar:
+        save_together({out: partial(_save_table, classifier, data, mark)})
+    elif not (sort or review):
+        _write_table(classifier, data, mark, sys.stdout, printable)
+    if classifier.marks and (unfamiliar := (classifier.familiarity(data) < 0).sum()):
         advice = "" if mark else "; --mark says which"
-        tell(f"{table.unfamiliar} of {len(data)} are unlike any class{advice}")
+        tell(f"{unfamiliar} of {len(data)} are unlike any class{advice}")
     if data.labels is not None:
-        # A model from Python may know as 1.0 the class that a file's labels call 1.
-        spelt = dict(zip(table.classes, text_labels(table.classes).tolist(), strict=True))
-        guesses = [spelt[guess] for guess in table.guesses]
-        _tell_agreement(guesses, data.labels.tolist(), set(spelt.values()))
+        _tell_agreement(classifier, data)
 
 
-class _Table:
-    """Predicts and writes a block of rows at a time, and keeps only what the summary needs."""
+def _save_table(model: "Classifier", data: "Features", mark: bool, path: Path) -> None:
+    with path.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file:
+        _write_table(model, data, mark, file, str)
 
-    def __init__(self, classifier: "Classifier", data: "Features", mark: bool) -> None:
-        self.classifier, self.data, self.mark = classifier, data, mark
-        self.classes = classifier.classes_.astype(str).tolist()
-        self.guesses: list[str] = []
-        self.unfamiliar = 0
 
-    def save(self, path: Path) -> None:
-        with path.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file:
-            self.write(file, str)
+def _write_table(
+    model: "Classifier", data: "Features", mark: bool, file: TextIO, shown: Callable[[str], str]
+) -> None:
+    """A block of rows at a time, since all the probabilities may not fit in memory."""
+    from wass.base.arrays import blocks
 
-    def write(self, file: TextIO, shown: Callable[[str], str]) -> None:
-        from wass.base.arrays import blocks
-
-        paths = self.data.paths
-        header = ["row" if paths is None else "path", "prediction"]
-        header += [f"p({label})" for label in self.classes]
-        numbers = ",%.4f" * len(self.classes)  # one format for a row is far quicker than csv's loop
-        if self.mark:
-            header += ["familiarity", "unfamiliar"]
-            numbers += ",%.4f,%d"
-        for block in blocks(len(self.data), max(1, _BLOCK_CELLS // len(header))):
-            rows = self._predict(self.data[block])
-            if block.start == 0:  # not before, so that a refusal leaves no output
-                file.write(csv_line(map(shown, header)) + "\n")
-            for number, row in enumerate(rows, block.start):
-                name = str(number if paths is None else paths[number])
-                texts = csv_line([shown(name), shown(self.guesses[number])])
-                file.write(texts + numbers % tuple(row) + "\n")
-        file.flush()
-
-    def _predict(self, block: "Features") -> list[list[float]]:
-        probabilities = self.classifier.predict_proba(block)
-        self.guesses += [self.classes[code] for code in probabilities.argmax(axis=1)]
+    classes = list(map(shown, model.classes_.astype(str).tolist()))
+    header = ["row" if data.paths is None else "path", "prediction"]
+    header += [f"p({label})" for label in classes]
+    numbers = ",%.4f" * len(classes)  # one format for a row is far quicker than pandas' loop
+    if mark:
+        header += ["familiarity", "unfamiliar"]
+        numbers += ",%.4f,%d"
+    names = range(len(data)) if data.paths is None else data.paths
+    for block in blocks(len(data), max(1, _BLOCK_CELLS // len(header))):
+        probabilities = model.predict_proba(data[block])
         rows = probabilities.tolist()
-        if self.classifier.marks:
-            margins = self.classifier.familiarity(block)
-            self.unfamiliar += int((margins < 0).sum())
-            if self.mark:
-                for row, margin in zip(rows, margins, strict=True):
-                    row += [margin, margin < 0]
-        return rows
+        if mark:
+            for row, margin in zip(rows, model.familiarity(data[block]), strict=True):
+                row += [margin, margin < 0]
+        if block.start == 0:  # not before, so that a refusal leaves no output
+            file.write(csv_line(header) + "\n")
+        for name, guess, row in zip(names[block], probabilities.argmax(axis=1), rows, strict=True):
+            file.write(csv_line([shown(str(name)), classes[guess]]) + numbers % tuple(row) + "\n")
+    file.flush()
 
 
-def _tell_agreement(guesses: list[str], labels: list[str], classes: set[str]) -> None:
+def _tell_agreement(model: "Classifier", data: "Features") -> None:
+    from wass.app.labelling.sorting import best_guesses
+    from wass.base.labels import text_labels
+
+    # A model from Python may know as 1.0 the class that a file's labels call 1.
+    classes = text_labels(model.classes_)
+    guesses, labels = classes[best_guesses(model, data)[0]], data.labels
     foreign = [label for label in labels if label not in classes]
     if scored := len(labels) - len(foreign):
         right = sum(guess == label for guess, label in zip(guesses, labels, strict=True))

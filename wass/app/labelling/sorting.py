@@ -25,7 +25,7 @@ from wass.base.text import some_of
 _UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*]|^[. ]|[. ]$')
 _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.I)  # by Windows
 _NAME_BYTES = 240  # of the usual 255, which leaves room for a number
-_BLOCK_ROWS = 4096
+_BLOCK_CELLS = 2**17  # of probabilities at a time
 
 
 def sort(model: Classifier, pile: Any, folder: str | Path, link: bool = False) -> None:
@@ -154,7 +154,7 @@ def as_pile(model: Classifier, pile: Any) -> Features:
 def best_guesses(model: Classifier, pile: Features) -> tuple[np.ndarray, np.ndarray]:
     """Each image's likeliest class, as a place in `classes_`, and its probability."""
     guesses, confidence = np.empty(len(pile), int), np.empty(len(pile))
-    for block in blocks(len(pile), _BLOCK_ROWS):
+    for block in blocks(len(pile), max(1, _BLOCK_CELLS // len(model.classes_))):
         probabilities = model.predict_proba(pile[block])
         guesses[block], confidence[block] = probabilities.argmax(axis=1), probabilities.max(axis=1)
     return guesses, confidence
