@@ -1,87 +1,24 @@
-"""`wass.Features`, and what identifies the backbone that made them."""
+"""`wass.Features`, and its file."""
 
-import hashlib
-import json
 import tempfile
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from wass.base.backbone_spec import DEFAULT_MODEL, FRAMINGS, BackboneSpec  # noqa: F401
 from wass.base.checks import as_finite_matrix, check_widths, encode_labels, shared_space
 from wass.base.files import write_archive
 from wass.base.labels import count_classes, in_collection
 from wass.base.paths import cache_dir
 
-DEFAULT_MODEL = "resnet50.a1_in1k"
-# What each framing changes in timm's preprocessing. A `crop_pct` below 1 would cut off the edges.
-FRAMINGS: dict[str, dict[str, Any]] = {
-    "crop": {},
-    "pad": {"crop_mode": "border", "crop_pct": 1.0},
-    "squash": {"crop_mode": "squash", "crop_pct": 1.0},
-}
 _RENUMBERED = (
     "An ImageFolder numbers the class folders that it finds, so equal numbers may not mean equal "
     "classes; pass wass.embed the folders themselves, and the labels are their names"
 )
-# What timm's `create_model` takes to find weights. A file's header must never reach these.
-_LOADING_ARGUMENTS = frozenset(
-    ["pretrained", "pretrained_cfg", "pretrained_cfg_overlay", "checkpoint_path", "cache_dir"]
-)
-
-
-@dataclass(frozen=True)
-class BackboneSpec:
-    """A timm architecture, its preprocessing, and the hash of its weights.
-
-    `origin` is the `hf-hub:` or `local-dir:` name that the model was given by, if any, and
-    `arguments` is what the configuration there passes to the architecture. `fast` is the
-    inexact mode of `wass.embed`.
-    """
-
-    model: str
-    preprocessing: dict[str, Any]
-    weights_sha256: str
-    weights_file: str | None = None
-    origin: str | None = None
-    arguments: dict[str, Any] = field(default_factory=dict)
-    fast: bool = False
-
-    def __post_init__(self) -> None:
-        if loading := sorted(_LOADING_ARGUMENTS.intersection(self.arguments)):
-            raise ValueError(
-                f"the backbone has the argument {loading[0]!r}, which would fetch or open a file"
-            )
-
-    @property
-    def fingerprint(self) -> str:
-        """Equal for two backbones exactly when their features may be used together."""
-        parts = [self.model.split(".")[0], self.preprocessing, self.weights_sha256]
-        if self.arguments:
-            parts.append(self.arguments)
-        if self.fast:
-            parts.append("fast")
-        text = json.dumps(parts, sort_keys=True)
-        return hashlib.sha256(text.encode()).hexdigest()[:32]
-
-    @property
-    def framing(self) -> str:
-        for name in ("pad", "squash"):
-            if FRAMINGS[name].items() <= self.preprocessing.items():
-                return name
-        return "crop"
-
-    def __str__(self) -> str:
-        size = self.preprocessing["input_size"][-1]
-        mode = " in fast mode" if self.fast else ""
-        if self.framing != "crop":
-            mode += f" with the framing {self.framing!r}"
-        if pooling := self.preprocessing.get("pooling"):
-            mode += f", pooled as {pooling}"
-        return f"{self.model} at {size} px{mode} (weights {self.weights_sha256[:8]})"
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -7,7 +7,7 @@ from scipy.stats import norm
 import wass
 from wass.app.embedding.backbone import Backbone
 from wass.app.embedding.layers import POOLING, pool
-from wass.base.features import BackboneSpec
+from wass.base.backbone_spec import BackboneSpec
 
 SMALL = {"model": "resnet18.a1_in1k", "size": 64}
 

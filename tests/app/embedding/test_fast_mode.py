@@ -14,8 +14,8 @@ from wass.app.embedding import backbone as backbones
 from wass.app.embedding.backbone import Backbone
 from wass.app.io.images import open_rgb
 from wass.app.models.export import describe
+from wass.base.backbone_spec import BackboneSpec
 from wass.base.devices import half_precision
-from wass.base.features import BackboneSpec
 from wass.experiments.corpora import plan_corpus
 from wass.experiments.grids import Grid
 from wass.shift import ShiftClassifier

@@ -4,7 +4,7 @@ import timm
 import torch
 
 from wass.app.embedding.backbone import Backbone
-from wass.base.features import BackboneSpec
+from wass.base.backbone_spec import BackboneSpec
 
 
 def untrained(name, size, **arguments):

@@ -2,12 +2,12 @@
 
 import json
 import operator
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Generator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from copy import deepcopy
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,15 +21,16 @@ from wass.app.embedding.layers import (
     POOLING,
     UNSTATED_POOLING,
     Pooling,
+    as_stored,
     find_layers,
     forward_with_layers,
 )
 from wass.app.embedding.networks import Architecture, WrongWeightsError, reason
 from wass.app.io.images import BadImageError, Picture, open_rgb
 from wass.base.arrays import blocks
+from wass.base.backbone_spec import DEFAULT_MODEL, FRAMINGS, BackboneSpec
 from wass.base.checks import check_choice
 from wass.base.devices import Device, half_precision, own_torch_state, pick_device
-from wass.base.features import DEFAULT_MODEL, FRAMINGS, BackboneSpec
 from wass.base.files import hash_arrays
 from wass.base.paths import data_dir
 
@@ -222,35 +223,35 @@ class Backbone:
                 self.batch_size //= 2
 
     def __call__(self, batch: torch.Tensor) -> np.ndarray:
-        return self._compute(lambda moved: [self._tuned(moved)], batch)[0]
+        return self._compute(batch, [])[0]
 
     def with_layers(self, batch: torch.Tensor) -> list[np.ndarray]:
-        """The same features, and after them the early layers, from one pass."""
-        early = list(self.layers), self.pooling
-        return self._compute(lambda moved: forward_with_layers(self._tuned, moved, *early), batch)
+        """The last, middle and first layers, from one pass."""
+        return self._compute(batch, list(self.layers))
 
     @cached_property
     def layers(self) -> dict[int, int]:
-        """The position and width of each early layer that the network offers."""
+        """The position and width of each early layer that the network offers, deepest first."""
         with own_torch_state(), torch.inference_mode():
             probe = torch.ones(1, *self.spec.preprocessing["input_size"])
             return find_layers(self.network, probe, self.pooling)
 
-    def _compute(self, forward: Callable[..., Any], batch: torch.Tensor) -> list[np.ndarray]:
+    def _compute(self, batch: torch.Tensor, places: list[int]) -> list[np.ndarray]:
         # The cache does not record the caller's precision, so features must not depend on it.
         with own_torch_state(), torch.inference_mode():
             moved, half = self._moved(batch), self.precision
+            forward = partial(forward_with_layers, self._on_device, moved, places, self.pooling)
             with torch.autocast(self.device.type, half) if half else nullcontext():
-                outputs = forward(moved)
-            if half == torch.float16 and not all(output.isfinite().all() for output in outputs):
-                outputs = forward(moved)  # float16 overflows at 65,504
-            return [output.cpu().numpy() for output in (outputs[0].float(), *outputs[1:])]
+                layers = as_stored(forward())
+            if half == torch.float16 and not all(layer.isfinite().all() for layer in layers):
+                layers = as_stored(forward())  # float16 overflows at 65,504
+            return [layer.cpu().numpy() for layer in layers]
 
     def _moved(self, batch: torch.Tensor) -> torch.Tensor:
         return batch.to(self.device, torch.float32, memory_format=torch.channels_last)
 
     @cached_property
-    def _tuned(self) -> Any:
+    def _on_device(self) -> Any:
         """A channels-last copy on the device. The original keeps the weights that are saved."""
         network: Any = deepcopy(self.network)
         if isinstance(network, timm.models.ResNet):

@@ -11,8 +11,9 @@ import numpy as np
 from wass.app.io.flags import ReadingFlags
 from wass.app.io.image_inputs import class_folders, labelled_pixels, open_images
 from wass.app.io.opening import Input
+from wass.base.backbone_spec import DEFAULT_MODEL
 from wass.base.checks import encode_labels
-from wass.base.features import DEFAULT_MODEL, Features
+from wass.base.features import Features
 from wass.base.labels import text_labels
 from wass.base.progress import progress_bar
 

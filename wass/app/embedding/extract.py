@@ -93,6 +93,6 @@ def embed_pictures(
         features,
         backbone=backbone.spec,
         skipped=skipped,
-        layers=tuple(early),
+        layers=tuple(reversed(early)),  # users and files have the first layer first
         hashes=short_hashes(readable),
     )

@@ -23,7 +23,7 @@ UNSTATED_POOLING = Pooling(depths=(1 / 2, 3 / 4), grid=3, blur=0.55)
 
 
 def find_layers(network: Any, probe: torch.Tensor, pooling: Pooling) -> dict[int, int]:
-    """Each early layer's position and pooled width; none if timm cannot give them in one pass."""
+    """Each early layer's position and pooled width, deepest first; none if timm lacks them."""
     try:
         last, maps = network.forward_intermediates(probe, norm=True)
         difference = network.forward_head(last) - (features := network(probe))
@@ -31,17 +31,26 @@ def find_layers(network: Any, probe: torch.Tensor, pooling: Pooling) -> dict[int
         return {}
     if difference.norm() > 1e-4 * features.norm() or len(maps) < 4:
         return {}
-    places = [ceil(depth * len(maps)) - 1 for depth in pooling.depths]
+    places = [ceil(depth * len(maps)) - 1 for depth in reversed(pooling.depths)]
     return {place: maps[place].shape[1] * pooling.grid**2 for place in places}
 
 
 def forward_with_layers(
     network: Any, batch: torch.Tensor, places: list[int], pooling: Pooling
 ) -> list[torch.Tensor]:
-    """The network's usual features, then the pooled early layers in float16."""
-    last, maps = network.forward_intermediates(batch, indices=[*places, -1], norm=True)
-    early = [pool(one, pooling).float().clamp(-_LARGEST, _LARGEST).half() for one in maps[:-1]]
-    return [network.forward_head(last), *early]
+    """The network's usual features, then the early layers at `places`, pooled: deepest first."""
+    if not places:
+        return [network(batch)]
+    last, (*early, _) = network.forward_intermediates(
+        batch, indices=[*sorted(places), -1], norm=True
+    )
+    return [network.forward_head(last), *(pool(maps, pooling) for maps in reversed(early))]
+
+
+def as_stored(layers: list[torch.Tensor]) -> list[torch.Tensor]:
+    """The last layer in float32, and the wide early ones in float16."""
+    last, *early = (layer.float() for layer in layers)
+    return [last, *(layer.clamp(-_LARGEST, _LARGEST).half() for layer in early)]
 
 
 def pool(maps: torch.Tensor, pooling: Pooling) -> torch.Tensor:

@@ -15,8 +15,8 @@ from distributed import KilledWorker
 from wass.app.cluster import ADVICE, as_finished, connect, find_share, thread_limit
 from wass.app.embedding.backbone import Backbone, Embedded
 from wass.app.io.images import BadImageError, digest
+from wass.base.backbone_spec import BackboneSpec
 from wass.base.devices import pick_device
-from wass.base.features import BackboneSpec
 
 _TASK_IMAGES = 512  # the most that a killed worker loses
 

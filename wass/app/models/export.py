@@ -3,7 +3,9 @@
 import json
 import logging
 import warnings
+from collections.abc import Sequence
 from copy import deepcopy
+from dataclasses import dataclass
 from importlib.util import find_spec
 from math import floor
 from typing import Any
@@ -14,9 +16,8 @@ from torch import Tensor, nn
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from wass.app.embedding.backbone import Backbone
-from wass.app.embedding.layers import forward_with_layers
-from wass.app.models.estimator import Classifier
-from wass.base.features import BackboneSpec
+from wass.app.embedding.layers import as_stored, forward_with_layers
+from wass.base.backbone_spec import BackboneSpec
 
 # An ONNX file is one protobuf message, of under 2**31 bytes. This leaves room for the operations.
 _MOST_BYTES = 2 * 10**9
@@ -35,26 +36,36 @@ _PAD = (
 )
 
 
-class Graph(nn.Module):
-    """From 8-bit pixels, or from features if there is no backbone, to probabilities.
+@dataclass(frozen=True)
+class Graph:
+    """What a fitted model computes: from pixels, or from features if there is no backbone.
 
-    It runs the predictor's own forward pass on tensors. Familiarity, if the model has it, is a
-    second output.
+    `predictor.probabilities` and `familiar.margins` take layers, and must also run on tensors.
     """
 
-    def __init__(self, model: Classifier, backbone: Backbone | None) -> None:
+    predictor: Any
+    familiar: Any  # None for a model that has no familiarity
+    labels: np.ndarray
+    backbone: Backbone | None
+    uses_early_layers: bool
+    row_shape: tuple[int, ...]
+    columns: Sequence[str] | None
+
+
+class _Forward(nn.Module):
+    """The graph as a module that torch can trace. Any familiarity is a second output."""
+
+    def __init__(self, graph: Graph) -> None:
         super().__init__()
-        self.predictor = model._for_export()
-        self.familiar = model._familiar[-1] if model.marks else None
-        self.backbone = backbone
-        if backbone:
+        self.heads, self.backbone = (graph.predictor, graph.familiar), graph.backbone
+        if self.backbone:
             # Copied first: finding the layers leaves inference tensors, which cannot be traced.
-            self.network = deepcopy(backbone.network).requires_grad_(False)
-            self.places = list(backbone.layers) if model.layers_used_ else []
+            self.network = deepcopy(self.backbone.network).requires_grad_(False)
+            self.places = list(self.backbone.layers) if graph.uses_early_layers else []
 
     def forward(self, given: Tensor) -> tuple[Tensor, ...]:
         layers = self._embed(given, self.backbone) if self.backbone else [given]
-        predictor, familiar = tree_map_only(np.ndarray, _constant, (self.predictor, self.familiar))
+        predictor, familiar = tree_map_only(np.ndarray, _constant, self.heads)
         if familiar is None:
             return (predictor.probabilities(*layers),)
         return predictor.probabilities(*layers), familiar.margins(*(x.flatten(1) for x in layers))
@@ -62,39 +73,50 @@ class Graph(nn.Module):
     def _embed(self, pixels: Tensor, backbone: Backbone) -> list[Tensor]:
         mean, deviation = (_constant(backbone.spec.preprocessing[name]) for name in ("mean", "std"))
         batch = ((pixels.float() / 255 - mean) / deviation).permute(0, 3, 1, 2)
-        if not self.places:
-            return [self.network(batch)]
-        last, *early = forward_with_layers(self.network, batch, self.places, backbone.pooling)
-        return [last, *(layer.float() for layer in reversed(early))]
+        layers = forward_with_layers(self.network, batch, self.places, backbone.pooling)
+        return [layer.float() for layer in as_stored(layers)]
 
 
 def _constant(values: Any) -> Tensor:
     return torch.tensor(values, dtype=torch.float32)
 
 
-def onnx_bytes(model: Classifier) -> bytes:
+def _graph_of(model: Any) -> Graph:
+    if isinstance(model, Graph):
+        return model
+    return Graph(
+        model._for_export(),
+        model._familiar[-1] if model.marks else None,
+        model.classes_,
+        model._restore_backbone("cpu") if model.backbone_ else None,
+        model.layers_used_,
+        model._row_shape,
+        model._columns,
+    )
+
+
+def onnx_bytes(graph: Graph) -> bytes:
     """The file's contents. Whatever can be refused is refused before the slow tracing."""
+    graph = _graph_of(graph)
     for package in ("onnx", "onnxscript"):
         if find_spec(package) is None:
             raise OSError(f"export needs {package}; install wass with its `onnx` extra")
     if torch.__version__ < "2.11":  # compared as versions; older exporters fail
         raise OSError(f"export needs torch 2.11 or newer, but this is {torch.__version__}")
-    metadata = describe(model)
-    if (size := _graph_bytes(model)) > _MOST_BYTES:
+    metadata = describe(graph)
+    if (size := _graph_bytes(graph)) > _MOST_BYTES:
         raise ValueError(
             f"the model has {size / 1e9:.1f} GB of weights, and an ONNX file holds 2 GB; "
             "fit it with a smaller backbone"
         )
-    if model.backbone_ is not None:
-        backbone = model._restore_backbone("cpu")
-        sides = model.backbone_.preprocessing["input_size"][1:]
+    if graph.backbone:
+        sides = graph.backbone.spec.preprocessing["input_size"][1:]
         name, example = "pixels", torch.zeros(2, *sides, 3, dtype=torch.uint8)
-    elif model.layers_used_:
+    elif graph.uses_early_layers:
         raise ValueError("the model uses early layers, but does not know which backbone gives them")
     else:
-        backbone = None
-        name, example = "features", torch.ones(2, *model._row_shape, dtype=torch.float32)
-    outputs = ["probabilities", "familiarity"] if model.marks else ["probabilities"]
+        name, example = "features", torch.ones(2, *graph.row_shape, dtype=torch.float32)
+    outputs = ["probabilities"] if graph.familiar is None else ["probabilities", "familiarity"]
 
     # The exporter reports on its own workings, of which a user can change nothing.
     silenced = logging.root.manager.disable
@@ -103,7 +125,7 @@ def onnx_bytes(model: Classifier) -> bytes:
         # Not `own_torch_state`: torch.export refuses its switches of precision.
         with warnings.catch_warnings(action="ignore"), torch.autocast("cpu", enabled=False):
             program: Any = torch.onnx.export(
-                Graph(model, backbone).eval(),
+                _Forward(graph).eval(),
                 (example,),
                 input_names=[name],
                 output_names=outputs,
@@ -113,9 +135,8 @@ def onnx_bytes(model: Classifier) -> bytes:
             )
     except torch.onnx.OnnxExporterError as error:
         cause = str(error.__cause__ or error).strip().splitlines()[0]
-        raise ValueError(
-            f"torch cannot export {model.backbone_ or 'the model'} to ONNX: {cause}"
-        ) from error
+        subject = graph.backbone.spec if graph.backbone else "the model"
+        raise ValueError(f"torch cannot export {subject} to ONNX: {cause}") from error
     finally:
         logging.disable(silenced)
     for node in program.model.graph:
@@ -124,9 +145,11 @@ def onnx_bytes(model: Classifier) -> bytes:
     return program.model_proto.SerializeToString()
 
 
-def _graph_bytes(model: Classifier) -> int:
+def _graph_bytes(graph: Graph) -> int:
     """Four for each number, since the graph computes in float32."""
-    parts = tree_leaves([model._for_export(), model._familiar[-1:], model._backbone_weights()])
+    graph = _graph_of(graph)
+    network = graph.backbone.network if graph.backbone else None
+    parts = tree_leaves([graph.predictor, graph.familiar, network])
     count = sum(part.size for part in parts if isinstance(part, np.ndarray))
     for part in parts:
         if isinstance(part, nn.Module):
@@ -134,15 +157,16 @@ def _graph_bytes(model: Classifier) -> int:
     return 4 * count
 
 
-def describe(model: Classifier) -> dict[str, str]:
+def describe(graph: Graph) -> dict[str, str]:
     """The file's metadata: `input` and `output` are sentences, and the others JSON."""
-    data = {"labels": model.classes_.tolist()}
-    if model.backbone_ is None:
-        shape = ", ".join(map(str, model._row_shape))
-        data["columns"] = model._columns
+    graph = _graph_of(graph)
+    data = {"labels": graph.labels.tolist()}
+    if graph.backbone is None:
+        shape = ", ".join(map(str, graph.row_shape))
+        data["columns"] = graph.columns
         given = f"features, float32 (batch, {shape}), as the model was fitted on."
     else:
-        data["preprocessing"] = steps = _preprocessing(model.backbone_)
+        data["preprocessing"] = steps = _preprocessing(graph.backbone.spec)
         height, width = steps["crop"]
         finish = (_PAD if "fill" in steps else _CROP).format(**steps)
         given = (
@@ -150,10 +174,10 @@ def describe(model: Classifier) -> dict[str, str]:
             f"transparency on white, and {_RESIZES[steps['mode']].format(**steps)}, by Pillow's "
             f"{steps['interpolation']} filter. {finish} The graph scales the values itself."
         )
-        if model.backbone_.fast:
+        if graph.backbone.spec.fast:
             given += " The model was fitted in fast mode, but the graph computes in float32."
-    output = f"probabilities, float32 (batch, {len(model.classes_)}), in the order of the labels."
-    if model.marks:
+    output = f"probabilities, float32 (batch, {len(graph.labels)}), in the order of the labels."
+    if graph.familiar is not None:
         output += " Then familiarity, float32 (batch,): below 0, the image is unlike every class."
     encoded = {key: json.dumps(value, ensure_ascii=False) for key, value in data.items()}
     return {"input": given, "output": output, **encoded}

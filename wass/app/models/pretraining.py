@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from wass.app.embedding.backbone import Backbone
-from wass.app.embedding.layers import pool
+from wass.app.embedding.layers import forward_with_layers
 from wass.base.arrays import some_rows
 from wass.base.devices import half_precision, own_torch_state
 from wass.base.draws import draw
@@ -98,11 +98,7 @@ def _forward(network: Any, pixels: Tensor, backbone: Backbone) -> list[Tensor]:
         device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
     )
     with torch.autocast(device.type, torch.bfloat16, enabled=is_quick):
-        if not backbone.layers:
-            return [network(pixels)]
-        places = [*backbone.layers, -1]
-        last, (*early, _) = network.forward_intermediates(pixels, indices=places, norm=True)
-        return [network.forward_head(last), *(pool(one, backbone.pooling) for one in early[::-1])]
+        return forward_with_layers(network, pixels, list(backbone.layers), backbone.pooling)
 
 
 def _partly_frozen(original: Any) -> Any:

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from wass.base.arrays import some_rows
-from wass.base.features import BackboneSpec, Features
+from wass.base.backbone_spec import BackboneSpec
+from wass.base.features import Features
 from wass.base.task import Labelled, Task
 from wass.recipe.rehearsal import PROXY_ROWS, proxy_classes, rehearse
 from wass.recipe.settings import Recipe
@@ -113,10 +114,10 @@ def _embedded(images: Labelled, backbone: "Backbone") -> Labelled:
 
 
 def _layers(paths: Any, backbone: "Backbone", count: int) -> list[np.ndarray]:
-    from wass.app.embedding.extract import extract
+    from wass.app.embedding.extract import embed_pictures
 
-    last, _, early = extract([*map(Path, paths)], backbone, layers=count > 1)
-    return [last, *reversed(early)]
+    found = embed_pictures([*map(Path, paths)], backbone, layers=count > 1)
+    return [found.features, *reversed(found.layers)]
 
 
 def _announce(backbone: "Backbone", task: Task, classes: int, recipe: Recipe) -> None:
