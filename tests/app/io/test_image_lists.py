@@ -3,7 +3,7 @@ import gzip
 import pytest
 
 from wass.app.io.flags import ReadingFlags
-from wass.app.io.image_lists import read_image_list
+from wass.app.io.sheets import images_of, read_sheet
 
 FILES = ["a b/1.jpg", "é/2, x.PNG"]
 A, B = FILES
@@ -18,7 +18,8 @@ def read(tmp_path):
     def read(text, name="list.txt", **options):
         data = text if isinstance(text, bytes) else text.encode()
         (tmp_path / name).write_bytes(data)
-        return read_image_list(tmp_path / name, ReadingFlags(**options))
+        sheet = read_sheet(tmp_path / name, ReadingFlags(**options))
+        return None if sheet is None else images_of(tmp_path / name, sheet, False, (), False)
 
     return read
 

@@ -1,7 +1,7 @@
 import pytest
 
 from wass.app.io.flags import ReadingFlags
-from wass.app.reading import Reader
+from wass.app.io.opening import open_path
 
 pytestmark = pytest.mark.filterwarnings("error")
 PILE = ["pile/day 1/a.jpg", "pile/day 2/a.jpg", "pile/day 2/é (1).png"]
@@ -18,7 +18,7 @@ def read(tmp_path):
     def read(text, labelled=False, with_pile=False):
         (tmp_path / "sheet.csv").write_bytes(text.encode())
         pile = [tmp_path / name for name in PILE] if with_pile else []
-        item = Reader(ReadingFlags()).open(tmp_path / "sheet.csv", labelled, pile)
+        item = open_path(tmp_path / "sheet.csv", ReadingFlags(), labelled, pile)
         names = [image.relative_to(tmp_path).as_posix() for image in item.images]
         return names, None if item.labels is None else item.labels.tolist()
 

@@ -6,6 +6,7 @@ import re
 import threading
 import warnings
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -16,16 +17,22 @@ Picture = Path | np.ndarray
 _DIMMEST = 1 / 16  # of white: 12-bit data in a 16-bit file stays below this
 _OPENING = threading.Lock()  # all threads share the filters of warnings
 
-# Editors leave megabytes of history in a PNG. Pillow's limit on all its text together still holds.
-PngImagePlugin.MAX_TEXT_CHUNK = max(PngImagePlugin.MAX_TEXT_CHUNK, PngImagePlugin.MAX_TEXT_MEMORY)
-
 
 class BadImageError(ValueError):
     """An image file that cannot be decoded."""
 
 
+@cache
+def _prepare_pillow() -> None:
+    """When the first file is opened, so that importing changes nothing for other code."""
+    # Editors leave megabytes of history in a PNG. Pillow's limit on all its text still holds.
+    limit = max(PngImagePlugin.MAX_TEXT_CHUNK, PngImagePlugin.MAX_TEXT_MEMORY)
+    PngImagePlugin.MAX_TEXT_CHUNK = limit
+
+
 def is_image_file(path: Path) -> bool:
     """Whether Pillow knows the file by its first bytes."""
+    _prepare_pillow()
     with suppress(Exception), Image.open(path):  # each of Pillow's decoders fails in its own way
         return True
     return False
@@ -54,6 +61,7 @@ def open_rgb(picture: Picture | Image.Image, side: int | None = None) -> Image.I
             return _upright(_as_displayed(picture), picture)
         with _OPENING, warnings.catch_warnings():
             warnings.simplefilter("error", Image.DecompressionBombWarning)
+            _prepare_pillow()
             stored = Image.open(picture)
         with stored:
             if side:

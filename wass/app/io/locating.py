@@ -5,8 +5,9 @@ import warnings
 from collections.abc import Sequence
 from os.path import commonprefix
 from pathlib import Path
-from typing import NamedTuple
 from urllib.parse import unquote
+
+import pandas as pd
 
 from wass.base.labels import as_label
 
@@ -15,30 +16,24 @@ _UPLOADED = re.compile(r"/data/upload/\d+/(?:[0-9a-f]{8}-)?(?P<name>[^/]+)$")
 _SERVED = re.compile(r"/data/local-files/?\?d=(?P<name>.+)$")
 
 
-class Entry(NamedTuple):
-    line: int
-    path: str
-    label: str | None
-
-
-def locate(
-    listed_in: Path, entries: Sequence[Entry], pile: Sequence[Path], skip_bad: bool
-) -> list[Path]:
-    """Each entry's file. One that is not found as it stands may be one of the `pile`."""
+def locate(listed_in: Path, rows: pd.DataFrame, pile: Sequence[Path], skip_bad: bool) -> list[Path]:
+    """Each row's file. One that is not found as it stands may be one of the `pile`."""
+    if isinstance(rows, list):  # until image_lists.py goes
+        rows = pd.DataFrame(rows).set_index("line")
     # MNIST-M keeps the images of train_labels.txt in train/.
-    here, names = listed_in.parent, [_file_name(entry.path) for entry in entries]
+    here, names = listed_in.parent, list(map(_file_name, rows["path"]))
     roots = here, here / listed_in.name.split(".")[0].removesuffix("_labels")
     root = next((root for root in roots if any((root / name).is_file() for name in names)), here)
     images = [root / name for name in names]
     missing = [row for row, image in enumerate(images) if not image.is_file()]
     if pile:
-        found = _find_in_pile(listed_in, [entries[row] for row in missing], pile)
+        found = _find_in_pile(listed_in, rows["path"].iloc[missing], pile)
         for row, image in zip(missing, found, strict=True):
             images[row] = image or images[row]
         missing = [row for row, image in zip(missing, found, strict=True) if image is None]
     if missing:
         fault = (
-            f"{listed_in}, line {entries[missing[0]].line}: there is no file {images[missing[0]]} "
+            f"{listed_in}, line {rows.index[missing[0]]}: there is no file {images[missing[0]]} "
             f"({len(missing)} of {len(images)} are missing; paths are relative to the list)"
         )
         if not skip_bad:
@@ -54,18 +49,18 @@ def _file_name(written: str) -> Path:
     return Path(written.replace("\\", "/"))
 
 
-def _find_in_pile(listed_in: Path, entries: list[Entry], pile: Sequence[Path]) -> list[Path | None]:
+def _find_in_pile(listed_in: Path, paths: pd.Series, pile: Sequence[Path]) -> list[Path | None]:
     by_name: dict[str, list[Path]] = {}
     for file in pile:
         by_name.setdefault(_as_uploaded(file.name), []).append(file)
     found: list[Path | None] = []
     first_named: dict[Path, Path] = {}
-    for entry in entries:
-        name = _file_name(entry.path)
+    for line, written in paths.items():
+        name = _file_name(written)
         files = by_name.get(_as_uploaded(name.name), [])
-        if not _UPLOADED.search(entry.path):
+        if not _UPLOADED.search(written):
             files = _longest_matches(name, files)
-        place = f"{listed_in}, line {entry.line}"
+        place = f"{listed_in}, line {line}"
         if len(files) > 1:
             raise ValueError(f"{place}: {name} could be {files[0]} or {files[1]}; give its path")
         if files and first_named.setdefault(files[0], name) != name:

@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
+from wass.app.io.cells import TEXT_SUFFIXES, numbered_lines, numbered_rows, read_cells
 from wass.app.io.flags import ReadingFlags
-from wass.app.io.image_lists import labels_of, list_entries
-from wass.app.io.locating import Entry
-from wass.app.io.tables import TEXT_SUFFIXES, numbered_lines, numbered_rows, records
+from wass.app.io.sheets import labels_of, read_sheet
 from wass.base.features import Features, features_from_archive
 
 _INDEXED = re.compile(r"([^\s,;]*\d[^\s,;]*)[\s,;]+\S")
@@ -36,11 +36,11 @@ def _read_labels(file: Path, flags: ReadingFlags) -> dict[str, np.ndarray]:
     """The labels and the paths, as far as the file has them."""
     if file.suffix == ".npy":
         return {"labels": np.atleast_1d(np.array(_map(file)))}
-    if not (entries := list_entries(file, flags)):
-        return {"labels": np.array(labels_of(file, _label_entries(file, flags)) or [])}
-    arrays = {"paths": np.array([entry.path for entry in entries])}
-    if labels := labels_of(file, entries):
-        arrays["labels"] = np.array(labels)
+    if (sheet := read_sheet(file, flags)) is None:
+        return {"labels": np.array(labels_of(file, _label_column(file, flags).to_frame("label")))}
+    arrays = {"paths": np.array(sheet["path"].tolist())}
+    if "label" in sheet:
+        arrays["labels"] = np.array(labels_of(file, sheet))
     return arrays
 
 
@@ -70,21 +70,21 @@ def _map(path: Path) -> np.ndarray:
     return array
 
 
-def _label_entries(file: Path, flags: ReadingFlags) -> list[Entry]:
+def _label_column(file: Path, flags: ReadingFlags) -> pd.Series:
     """The column of labels if a header names it, and otherwise a label on each line."""
     rows, column = list(numbered_rows(file, flags)), flags.label_column.casefold()
     if rows and column in [name.strip().casefold() for name in rows[0][1]]:
-        return [Entry(number, "", record[column]) for number, record in records(file, flags)]
+        return read_cells(file, flags)[column]
     if file.suffix == ".txt":
         labels = dict(numbered_lines(file, flags))
         _refuse_indexed(file, list(labels.values()))
-        return [Entry(number, "", label) for number, label in labels.items()]
+        return pd.Series(labels)
     if long := next((number for number, row in rows if any(row[1:])), None):
         raise ValueError(
             f"{file}, line {long} has several cells, and none is under {flags.label_column!r}; "
             "name the column of labels with --label-column, or put quotes around the label"
         )
-    return [Entry(number, "", row[0]) for number, row in rows]
+    return pd.Series({number: row[0].strip() for number, row in rows})
 
 
 def _refuse_indexed(file: Path, lines: list[str]) -> None:

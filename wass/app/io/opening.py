@@ -6,18 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from wass.app.io.cells import TEXT_SUFFIXES, read_blocks, table_suffix
 from wass.app.io.flags import ReadingFlags
 from wass.app.io.folders import IMAGE_SUFFIXES, read_folder
-from wass.app.io.image_lists import lists_chosen_images, read_image_list
 from wass.app.io.images import is_image_file
 from wass.app.io.mapped import read_mapped
-from wass.app.io.tables import (
-    FEW_COLUMNS,
-    TEXT_SUFFIXES,
-    read_parquet,
-    read_text_table,
-    table_suffix,
-)
+from wass.app.io.sheets import images_of, is_chosen, read_sheet
+from wass.app.io.tables import FEW_COLUMNS, as_features, read_parquet
 from wass.base.features import Features, features_from_archive
 from wass.base.files import read_archive
 from wass.base.labels import count_classes, text_labels
@@ -47,12 +42,15 @@ class Input:
         """Whether every row can come with early layers."""
         return self.table is None or bool(self.table.layers)
 
+    @property
+    def paths(self) -> np.ndarray | None:
+        """Each row's file, as `Features.paths` will have it."""
+        if self.table:
+            return self.table.paths
+        return np.array([str(image.absolute()) for image in self.images])
+
     def listing(self, paths: bool = True) -> Features:
-        """The labels of a table or of images, with no features. A large source's paths are slow."""
-        named = self.table.paths if self.table else None
-        if paths and not self.table:
-            named = np.array([str(image.absolute()) for image in self.images])
-        return Features(np.empty((len(self), 0)), self.labels, named)
+        return Features(np.empty((len(self), 0)), self.labels, self.paths if paths else None)
 
 
 def open_path(
@@ -69,8 +67,9 @@ def open_path(
         item = _of_images(path, *read_folder(path, flags.classes))
         form = f"a folder of {len(item):,} images" if path.is_dir() else "an image"
         lack = "needs labels: put every image in a subfolder for its class"
-    elif listed := read_image_list(path, flags, labelled, pile):
-        item = replace(_of_images(path, *listed), chosen=lists_chosen_images(path, flags))
+    elif (sheet := read_sheet(path, flags)) is not None:
+        item = _of_images(path, *images_of(path, sheet, labelled, pile, flags.skip_bad))
+        item = replace(item, chosen=is_chosen(sheet))
         form = f"a list of {len(item):,} images"
         lack = "needs a label after each path; under a header, fill in or name the --label-column"
     else:
@@ -106,9 +105,9 @@ def _of_images(path: Path, images: list[Path], labels: list[str] | None) -> Inpu
 def read_features(path: Path, flags: ReadingFlags) -> Features:
     """A feature table, or features saved by wass under any name."""
     if table_suffix(path) in TEXT_SUFFIXES:
-        return read_text_table(path, flags)
+        return as_features(path, read_blocks(path, flags), flags)
     if table_suffix(path) == ".parquet":
-        return read_parquet(path, flags)
+        return as_features(path, [read_parquet(path)], flags)
     if path.suffix.lower() == ".npy":
         return read_mapped(path, flags)
     if path.suffix.lower() in (".xls", ".xlsx", ".gz", ".json"):
