@@ -1,13 +1,16 @@
-"""Where wass keeps things outside the checkout, and how it writes a file."""
+"""Where wass keeps things outside the checkout, how it writes a file, and how it knows one."""
 
 import os
 import platform
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 import platformdirs
+
+_HIDDEN = ".wass"
 
 
 def data_dir() -> Path:
@@ -27,11 +30,12 @@ def replacing(path: str | Path) -> Iterator[Path]:
     A failure to write is reported under `path`, the only name that the user knows.
     """
     path = Path(path)
-    prefix = f".wass-{platform.node()}-"
-    scratch = path.with_name(f"{prefix}{os.getpid()}-{uuid.uuid4().hex}{path.suffix}")
+    scratch = path.with_name(scratch_name(_HIDDEN) + path.suffix)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        _remove_abandoned(path.parent, prefix)
+        for left in abandoned(path.parent, _HIDDEN):
+            with suppress(OSError):
+                left.unlink()
         yield scratch
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
@@ -47,14 +51,42 @@ def replacing(path: str | Path) -> Iterator[Path]:
             scratch.unlink()
 
 
-def _remove_abandoned(folder: Path, prefix: str) -> None:
-    """Delete the scratch files of this machine's writers that were killed."""
+def scratch_name(stem: str) -> str:
+    """A new name that tells which process of which machine is writing under it."""
+    return f"{stem}-{platform.node()}-{os.getpid()}-{uuid.uuid4().hex}"
+
+
+def abandoned(folder: Path, stem: str) -> list[Path]:
+    """What this machine's writers left under such names when they were killed."""
     if os.name != "posix":  # elsewhere, signal 0 is no harmless question
-        return
+        return []
+    prefix, found = f"{stem}-{platform.node()}-", []
     for scratch in folder.glob(f"{prefix}*"):
         with suppress(OSError, ValueError):
             writer, _ = scratch.name.removeprefix(prefix).split("-", 1)
             try:
                 os.kill(int(writer), 0)
             except ProcessLookupError:
-                scratch.unlink()
+                found.append(scratch)
+    return found
+
+
+def places_of(paths: Iterable[str | os.PathLike]) -> list[Path]:
+    """One spelling for each file's path. A file that is a link stays itself, and keeps its name."""
+    resolved = cache(Path.resolve)
+    return [resolved(path.parent) / path.name for path in map(Path, paths)]
+
+
+def rows_of_files(files: Sequence[str | os.PathLike], paths: Iterable[str]) -> list[int | None]:
+    """Where each of a few files is among many paths, however it is spelt, or None.
+
+    To resolve a path asks the disk, so that is done only for those that might match.
+    """
+    row_of = {path: row for row, path in enumerate(paths)}
+    names = {Path(file).name for file in files if os.fspath(file) not in row_of}
+    namesakes = [path for path in row_of if os.path.basename(path) in names]
+    path_at = dict(zip(places_of(namesakes), namesakes, strict=True))
+    return [
+        row_of.get(os.fspath(file), row_of.get(path_at.get(place, "")))
+        for file, place in zip(files, places_of(files), strict=True)
+    ]

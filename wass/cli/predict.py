@@ -60,7 +60,7 @@ def predict(
         inputs = Inputs(flags, images, like=classifier)
     (opened,) = inputs
     if sort:
-        sorting.check_sorting(opened.listing(), sort, images)
+        sorting.check_sorting(opened.listing().paths, sort, [images])
         if any(sort.resolve() == path.resolve() for path in (out, review) if path):
             raise ValueError(f"{sort} cannot be both a folder and a file")
     if review:

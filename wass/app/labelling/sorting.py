@@ -3,9 +3,9 @@
 import os
 import re
 import shutil
-import tempfile
 import warnings
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,71 +15,96 @@ import numpy as np
 from wass.app.io.folders import is_visible
 from wass.app.labelling.suggestions import Suggestions
 from wass.app.models.estimator import Classifier
-from wass.app.report.matching import check_count
 from wass.base.arrays import blocks
+from wass.base.checks import check_count
 from wass.base.features import Features
 from wass.base.labels import as_label, text_labels
+from wass.base.paths import abandoned, places_of, scratch_name
 from wass.base.text import some_of
 
 # What some file system refuses in a folder's name, or would take for a path.
 _UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*]|^[. ]|[. ]$')
 _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.I)  # by Windows
 _NAME_BYTES = 240  # of the usual 255, which leaves room for a number
+UNSURE = "_unsure"
+_UNFINISHED = "unfinished"
 _BLOCK_CELLS = 2**17  # of probabilities at a time
 
 
-def sort(model: Classifier, pile: Any, folder: str | Path, link: bool = False) -> None:
-    """Copy each image of a pile into a subfolder for its predicted class.
+def sort(
+    model: Classifier, pile: Any, folder: str | Path, link: bool = False, unsure_below: float = 0
+) -> dict[str, int]:
+    """Copy each image of a pile into a subfolder for its class, and return the subfolders' sizes.
+
+    An image that the model was fitted on goes by the label that you gave it.
 
     Args:
         model: A fitted classifier.
         pile: Image files in any form that the model takes, or their :class:`wass.Features`.
         folder: A new or empty folder outside the pile.
         link: Make symbolic links in place of copies.
+        unsure_below: An image whose largest probability is below this goes to ``_unsure``.
     """
-    root = Path(pile) if isinstance(pile, str | Path) else None
-    pile, folder = as_pile(model, pile), Path(folder)
-    files = check_sorting(pile, folder, root)
-    guesses, _ = best_guesses(model, pile)
+    if not 0 <= unsure_below <= 1:
+        raise ValueError(f"unsure_below must be from 0 to 1, got {unsure_below}")
+    roots = [Path(pile)] if isinstance(pile, str | Path) else []
+    pile = as_pile(model, pile)
+    files = check_sorting(pile.paths, Path(folder), roots)
+    guesses, confidence = best_guesses(model, pile)
+    labels = text_labels(model.classes_).astype(object)[guesses]
+    labels[confidence < unsure_below] = None
+    return sort_files(files, labels.tolist(), Path(folder), link)
+
+
+def sort_files(
+    files: Sequence[Path], labels: Sequence[str | None], folder: Path, link: bool = False
+) -> dict[str, int]:
+    """As `sort`, for files that `check_sorting` gave. Those whose label is None are unsure."""
     if missing := [file for file in files if not file.is_file()]:
         raise FileNotFoundError(f"cannot sort {some_of(missing, 1)}: there is no such file")
-    classes = _folder_names(text_labels(model.classes_).tolist())
+    subfolders = _folder_names(set(labels))
     names = [Path(file.name) for file in files]
     if len({as_label(file.name).casefold() for file in files}) < len(files):
         top = os.path.commonpath(files)
         names = [file.relative_to(top) for file in files]
 
-    folder.mkdir(parents=True, exist_ok=True)
-    # Nothing shows until all is there, so a full disk leaves no half-sorted pile.
-    with tempfile.TemporaryDirectory(prefix=".wass-", dir=folder) as scratch:
-        for file, guess, name in zip(files, guesses, names, strict=True):
-            copy = Path(scratch, classes[guess], name)
+    for left in abandoned(folder, _UNFINISHED):
+        shutil.rmtree(left)
+    # No class shows until all are filled, so a full disk leaves no half-sorted pile. This folder
+    # is in sight, in case of a kill, and not tempfile's, which Windows keeps from other users.
+    scratch = folder / scratch_name(_UNFINISHED)
+    scratch.mkdir(parents=True)
+    try:
+        for file, label, name in zip(files, labels, names, strict=True):
+            copy = scratch / subfolders[label] / name
             copy.parent.mkdir(parents=True, exist_ok=True)
             if link:
                 copy.symlink_to(file)
             else:
                 copy.touch(exist_ok=False)
                 shutil.copy2(file, copy)
-        for filled in list(Path(scratch).iterdir()):
-            filled.rename(folder / filled.name)
+        for subfolder in subfolders.values():
+            (scratch / subfolder).rename(folder / subfolder)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+    return dict(Counter(subfolders[label] for label in labels))
 
 
-def check_sorting(pile: Features, folder: Path, root: Path | None) -> list[Path]:
-    """The files to sort. The pile, which was read from `root`, need not have been embedded yet."""
-    if pile.paths is None:
+def check_sorting(paths: Any, folder: Path, roots: Sequence[Path] = ()) -> list[Path]:
+    """The files to sort, from the paths of a pile that was read from `roots`."""
+    if paths is None:
         raise ValueError("the pile has no paths, so there are no files to sort")
-    files = list(map(place_of, pile.paths))
+    files = places_of(paths)
     if repeated := [file for file, times in Counter(files).items() if times > 1]:
         raise ValueError(f"the pile lists {repeated[0]} twice")
-    homes = {file.parent for file in files}
-    if root is not None:
-        homes.add(root.resolve())
+    homes = {file.parent for file in files} | {root.resolve() for root in roots}
     if inside := homes.intersection([folder.resolve(), *folder.resolve().parents]):
         raise ValueError(
             f"{folder} is inside the pile's folder {min(inside)}, which would then hold each image "
             "twice; sort into a folder beside it"
         )
-    if folder.exists() and any(is_visible(entry.name) for entry in folder.iterdir()):
+    held = set(folder.iterdir() if folder.exists() else ()) - set(abandoned(folder, _UNFINISHED))
+    if any(is_visible(entry.name) for entry in held):
         raise FileExistsError(
             f"{folder} is not empty, and an earlier sorting could leave an image in two classes; "
             "name a new folder, or delete that one"
@@ -87,14 +112,15 @@ def check_sorting(pile: Features, folder: Path, root: Path | None) -> list[Path]
     return files
 
 
-def _folder_names(classes: list[str]) -> list[str]:
+def _folder_names(labels: set[str | None]) -> dict[str | None, str]:
     """Names that every file system takes and tells apart, and that wass reads back as classes."""
-    safe = {}
+    classes = sorted(label for label in labels if label is not None)
+    safe: dict[str | None, str] = {}
     for label in classes:
         name = _UNSAFE.sub("_", os.fsencode(label)[:_NAME_BYTES].decode(errors="ignore"))
         is_usable = name and is_visible(name) and not _RESERVED.fullmatch(name)
         safe[label] = name if is_usable else f"_{name}"
-    taken = set()
+    taken = {UNSURE} if None in labels else set()
     for label in sorted(classes, key=lambda label: safe[label] != label):  # the unchanged first
         stem, number = safe[label], 1
         while safe[label].casefold() in taken:
@@ -102,8 +128,8 @@ def _folder_names(classes: list[str]) -> list[str]:
             safe[label] = f"{stem} ({number})"
         taken.add(safe[label].casefold())
     if renamed := [f"{label!r} is in {name!r}" for label, name in safe.items() if label != name]:
-        warnings.warn(f"some classes cannot name a folder: {some_of(renamed)}", stacklevel=3)
-    return [safe[label] for label in classes]
+        warnings.warn(f"some classes cannot name a folder: {some_of(renamed)}", stacklevel=4)
+    return safe | {None: UNSURE} if None in labels else safe
 
 
 def review(model: Classifier, pile: Any, n: int = 20) -> Suggestions:
