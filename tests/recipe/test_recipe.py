@@ -52,7 +52,7 @@ def logistic(features, codes, offset, recipe):
 def test_auto_is_the_recipe_without_changes():
     np.testing.assert_array_equal(probabilities(), fitted().predict_proba(TEST))
     assert fitted().recipe_ == wass.Recipe()
-    assert repr(wass.Recipe(penalty=2, spans=[0, 1])) == "Recipe(spans=(0.0, 1.0), penalty=2)"
+    assert repr(wass.Recipe(penalty=2, spans=[0, 1])) == "Recipe(penalty=2, spans=(0.0, 1.0))"
 
 
 def test_a_select_step_gives_the_model_that_the_same_selector_does():

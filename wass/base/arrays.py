@@ -4,12 +4,13 @@ Those on `Rows` take NumPy's arrays, and also the torch tensors that trace a mod
 """
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
 Rows: TypeAlias = Any  # np.ndarray | torch.Tensor, without importing torch
+_BLOCK_ROWS = 4096  # bounds the memory that a forward pass takes
 
 
 def namespace(rows: Rows) -> Any:
@@ -24,6 +25,11 @@ def cast(rows: Rows, dtype: Any) -> Rows:
 
 def blocks(total: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, total)) for start in range(0, total, size)]
+
+
+def in_blocks(function: Callable[..., np.ndarray], layers: Sequence[np.ndarray]) -> np.ndarray:
+    parts = ([layer[part] for layer in layers] for part in blocks(len(layers[0]), _BLOCK_ROWS))
+    return np.concatenate([function(*part) for part in parts])
 
 
 def softmax(logits: Rows) -> Rows:

@@ -1,14 +1,14 @@
-"""Checking the arrays that callers hand in. Nothing here copies a memory-mapped matrix."""
+"""Checking what callers hand in. Nothing here copies a memory-mapped matrix."""
 
 import difflib
 import re
 import unicodedata
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import is_dataclass
 from itertools import combinations, pairwise, product
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -82,14 +82,49 @@ def check_names(given: Iterable[str], known: Iterable[str], what: str) -> None:
             raise ValueError(f"unknown {what} {name!r}; {hint}")
 
 
+class Constraint(NamedTuple):
+    """What a parameter must be, in words and as a test."""
+
+    wording: str
+    holds: Callable[[Any], bool]
+
+    def check(self, name: str, value: Any) -> None:
+        if not self.holds(plain(value)):
+            raise ValueError(f"{name} must be {self.wording}; got {value!r}")
+
+
+FUNCTION = Constraint("a function", callable)
+NOT_NEGATIVE = Constraint("a number, 0 or more", lambda x: _is_number(x) and x >= 0)
+POSITIVE_NUMBER = Constraint("a number above 0", lambda x: _is_number(x) and x > 0)
+
+
+def whole(least: int, most: float = np.inf) -> Constraint:
+    limits = f"of {least} or more" if most == np.inf else f"from {least} to {most}"
+    return Constraint(
+        f"an integer {limits}", lambda x: isinstance(x, Integral) and least <= int(x) <= most
+    )
+
+
+def one_of(choices: Iterable[str]) -> Constraint:
+    names = list(choices)
+    return Constraint(f"one of {', '.join(names)}", names.__contains__)
+
+
+def check_parameters(owner: Any, constraints: Mapping[str, Constraint]) -> None:
+    for name, constraint in constraints.items():
+        constraint.check(name, getattr(owner, name))
+
+
 def check_choice(name: str, value: Any, choices: Iterable[str]) -> None:
-    if value not in list(choices):
-        raise ValueError(f"{name} must be one of {', '.join(choices)}; got {value!r}")
+    one_of(choices).check(name, value)
 
 
 def check_count(name: str, value: Any, least: int) -> None:
-    if not isinstance(plain(value), Integral) or int(value) < least:
-        raise ValueError(f"{name} must be an integer of {least} or more, got {value!r}")
+    whole(least).check(name, value)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and bool(np.isfinite(float(value)))
 
 
 def shared_space(**inputs: Any) -> tuple[Any, list[Any] | None]:

@@ -1,14 +1,28 @@
 """Whether an image is like any of the target's classes, which a softmax cannot say."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
 
-from wass.app.models.estimator import Familiar
-from wass.base.arrays import side_by_side
+from wass.base.arrays import Rows, namespace, side_by_side
 
 FALSE_MARKS = 0.05  # the share of the classes' own new images that may fall below the bar
+
+
+class Familiar(NamedTuple):
+    """The classes' mean directions, and the cosine that an image must reach with one of them.
+
+    The field names are the model file's format: keep them.
+    """
+
+    means: np.ndarray
+    bar: np.ndarray | float
+
+    def margins(self, *layers: Rows) -> Rows:
+        cosines = side_by_side(layers) @ self.means.T
+        return namespace(cosines).amax(cosines, axis=1) - self.bar
 
 
 def learn_familiar(layers: Sequence[np.ndarray], codes: np.ndarray) -> Familiar:

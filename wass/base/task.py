@@ -8,7 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wass.base.checks import own_labels
+from wass.base.checks import (
+    as_finite_matrix,
+    check_widths,
+    encode_labels,
+    own_labels,
+    refuse_continuous,
+)
+from wass.base.features import Features
 
 
 class Labelled(NamedTuple):
@@ -91,6 +98,31 @@ def unpack_source(X_source: Any, y_source: Any, target_rows: int) -> tuple[Any, 
     return X_source, y_source
 
 
+def make_task(
+    X: Any, y: Any, X_source: Any, y_source: Any, seed: int, early: bool, pile: Any = None
+) -> Task:
+    """The checked inputs, with their `early` layers if all have them. The source may be None."""
+    inputs = {"X": X, "X_source": X_source, "pile": pile}
+    inputs = {name: data for name, data in inputs.items() if data is not None or name == "X"}
+    matrices = {name: as_finite_matrix(data, name) for name, data in inputs.items()}
+    classes, codes = encode_labels(y, len(matrices["X"]), "y")
+    if len(classes) < 2:
+        raise ValueError(f"y has one class, {classes[0]}; a classifier needs at least two")
+    refuse_continuous(classes, "y")
+    check_widths(**dict(reversed(matrices.items())))
+    layers = {name: [rows] for name, rows in matrices.items()}
+    if early:
+        found = shared_layers(**{name: (inputs[name], matrices[name]) for name in inputs})
+        layers = dict(zip(inputs, found, strict=True))
+
+    target = Labelled(layers["X"], codes, classes, _paths(X))
+    source = Labelled([layer[:0] for layer in target.layers], codes[:0], classes[:0])
+    if X_source is not None:
+        names, places = encode_labels(y_source, len(matrices["X_source"]), "y_source")
+        source = Labelled(layers["X_source"], places, names, _paths(X_source))
+    return Task(source, target, seed, layers.get("pile", ()), _paths(pile))
+
+
 def early_layers(features: Any) -> tuple[np.ndarray, ...]:
     layers = getattr(features, "layers", ())
     return layers if isinstance(layers, tuple) else ()  # a data frame may have such a column
@@ -111,4 +143,14 @@ def shared_layers(**inputs: tuple[Any, np.ndarray]) -> list[list[np.ndarray]]:
     for name, (_, last) in inputs.items():
         if len(early[name]) != 2 or any(len(layer) != len(last) for layer in early[name]):
             raise ValueError(f"{name} must have two early layers, with a row for each of its own")
-    return [[last, *reversed(early[name])] for name, (_, last) in inputs.items()]
+    return [last_first(last, early[name]) for name, (_, last) in inputs.items()]
+
+
+def last_first(last: Any, early: Sequence[Any]) -> list[Any]:
+    """The methods' order of layers, from that of `Features`, whose early ones are first, middle."""
+    return [last, *reversed(early)]
+
+
+def _paths(given: Any) -> np.ndarray | None:
+    has_paths = isinstance(given, Features) and given.paths is not None
+    return np.asarray(given.paths) if has_paths else None

@@ -1,7 +1,8 @@
 """An unlabelled pile: choosing which of its images to label, and learning from the others."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.metrics import euclidean_distances
@@ -13,8 +14,9 @@ from wass.base.copies import distinct_rows, first_copies
 from wass.base.draws import check_weights
 from wass.base.features import Features
 from wass.base.task import Labelled, Task, shared_layers
-from wass.recipe.settings import Recipe
-from wass.recipe.views import Mix, as_one, learn_views
+from wass.recipe.head import Head, class_factor
+from wass.recipe.settings import Settings
+from wass.recipe.views import Mix, View, as_one, learn_views
 
 PILE_ROWS = 3000  # a random sample stands for a larger pile, so the cost does not grow with it
 # Chosen on piles from the mixed archive's development tasks.
@@ -60,8 +62,8 @@ def choose(
         classes, codes = encode_labels(source.labels, len(source), "the source's labels")
         no_labels = Labelled([layer[:0] for layer in both], codes[:0], classes[:0])
         task = Task(Labelled(layers["source"], codes, classes), no_labels, seed, layers["pile"])
-        weights = check_weights(Recipe.select(task, Recipe()), len(classes), "the weights")
-        views = learn_views(task, weights, Recipe())
+        weights = check_weights(Settings.select(task, Settings()), len(classes), "the weights")
+        views = learn_views(task, weights, Settings())
     points = neighbourhoods(as_one([layer[distinct] for layer in both], views, _MIX), seed)
     fixed = np.flatnonzero(distinct < len(earlier[0]))
     medoids = list((pick or k_medoids)(points, count, fixed))
@@ -79,11 +81,13 @@ def choose(
     return Chosen(rows[order], shares[order], [groups[place] for place in order])
 
 
-def unlabelled_rows(pile: np.ndarray, labelled: np.ndarray, seed: int) -> np.ndarray:
-    """A sample of the pile, without copies of each other or of labelled rows."""
-    sample = _sample(len(pile), seed)
-    distinct = distinct_rows(np.vstack([labelled, pile[sample]])) - len(labelled)
-    return sample[distinct[distinct >= 0]]
+def with_pile_sampled(task: Task) -> Task:
+    """With a sample of its pile, without copies of each other or of labelled rows."""
+    labelled, sample = task.target.layers[0], _sample(len(task.pile[0]), task.seed)
+    distinct = distinct_rows(np.vstack([labelled, task.pile[0][sample]])) - len(labelled)
+    rows = sample[distinct[distinct >= 0]]
+    paths = None if task.pile_paths is None else task.pile_paths[rows]
+    return task._replace(pile=[layer[rows] for layer in task.pile], pile_paths=paths)
 
 
 def _sample(size: int, seed: int) -> np.ndarray:
@@ -122,7 +126,24 @@ def k_medoids(points: np.ndarray, count: int, fixed: Sequence[int] | np.ndarray 
     return chosen
 
 
-def with_pseudo_labels(task: Task, features: np.ndarray, recipe: Recipe) -> Labelled:
+def learn_from_pile(
+    task: Task, views: list[View] | None, mix: Mix, recipe: Settings
+) -> tuple[Task, Settings]:
+    """The task with pseudo-labels, and a recipe whose head does not judge itself on them."""
+    both = [np.vstack(parts) for parts in zip(task.target.layers, task.pile, strict=True)]
+    target = with_pseudo_labels(task, as_one(both, views, mix), recipe)
+
+    def fit_head(*given: Any) -> Head:
+        head = Head(*recipe.fit_head(*given))
+        if head.held_out is None:
+            return head
+        scale = recipe.pile_inverse_temperature * class_factor(len(target.classes))
+        return Head(head.weight, head.bias, scale)
+
+    return task._replace(target=target), replace(recipe, fit_head=fit_head)
+
+
+def with_pseudo_labels(task: Task, features: np.ndarray, recipe: Settings) -> Labelled:
     """The target, and the pile's images that soft k-means assigns most surely to its classes.
 
     `features` has the target's rows and then the pile's.

@@ -1,21 +1,22 @@
 """Our recipe, step by step: keep the backbone's features, add what the source teaches, check it."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from wass.base.arrays import normalise
+from wass.base.checks import EMBEDDING_WIDTH, plain
 from wass.base.task import Labelled, Task
-from wass.pile.medoids import with_pseudo_labels
-from wass.recipe.head import Head, calibrate, class_factor, losses, spare_rows
-from wass.recipe.predictors import Layer, LinearPredictor, Predictor
+from wass.recipe.head import Head, calibrate, losses, spare_rows
+from wass.recipe.predictors import Layer, LinearPredictor
 from wass.recipe.rehearsal import PLAIN_WEIGHTS
-from wass.recipe.settings import Recipe
-from wass.recipe.views import Mix, View, as_one, learn_views, mixed
+from wass.recipe.settings import Settings
+from wass.recipe.views import Mix, View, learn_views, mixed
+from wass.transfer.estimator import TransferEstimator
 
-CHOSEN = Recipe.chosen_classes  # a released page imports it
 # To confirm a shared label, a target class must be so near to it, and have it in this top share.
 _LEAST_AFFINITY, _NEAREST_SHARE = 0.3, 1 / 12
 _GUARD_SCALE = 8.0  # a low inverse temperature, so that no single row decides
@@ -25,7 +26,7 @@ _GUARD_SHOTS = 5  # in every class. With fewer, the guard lost accuracy on the d
 class Fitted(NamedTuple):
     """`last` needs the last layer alone. `held_out` has each row's leave-one-out scores."""
 
-    last: Predictor
+    last: LinearPredictor
     layered: LinearPredictor | None = None
     held_out: np.ndarray | None = None
     rehearsed_gain: float | None = None
@@ -36,9 +37,54 @@ class _Candidate(NamedTuple):
     held_out: np.ndarray | None
 
 
-def fit_without_source(task: Task, recipe: Recipe) -> Fitted:
+@dataclass(kw_only=True, eq=False, repr=False)
+class RecipeClassifier(TransferEstimator):
+    """Keep the backbone's features, and add what the source teaches.
+
+    Args:
+        settings: The steps and numbers.
+        pile_step: ``f(task, views, mix, settings)`` returns the task and the settings that the
+            heads are fitted with. It is called if the task has a pile.
+    """
+
+    settings: Settings = field(default_factory=Settings)
+    pile_step: Callable[..., tuple[Task, Settings]] | None = None
+
+    reads_early_layers = True
+
+    def learn(self, task: Task, weights: np.ndarray) -> Self:
+        if (width := task.target.layers[0].shape[1]) < EMBEDDING_WIDTH:
+            warnings.warn(
+                "this recipe is for embeddings, and keeps only the direction of each row. With "
+                f"{width} columns that may lose what tells the classes apart; for measurements, "
+                "use a general classifier such as a random forest",
+                stacklevel=3,
+            )
+        if len(weights):
+            fitted = fit_auto(task, weights, self.settings, self.pile_step)
+        else:
+            fitted = fit_without_source(task, self.settings, self.pile_step)
+        if self.class_prior == "labels":
+            fitted = with_prior(fitted, np.bincount(task.target.codes) / len(task.target.codes))
+        self.predictor_, self.layered_, self.held_out_, self.rehearsed_gain_ = fitted
+        self.source_used_ = (fitted.layered or fitted.last).layers[0].whitening is not None
+        return self
+
+    def _select(self, task: Task, options: dict[str, Any]) -> Any:
+        settings, is_wass = self.settings, str(self.selector).lower() == "wass"
+        if settings.select is not Settings.select:
+            if not is_wass:
+                raise ValueError("give either a selector or a recipe with its own select step")
+            return settings.select(task, settings, **options)
+        if is_wass:
+            resources = {"device": self.device, "memory_limit": plain(self.memory_limit)}
+            return settings.select(task, settings, **resources | options)
+        return super()._select(task, options)
+
+
+def fit_without_source(task: Task, recipe: Settings, pile_step: Any = None) -> Fitted:
     if task.pile:
-        task, recipe = _learn_from_pile(task, None, Mix(PLAIN_WEIGHTS, 0), recipe)
+        task, recipe = pile_step(task, None, Mix(PLAIN_WEIGHTS, 0), recipe)
     target = task.target
     alone = _fit_plain(target.layers[:1], target.codes, recipe)
     if len(target.layers) == 1:
@@ -46,7 +92,7 @@ def fit_without_source(task: Task, recipe: Recipe) -> Fitted:
     return Fitted(alone.predictor, *_fit_plain(target.layers, target.codes, recipe))
 
 
-def fit_auto(task: Task, weights: np.ndarray, recipe: Recipe) -> Fitted:
+def fit_auto(task: Task, weights: np.ndarray, recipe: Settings, pile_step: Any = None) -> Fitted:
     """Three heads, each kept unless it does worse than the one before: on the target alone, with
     the source, and with the early layers too."""
     views = learn_views(task, weights, recipe)
@@ -58,7 +104,7 @@ def fit_auto(task: Task, weights: np.ndarray, recipe: Recipe) -> Fitted:
     if len(mix.layers) < len(views):
         raise ValueError(f"choose_mix must weight {len(views)} layers; got {mix.layers}")
     if task.pile:
-        task, recipe = _learn_from_pile(task, views, mix, recipe)
+        task, recipe = pile_step(task, views, mix, recipe)
     rehearsed, codes = recipe, task.target.codes
     if mix.inverse_temperature:
         rehearsed = replace(recipe, inverse_temperature=mix.inverse_temperature)
@@ -84,7 +130,6 @@ def with_prior(fitted: Fitted, shares: np.ndarray) -> Fitted:
         shift = np.log(shares * len(shares)) / predictor.inverse_temperature
         return predictor._replace(bias=predictor.bias + shift)
 
-    assert isinstance(fitted.last, LinearPredictor)
     used = fitted.layered or fitted.last
     return fitted._replace(
         last=moved(fitted.last),
@@ -95,24 +140,7 @@ def with_prior(fitted: Fitted, shares: np.ndarray) -> Fitted:
     )
 
 
-def _learn_from_pile(
-    task: Task, views: list[View] | None, mix: Mix, recipe: Recipe
-) -> tuple[Task, Recipe]:
-    """The task with pseudo-labels, and a recipe whose head does not judge itself on them."""
-    both = [np.vstack(parts) for parts in zip(task.target.layers, task.pile, strict=True)]
-    target = with_pseudo_labels(task, as_one(both, views, mix), recipe)
-
-    def fit_head(*given: Any) -> Head:
-        head = Head(*recipe.fit_head(*given))
-        if head.held_out is None:
-            return head
-        scale = recipe.pile_inverse_temperature * class_factor(len(target.classes))
-        return Head(head.weight, head.bias, scale)
-
-    return task._replace(target=target), replace(recipe, fit_head=fit_head)
-
-
-def _fit_plain(layers: Sequence[np.ndarray], codes: np.ndarray, recipe: Recipe) -> _Candidate:
+def _fit_plain(layers: Sequence[np.ndarray], codes: np.ndarray, recipe: Settings) -> _Candidate:
     scales = np.sqrt(PLAIN_WEIGHTS[: len(layers)])
     scaled = [scale * normalise(layer) for scale, layer in zip(scales, layers, strict=True)]
     head, weights = _fit_head(scaled, codes, 0.0, recipe)
@@ -120,10 +148,10 @@ def _fit_plain(layers: Sequence[np.ndarray], codes: np.ndarray, recipe: Recipe) 
 
 
 def _fit_views(
-    views: list[View], target: Labelled, mix: Mix, prior: np.ndarray, recipe: Recipe
+    views: list[View], target: Labelled, mix: Mix, prior: np.ndarray, recipe: Settings
 ) -> _Candidate:
     last, rows = views[0], [normalise(layer) for layer in target.layers[: len(views)]]
-    seen = [view.look(layer) for view, layer in zip(views, rows, strict=True)]
+    seen = [view.transform(layer) for view, layer in zip(views, rows, strict=True)]
     offset = last.posteriors.probabilities(rows[0], last.whitening) @ prior
     head, weights = _fit_head(mixed(views, seen, mix), target.codes, offset, recipe)
     weights = mixed(views, [weight.T for weight in weights], mix)
@@ -133,7 +161,7 @@ def _fit_views(
 
 
 def _fit_head(
-    layers: list[np.ndarray], codes: np.ndarray, offset: np.ndarray | float, recipe: Recipe
+    layers: list[np.ndarray], codes: np.ndarray, offset: np.ndarray | float, recipe: Settings
 ) -> tuple[Head, list[np.ndarray]]:
     """One head on the layers side by side, and its weights for each of them."""
     features, classes = np.hstack(layers), codes.max() + 1

@@ -1,6 +1,7 @@
 """The head: ridge regression on the labels, fair to small classes, and calibrated."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -8,16 +9,16 @@ from scipy.special import log_softmax
 from sklearn import config_context
 from sklearn.linear_model import RidgeCV
 
-from wass.base.arrays import normalise as normalise  # released pages import these two from here
-from wass.base.arrays import unit_rows as unit_rows
-
-if TYPE_CHECKING:
-    from wass.recipe.settings import Recipe
-
 # Chosen on the mixed archive's development tasks: how much of a class's shortfall is made good in
 # its bias, and how much of the rise in it when a row is left out.
 _GIVEN_BACK, _LEFT_OUT_SHARE = 0.25, 0.85
 _FIRMNESS = 2  # of the prior on the inverse temperature: a standard deviation of ½ in its log
+
+
+@dataclass(frozen=True, kw_only=True)
+class HeadNumbers:
+    penalty: float = 0.5
+    inverse_temperature: float = 16.0
 
 
 class Head(NamedTuple):
@@ -33,7 +34,7 @@ class Head(NamedTuple):
 
 
 def fit_ridge(
-    features: np.ndarray, codes: np.ndarray, offset: np.ndarray | float, recipe: "Recipe"
+    features: np.ndarray, codes: np.ndarray, offset: np.ndarray | float, recipe: HeadNumbers
 ) -> Head:
     """Regress the one-hot labels, less what `offset` says of them. Every class weighs the same."""
     features, sizes = features.astype(float), np.bincount(codes)

@@ -1,6 +1,7 @@
 """The default recipe's selection: WaSS on a sample, capped to choose dozens of classes."""
 
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -8,15 +9,18 @@ from wass.base.arrays import normalise, some_rows
 from wass.base.task import Task
 from wass.selection.solve import Selection, select
 
-if TYPE_CHECKING:
-    from wass.recipe.settings import Recipe
-
 _SOURCE_ROWS, TARGET_ROWS = 2000, 300
 _FEWEST_ROWS = 19  # of a class. With fewer, its weight depends on which of its images were drawn
 _SMALL_SOURCE_CAP = 4  # times the equal weight
 
 
-def select_classes(task: Task, recipe: "Recipe", **options: Any) -> np.ndarray:
+@dataclass(frozen=True, kw_only=True)
+class SelectionNumbers:
+    chosen_classes: int = 48
+    large_source: int = 128
+
+
+def select_classes(task: Task, recipe: SelectionNumbers, **options: Any) -> np.ndarray:
     """A small source has few classes to spare, so half of its weight is spread over all of them."""
     count = len(task.source.classes)
     depth = max(_FEWEST_ROWS, _SOURCE_ROWS // count)
@@ -38,7 +42,7 @@ def capped_selection(
     labels: Any,
     target: np.ndarray,
     classes: int,
-    recipe: "Recipe",
+    recipe: SelectionNumbers,
     seed: int,
     **options: Any,
 ) -> Selection:

@@ -1,4 +1,4 @@
-"""Fitted models as plain numbers, and their forward pass for both NumPy and the ONNX export.
+"""A fitted recipe as plain numbers, and its forward pass for both NumPy and the ONNX export.
 
 A predictor reads no constant of the package, so a saved model outlives any change to the recipe.
 """
@@ -51,33 +51,3 @@ class LinearPredictor(NamedTuple):
 
     def probabilities(self, *features: Rows) -> Rows:
         return softmax(self.inverse_temperature * self.scores(*features))
-
-
-class NetworkPredictor(NamedTuple):
-    """The paper's network, once for each fold; the folds' probabilities are averaged.
-
-    A weight has the shape (folds, inputs, outputs), and a bias (folds, 1, outputs).
-    """
-
-    weight1: np.ndarray
-    bias1: np.ndarray
-    weight2: np.ndarray
-    bias2: np.ndarray
-    weight3: np.ndarray
-    bias3: np.ndarray
-
-    @property
-    def body(self) -> list[np.ndarray]:
-        return list(self[:4])
-
-    def hidden_features(self, features: Rows) -> Rows:
-        """What each fold's last layer sees, as (folds, rows, width)."""
-        first = (cast(features, np.float32) @ self.weight1 + self.bias1).clip(min=0)
-        return (first @ self.weight2 + self.bias2).clip(min=0)
-
-    def probabilities(self, features: Rows) -> Rows:
-        logits = self.hidden_features(features) @ self.weight3 + self.bias3
-        return softmax(cast(logits, float)).mean(axis=0)
-
-
-Predictor = LinearPredictor | NetworkPredictor

@@ -1,27 +1,45 @@
 """Choosing the mix of layers on proxy tasks: source classes that play the part of the target."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import product
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from wass.base.arrays import normalise, some_rows
 from wass.base.task import Task
-from wass.recipe.head import calibrate, class_factor
+from wass.recipe.head import HeadNumbers, calibrate, class_factor
 from wass.recipe.views import Mix, View, learn_views
-
-if TYPE_CHECKING:
-    from wass.recipe.settings import Recipe
+from wass.recipe.whitening import WhiteningNumbers
 
 PLAIN_WEIGHTS = (1, 1, 0.5)  # of the layers, when there is no source
 PROXY_ROWS, _LEAST_ROWS = 20, 4  # of each proxy class
 _MOST_SHOTS = 5
 _SHOTS_DRAWN = 20  # from each proxy class, over all the episodes
 
+LayerWeights = tuple[float, ...]
 
-def rehearse(task: Task, weights: np.ndarray, views: Sequence[View], recipe: "Recipe") -> Mix:
+
+@dataclass(frozen=True, kw_only=True)
+class RehearsalNumbers(HeadNumbers, WhiteningNumbers):
+    layer_weights: tuple[LayerWeights, ...] = (
+        (1, 0.5, 0.25),
+        (1, 1, 0.25),
+        (1, 1, 1),
+        (0.5, 1, 0.5),
+        (0.25, 1, 1),
+    )
+    spans: tuple[float, ...] = (0, 1, 3, 8)
+    proxy_classes: int = 12
+    most_strangeness: float = 0.05
+    cautious_layer_weights: tuple[LayerWeights, LayerWeights] = ((1, 0.5, 0.25), (1, 1, 0.5))
+    cautious_span: float = 0.5
+
+
+def rehearse(
+    task: Task, weights: np.ndarray, views: Sequence[View], recipe: RehearsalNumbers
+) -> Mix:
     """The mix that does best on proxy tasks, or a cautious one if the source offers none."""
     shots = int(np.median(np.bincount(task.target.codes)))
     # A trained backbone knows its own classes too well for them to stand for new ones.
@@ -39,7 +57,7 @@ def rehearse(task: Task, weights: np.ndarray, views: Sequence[View], recipe: "Re
     layers = [normalise(layer[rows]) for layer in task.source.layers]
     parts = []  # for each layer, the kernel of the whole view and that of its span
     for view, layer in zip(learn_views(task, others / others.sum(), recipe), layers, strict=True):
-        whole = view.look(layer)
+        whole = view.transform(layer)
         parts += [part @ part.T for part in (whole, whole @ view.span.T)]
 
     layer_weights = recipe.layer_weights if len(layers) > 1 else [(1,)]
@@ -79,7 +97,7 @@ def play(
 
 
 def proxy_classes(
-    task: Task, weights: np.ndarray, views: Sequence[View], recipe: "Recipe"
+    task: Task, weights: np.ndarray, views: Sequence[View], recipe: RehearsalNumbers
 ) -> np.ndarray | None:
     """Chosen classes near the target. None if they are too few, or too unlike it.
 

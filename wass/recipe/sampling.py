@@ -8,15 +8,14 @@ import numpy as np
 
 from wass.base.arrays import some_rows
 from wass.base.features import Features
-from wass.recipe.narrowing import capped_selection
-from wass.recipe.settings import Recipe
+from wass.recipe.narrowing import SelectionNumbers, capped_selection
 from wass.recipe.views import ROWS_PER_MEAN
 from wass.selection.result import ranking
 
 SMALL_SOURCE = 4000  # images: a sample would save little
 # Chosen on the mixed archive's development tasks. A glance alone chose the finalists less well.
 _FEW = 4  # images of each class, in either look
-_SHORT_LIST = Recipe.large_source + 1  # classes: any fewer, and the recipe would learn from all
+_SHORT_LIST = SelectionNumbers.large_source + 1  # any fewer, and the recipe would learn from all
 _FINALISTS, _IMAGES = 56, 4000  # classes, of which the recipe chooses 48, and their images
 
 
@@ -53,7 +52,7 @@ def sample_for_fitting(
         seen = look.embed(np.sort(some_rows(codes, among, _FEW, seed)))
         sets = seen.features, seen.labels, look.target.features
         with warnings.catch_warnings(action="ignore"):  # the work on the sample says them
-            found = capped_selection(*sets, len(classes), Recipe(), seed, **options)
+            found = capped_selection(*sets, len(classes), SelectionNumbers(), seed, **options)
         order = np.searchsorted(classes, found.classes[ranking(found.weights, found.scores)])
         return np.union1d(order[: max(places, np.count_nonzero(found.weights))], shared)
 

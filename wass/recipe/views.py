@@ -1,7 +1,7 @@
 """Each layer as the chosen classes teach us to see it, and the layers mixed into one."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import orth
@@ -9,10 +9,7 @@ from scipy.linalg import orth
 from wass.base.arrays import normalise, some_rows
 from wass.base.draws import draw
 from wass.base.task import Task
-from wass.recipe.whitening import Posteriors, Whitening
-
-if TYPE_CHECKING:
-    from wass.recipe.settings import Recipe
+from wass.recipe.whitening import Posteriors, Whitening, WhiteningNumbers
 
 # More rows than these cost time, and gain nothing.
 ROWS_PER_MEAN, _MANY_CLASSES = 200, 32  # half as many rows for so many classes
@@ -46,7 +43,7 @@ class View(NamedTuple):
     span: np.ndarray
     is_last: bool
 
-    def look(self, rows: np.ndarray) -> np.ndarray:
+    def transform(self, rows: np.ndarray) -> np.ndarray:
         """Normalised features as the head sees them."""
         whitened = self.for_head.whiten(rows)
         if not self.is_last:
@@ -60,7 +57,7 @@ class View(NamedTuple):
         return weight**0.5 * (seen + ((1 + span) ** 0.5 - 1) * along)
 
 
-def learn_views(task: Task, weights: np.ndarray, recipe: "Recipe") -> list[View]:
+def learn_views(task: Task, weights: np.ndarray, recipe: WhiteningNumbers) -> list[View]:
     """A view of each layer, from the source classes that have weight."""
     chosen, codes = np.flatnonzero(weights), task.source.codes
     depth = ROWS_PER_MEAN if len(chosen) < _MANY_CLASSES else ROWS_PER_MEAN // 2
@@ -89,12 +86,16 @@ def as_one(layers: Sequence[np.ndarray], views: Sequence[View] | None, mix: Mix)
     rows = [normalise(layer) for layer in layers]
     if views is None:
         return np.hstack([w**0.5 * layer for w, layer in zip(mix.layers, rows, strict=False)])
-    seen = [view.look(layer) for view, layer in zip(views, rows, strict=True)]
+    seen = [view.transform(layer) for view, layer in zip(views, rows, strict=True)]
     return np.hstack(mixed(views, seen, mix))
 
 
 def _learn(
-    features: np.ndarray, codes: np.ndarray, weights: np.ndarray, recipe: "Recipe", seed: int
+    features: np.ndarray,
+    codes: np.ndarray,
+    weights: np.ndarray,
+    recipe: WhiteningNumbers,
+    seed: int,
 ) -> tuple[Whitening, Posteriors]:
     """From one layer's rows, which are sorted by class."""
     rows = normalise(features)

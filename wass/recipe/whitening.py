@@ -1,14 +1,13 @@
 """What the source teaches `recipe="auto"`: which directions to ignore, and what things resemble."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
 from wass.base.arrays import Rows, namespace, softmax, unit_rows
-
-if TYPE_CHECKING:
-    from wass.recipe.settings import Recipe
 
 
 class Whitening(NamedTuple):
@@ -54,7 +53,7 @@ class Posteriors(NamedTuple):
 
 
 def principal_directions(
-    deviations: np.ndarray, recipe: "Recipe", seed: int
+    deviations: np.ndarray, recipe: "WhiteningNumbers", seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The directions in which the rows vary most, and each one's share of their variance."""
     if not recipe.directions:
@@ -63,3 +62,13 @@ def principal_directions(
     rank = max(1, min(recipe.directions, min(deviations.shape) // 2))
     _, spreads, directions = randomized_svd(deviations, rank, n_iter=2, random_state=seed)
     return directions, spreads**2 / (np.square(deviations).sum() + np.float32(1e-12))
+
+
+@dataclass(frozen=True, kw_only=True)
+class WhiteningNumbers:
+    whiten: Callable[..., Any] = principal_directions
+    directions: int = 128
+    shrinkage: float = 0.002
+    last_shrinkage: float = 0.01
+    posterior_weight: float = 0.15
+    posterior_inverse_temperature: float = 7.0

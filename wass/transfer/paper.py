@@ -11,7 +11,6 @@ from torch import nn
 from wass.base.devices import Device, own_torch_state, pick_device
 from wass.base.draws import draw
 from wass.base.task import Task
-from wass.recipe.predictors import NetworkPredictor
 from wass.transfer.network import Network, linear
 from wass.transfer.training import FOLDS, Schedule, Trained, make_folds, outputs, train
 
@@ -30,8 +29,8 @@ def fit_networks(
     finetuning: Schedule,
     balanced: bool,
     device: Device,
-) -> tuple[NetworkPredictor, dict[str, list[Any]]]:
-    """A network for each fold, and how its training ended. With no `weights`, none pre-trains."""
+) -> tuple[list[np.ndarray], dict[str, list[Any]]]:
+    """The folds' stacked parameters, and how training ended. No `weights`, no pre-training."""
     source, source_codes = task.source.layers[0], task.source.codes
     target, codes, seed = task.target.layers[0], task.target.codes, task.seed
     device, rng = pick_device(device), np.random.default_rng(seed)
@@ -59,7 +58,7 @@ def fit_networks(
         for stage, trained in stages.items():
             record[f"{stage}_epochs"].append(trained.epochs)
             record[f"{stage}_stopped_early"].append(trained.stopped_early)
-    return NetworkPredictor(*map(np.stack, zip(*members, strict=True))), dict(record)
+    return [np.stack(part) for part in zip(*members, strict=True)], dict(record)
 
 
 def finetune(

@@ -82,7 +82,7 @@ def test_a_stored_network_predicts_without_torch(task, tmp_path):
     make("untrained").fit(**task[0]).save(tmp_path / "model")
     program = "import sys, wass; wass.load(sys.argv[1]).predict([[0] * 48]); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", program, tmp_path / "model"]).split()
-    assert b"wass.recipe.predictors" in modules and b"torch" not in modules
+    assert b"wass.transfer.classifier" in modules and b"torch" not in modules
 
 
 @pytest.mark.parametrize("scalar", [torch.tensor, np.array, lambda value: np.array(value)[()]])

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -14,7 +14,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from wass.app.embedding.embed import embed_images
 from wass.app.io.image_inputs import is_image_input
-from wass.base.arrays import Rows, blocks, namespace, side_by_side
+from wass.app.models.migrations import known_to, migrated
+from wass.base.arrays import Rows, in_blocks
+from wass.base.familiarity import Familiar
 from wass.base.features import BackboneSpec, Features, warn_if_renumbered
 from wass.base.files import Arrays, array_group, checked_array, hash_arrays, write_archive
 from wass.base.paths import replacing
@@ -25,7 +27,6 @@ if TYPE_CHECKING:
 CANNOT_MARK = "was saved by an earlier wass, and cannot mark unfamiliar images; fit it again"
 _FAMILIAR = ("familiar", "familiar_layers")
 _PREPROCESSING = {"input_size", "interpolation", "crop_pct", "mean", "std"}
-_BLOCK_ROWS = 4096  # bounds the memory that a forward pass takes
 
 
 class Predicts(Protocol):
@@ -33,20 +34,6 @@ class Predicts(Protocol):
 
     @property
     def probabilities(self) -> Callable[..., Rows]: ...
-
-
-class Familiar(NamedTuple):
-    """The classes' mean directions, and the cosine that an image must reach with one of them.
-
-    The field names are the model file's format: keep them.
-    """
-
-    means: np.ndarray
-    bar: np.ndarray | float
-
-    def margins(self, *layers: Rows) -> Rows:
-        cosines = side_by_side(layers) @ self.means.T
-        return namespace(cosines).amax(cosines, axis=1) - self.bar
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
@@ -171,8 +158,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     @classmethod
     def _from_archive(cls, header: Mapping[str, Any], arrays: Arrays) -> Self:
+        header, arrays = migrated(header, arrays, cls)
         model = cls._from_contents(header, arrays)
-        backbone = BackboneSpec(**header["backbone"]) if header["backbone"] else None
+        spec = known_to(BackboneSpec, header["backbone"] or {})
+        backbone = BackboneSpec(**spec) if spec else None
         model._set_space(backbone, header["columns"])
         for names in header["columns"], header.get("feature_names_in_"):
             if names and len(names) != model._row_shape[0]:
@@ -246,11 +235,6 @@ def read_familiar(arrays: Arrays, classes: int, widths: Sequence[int]) -> list[F
         Familiar(read("means", classes, width), read("bar"))
         for read, width in zip(readers, widths, strict=False)
     ]
-
-
-def in_blocks(function: Callable[..., np.ndarray], layers: Sequence[np.ndarray]) -> np.ndarray:
-    parts = ([layer[part] for layer in layers] for part in blocks(len(layers[0]), _BLOCK_ROWS))
-    return np.concatenate([function(*part) for part in parts])
 
 
 def _as_json(value: Any) -> Any:
