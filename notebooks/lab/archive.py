@@ -13,10 +13,14 @@ from PIL import Image
 from scipy.spatial.distance import cdist
 
 import wass
+from notebooks.lab.data.mixed import five_collections, join_collections
+from wass.app.io.images import digest
 from wass.base.arrays import normalise
-from wass.data import Corpus, cache_dir, data_dir, digest
-from wass.data.mixed import five_collections, folder_collection, join_collections
-from wass.experiments import check_names, is_plugin, load_plugin
+from wass.base.checks import check_names
+from wass.base.paths import cache_dir, data_dir
+from wass.data import Corpus
+from wass.data.mixed import folder_collection
+from wass.experiments.plugins import is_plugin, load_plugin
 from wass.transfer import class_means
 
 WAYS = 10  # classes in a task

@@ -1,7 +1,7 @@
 """`wass.Recipe`: its steps and numbers, under scikit-learn, and in a model's file."""
 
 import pickle
-from dataclasses import FrozenInstanceError, fields
+from dataclasses import FrozenInstanceError, fields, replace
 
 import numpy as np
 import pytest
@@ -92,8 +92,9 @@ def test_a_head_step_gives_the_logits():
         return weight, bias
 
     model = fitted(wass.Recipe(fit_head=kept))
-    np.testing.assert_allclose(model.predict_proba(TARGET), heads[-1], atol=1e-4)
-    np.testing.assert_allclose(model.predict_proba(TARGET.features), heads[-2], atol=1e-4)
+    unknown = replace(TARGET, features=TARGET.features + 1e-5)  # or it would give their labels
+    np.testing.assert_allclose(model.predict_proba(unknown), heads[-1], atol=1e-4)
+    np.testing.assert_allclose(model.predict_proba(unknown.features), heads[-2], atol=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from wass.base.paths import replacing
 Arrays = Mapping[str, np.ndarray]
 
 HEADER = "wass"
-NEWEST_VERSIONS = {"features": 2, "model": 4, "shift model": 3, "corpus": 1}
+NEWEST_VERSIONS = {"features": 2, "model": 5, "shift model": 4, "corpus": 1}
 POSITIVE = float(np.finfo(float).tiny)  # as the `least` of `checked_array`
 _DIRECTORY_ENTRY = b"PK\x01\x02"
 

@@ -67,10 +67,13 @@ class Source:
     Args:
         features: One row for each source sample.
         labels: The class of each row. By default ``features.labels``, as :func:`wass.embed` gives.
+        ruled_out: Further classes, whose images were never embedded. The model lists them among
+            its ``source_classes_``, with a weight of 0.
     """
 
     features: Any = field(repr=False)
     labels: Any = field(default=None, repr=False)
+    ruled_out: Sequence[Any] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         if self.labels is None:

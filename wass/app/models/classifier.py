@@ -1,6 +1,6 @@
 """`wass.WassClassifier`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from typing import Any, NamedTuple, Self
 
@@ -18,7 +18,7 @@ from wass.base.copies import first_copies, first_of_each_label, warn_of_two_labe
 from wass.base.familiarity import learn_familiar
 from wass.base.features import Features
 from wass.base.files import Arrays
-from wass.base.task import Task, early_layers, make_task, shared_layers, unpack_source
+from wass.base.task import Source, Task, early_layers, make_task, shared_layers, unpack_source
 from wass.pile.medoids import learn_from_pile, with_pile_sampled
 from wass.recipe.auto import RecipeClassifier
 from wass.selection.memory import DEFAULT_LIMIT
@@ -132,7 +132,14 @@ class WassClassifier(Classifier):
     _FILE_KIND = "model"
 
     def fit(
-        self, X: Any, y: Any, X_source: Any = None, y_source: Any = None, *, pile: Any = None
+        self,
+        X: Any,
+        y: Any,
+        X_source: Any = None,
+        y_source: Any = None,
+        *,
+        pile: Any = None,
+        backbone: Any = None,
     ) -> "WassClassifier":
         """Fit to the labelled target ``X, y``, with the source ``X_source, y_source``.
 
@@ -141,11 +148,15 @@ class WassClassifier(Classifier):
 
         A ``pile`` is the features of unlabelled images of the same task, and may include ``X``.
         The source's classes are then selected for it, and the head learns from its surest guesses.
+
+        A ``backbone`` is the loaded network that made the features, as the commands have it. The
+        model then keeps its weights at once, and need not find them again when it is saved.
         """
         uses, method = self.uses(), self._method()
         if any(map(is_image_input, (X, X_source, pile))):
             raise ValueError("fit takes features; embed images with wass.embed(..., layers=True)")
         matrix = as_finite_matrix(X, "X")
+        ruled_out = X_source.ruled_out if uses.source and isinstance(X_source, Source) else ()
         X_source, y_source = unpack_source(X_source, y_source, len(matrix))
         spec, _ = shared_space(X=X, X_source=X_source, pile=pile)
         self._check_inputs(uses, X, X_source, pile)
@@ -160,14 +171,17 @@ class WassClassifier(Classifier):
 
         validate_data(self, X if hasattr(X, "iloc") else matrix, skip_check_array=True)
         self._adopt(method, task, places)
-        self.source_classes_, self.weights_ = task.source.classes, weights
+        self.source_classes_, self.weights_ = _with_ruled_out(
+            task.source.classes, weights, ruled_out
+        )
         self.pile_size_, self.tuning_ = 0 if pile is None else len(pile), tuning
         self._frozen = None  # the fingerprint of the backbone before it was trained, if it was
         if tuning and trained:  # the training is the source's gain too
             self.rehearsed_gain_ = (tuning.trained_accuracy or 0) - (tuning.accuracy_alone or 0)
             self.source_used_, self._frozen, spec = True, spec.fingerprint, trained.spec
-        self._set_space(spec, getattr(X, "columns", None))
-        self.carry(trained)
+            matrix = task.target.layers[0][places]
+        self._set_space(spec, getattr(X, "columns", None), trained or backbone)
+        self._remember(X, matrix, task.target.codes[places])
         return self
 
     def uses(self) -> Uses:
@@ -277,3 +291,15 @@ def _without_copies(task: Task) -> tuple[Task, np.ndarray]:
     originals = first_of_each_label(images, task.target.codes)
     distinct, places = np.unique(originals, return_inverse=True)
     return task._replace(target=task.target.take(distinct)), places
+
+
+def _with_ruled_out(
+    classes: np.ndarray, weights: np.ndarray, ruled_out: Sequence[Any]
+) -> tuple[np.ndarray, np.ndarray]:
+    """A model has a weight for every class of the source, whether it saw its rows or not."""
+    if not len(ruled_out):
+        return classes, weights
+    every = np.union1d(classes, ruled_out)
+    padded = np.zeros(len(every))
+    padded[np.searchsorted(every, classes)] = weights
+    return every, padded

@@ -4,22 +4,26 @@ import json
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
 from wass.app.embedding.embed import embed_images
 from wass.app.io.image_inputs import is_image_input
+from wass.app.models.known import GROUP, KnownImages
 from wass.app.models.migrations import known_to, migrated
 from wass.base.arrays import Rows, in_blocks
+from wass.base.checks import encode_labels
 from wass.base.familiarity import Familiar
 from wass.base.features import BackboneSpec, Features, warn_if_renumbered
 from wass.base.files import Arrays, array_group, checked_array, hash_arrays, write_archive
-from wass.base.paths import replacing
+from wass.base.labels import text_labels
+from wass.base.outputs import check_replaceable, writing
 
 if TYPE_CHECKING:
     from wass.app.embedding.backbone import Backbone
@@ -37,21 +41,44 @@ class Predicts(Protocol):
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
-    """A subclass's `fit` sets `classes_` and `_familiar`, and calls `_set_space`."""
+    """A subclass's `fit` sets `classes_` and `_familiar`, then calls `_set_space`, `_remember`."""
 
     _FILE_KIND: ClassVar[str]
     device: Any
     classes_: np.ndarray
     backbone_state_: Arrays | None
     _familiar: list[Familiar]  # for the last layer, and for all three if the model uses them
+    _known: KnownImages | None = None  # the earlier files lack it
+    _loaded: "Backbone | None" = None
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each of ``classes_``, for each row of features or each image.
 
         Images come in any form that :func:`wass.embed` takes, and keep its order. The model embeds
         them with its own backbone, which it knows if it was fitted on what that function returns.
+
+        An image that ``fit`` was given keeps its label, with a probability of 1.
         """
-        return self._probabilities(self._layers(self._embedded(X)))
+        X = self._embedded(X)
+        layers = self._layers(X)
+        probabilities = self._probabilities(layers)
+        if self._known is None:
+            return probabilities
+        return self._known.overrule(probabilities, self._known.find(X, layers[0]))
+
+    def given_labels(self, X: Any) -> np.ndarray:
+        """For each row or image, the place in ``classes_`` of the label that it was given, or -1.
+
+        An image is known by its content, under any name, and a bare row by its numbers. Of
+        several labels for one image, this is the one that ``predict`` gives.
+        """
+        X = self._embedded(X)
+        rows = self._layers(X)[0]
+        if self._known is None:
+            return np.full(len(rows), -1)
+        entries = self._known.find(X, rows)
+        labels = self._known.probabilities[entries].argmax(axis=1)
+        return np.where(self._known.are_given(entries), labels, -1)
 
     def predict(self, X: Any) -> np.ndarray:
         """The likeliest class of each row or image."""
@@ -71,44 +98,68 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return in_blocks(familiar.margins, layers)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """The share predicted correctly. By default ``y`` is the labels that ``X`` carries."""
+        """The share predicted correctly. By default ``y`` is the labels that ``X`` carries.
+
+        Images that ``fit`` was given are left out, with a warning. If there are no others, it is
+        scikit-learn's training score: how the model would do had it not kept their labels.
+        """
         X = self._embedded(X)
         if y is None and isinstance(X, Features):
             y = X.labels
         if y is None:
             raise ValueError("score needs y, since X carries no labels")
-        score = super().score(X, y, sample_weight)
-        if foreign := np.isin(y, self.classes_, invert=True).sum():
+        is_new = self.given_labels(X) < 0
+        labels, codes = encode_labels(y, len(is_new), "y")
+        truth, weights = _places_among(self.classes_, labels)[codes], sample_weight
+        if foreign := np.sum(truth < 0):
             warnings.warn(
                 f"{foreign} of {len(y)} are of a class that the model lacks, and count as wrong",
                 stacklevel=2,
             )
-        return score
+        if not is_new.any():
+            warnings.warn(
+                "the model was fitted on all of these, so the score says nothing of new images",
+                stacklevel=2,
+            )
+            guesses = self._probabilities(self._layers(X)).argmax(axis=1)
+            return accuracy_score(truth, guesses, sample_weight=weights)
+        if given := np.sum(~is_new):
+            warnings.warn(
+                f"the model was fitted on {given} of these {len(y)}, so the score leaves them out",
+                stacklevel=2,
+            )
+        weights = is_new if weights is None else is_new * np.asarray(weights)
+        return accuracy_score(truth, self.predict_proba(X).argmax(axis=1), sample_weight=weights)
 
     def save(self, path: str | Path) -> None:
         """Write one file for :func:`wass.load`, with the backbone's weights if it is known.
 
-        The file holds no code, and names no device.
+        The file holds no code, and names no device. It knows the images that ``fit`` was given by
+        their hashes, and holds neither them nor their paths.
         """
         check_is_fitted(self)
+        check_replaceable(path, "model")
         header, groups = self._contents()
         header["backbone"] = asdict(self.backbone_) if self.backbone_ else None
         header["columns"] = self._columns
         for name, familiar in zip(_FAMILIAR, self._familiar, strict=False):
             groups[name] = familiar._asdict()
+        groups[GROUP] = self._known.stored() if self._known else None
         groups["backbone"] = self._backbone_weights()
         write_archive(path, self._FILE_KIND, header, groups)
 
     def export(self, path: str | Path) -> None:
         """Write one ONNX graph from pixels to probabilities, with its preprocessing and labels.
 
-        A model without a backbone starts from features. This needs the ``onnx`` extra.
+        A model without a backbone starts from features. The graph does not know the images that
+        ``fit`` was given. This needs the ``onnx`` extra.
         """
         from wass.app.models.export import onnx_bytes
 
         check_is_fitted(self)
+        check_replaceable(path, "onnx")  # before the slow tracing
         contents = onnx_bytes(self)
-        with replacing(path) as scratch:
+        with writing(path, "onnx") as scratch:
             scratch.write_bytes(contents)
 
     @property
@@ -121,13 +172,13 @@ class Classifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         return bool(self._familiar)
 
-    def carry(self, backbone: "Backbone | None") -> None:
+    def carry(self, backbone: "Backbone | None") -> None:  # TRANSITIONAL
         """Keep the weights of the backbone that made its features, for `save` and for images."""
         self.backbone_state_ = backbone.state() if backbone else None
 
     def __getstate__(self) -> dict[str, Any]:
         """A loaded backbone belongs to a device, and is loaded again when it is needed."""
-        return {name: v for name, v in super().__getstate__().items() if name != "_backbone"}
+        return {name: v for name, v in super().__getstate__().items() if name != "_loaded"}
 
     # What each kind of classifier supplies.
 
@@ -160,6 +211,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _from_archive(cls, header: Mapping[str, Any], arrays: Arrays) -> Self:
         header, arrays = migrated(header, arrays, cls)
         model = cls._from_contents(header, arrays)
+        model._known = KnownImages.read(arrays, len(model.classes_))
         spec = known_to(BackboneSpec, header["backbone"] or {})
         backbone = BackboneSpec(**spec) if spec else None
         model._set_space(backbone, header["columns"])
@@ -185,12 +237,22 @@ class Classifier(ClassifierMixin, BaseEstimator):
             parameters["random_state"] = None
         return parameters
 
-    def _set_space(self, backbone: BackboneSpec | None, columns: Sequence[Any] | None) -> None:
-        """Record where the features come from, and forget the backbone of an earlier fit."""
-        self.backbone_ = backbone
+    def _set_space(
+        self,
+        spec: BackboneSpec | None,
+        columns: Sequence[Any] | None,
+        backbone: "Backbone | None" = None,
+    ) -> None:
+        """Record where the features come from, with the weights if that `backbone` is loaded."""
+        if backbone and (spec is None or backbone.spec.fingerprint != spec.fingerprint):
+            raise ValueError(f"the features do not come from the backbone {backbone.spec}")
+        self.backbone_, self._loaded = spec, None
+        self.backbone_state_ = backbone.state() if backbone else None
         self._columns = None if columns is None else tuple(map(str, columns))
-        self.backbone_state_ = None
-        self.__dict__.pop("_backbone", None)
+
+    def _remember(self, X: Any, rows: np.ndarray, codes: np.ndarray) -> None:
+        """Keep the labels that `fit` was given. `rows` is the last layer of `X`."""
+        self._known = KnownImages.from_labels(X, rows, codes, len(self.classes_))
 
     def _restore_backbone(self, device: Any) -> "Backbone":
         from wass.app.embedding.backbone import Backbone
@@ -202,9 +264,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
             )
         return Backbone.restore(self.backbone_, self.backbone_state_, device)
 
-    @cached_property
-    def _backbone(self) -> "Backbone":
-        return self._restore_backbone(self.device)
+    def _loaded_backbone(self) -> "Backbone":
+        """No property, since `dir` and a notebook's display would then load it, or fail to."""
+        if self._loaded is None:
+            self._loaded = self._restore_backbone(self.device)
+        return self._loaded
 
     def _backbone_weights(self) -> Arrays:
         if self.backbone_ is None:
@@ -214,7 +278,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _embedded(self, X: Any) -> Any:
         check_is_fitted(self)
         if is_image_input(X):
-            X = embed_images(X, self._backbone, layers=self.layers_used_)
+            X = embed_images(X, self._loaded_backbone(), layers=self.layers_used_)
         warn_if_renumbered(X, self.classes_)
         return X
 
@@ -235,6 +299,14 @@ def read_familiar(arrays: Arrays, classes: int, widths: Sequence[int]) -> list[F
         Familiar(read("means", classes, width), read("bar"))
         for read, width in zip(readers, widths, strict=False)
     ]
+
+
+def _places_among(classes: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Each label's place, or -1. Labels from a file are text, so "3" is the class 3."""
+    if (classes.dtype.kind == "U") != (labels.dtype.kind == "U"):
+        classes, labels = text_labels(classes), text_labels(labels)
+    places = {label: place for place, label in enumerate(classes.tolist())}
+    return np.array([places.get(label, -1) for label in labels.tolist()])
 
 
 def _as_json(value: Any) -> Any:
