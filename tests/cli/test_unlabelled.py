@@ -62,7 +62,7 @@ def test_every_estimator_finds_known_shares(command):
 
 def test_a_targets_labels_judge_the_estimate(command):
     _, output, _ = command("proportions", "source.csv", "labelled.csv")
-    assert re.search(r" 60.0%  +\d+% to +\d+%  =1\+1\n", output) and "\x1b" not in output
+    assert re.search(r"\n=1\+1 +60.0% +\d+% to \d+%\n", output) and "\x1b" not in output
     assert "auto 0.0%, equal shares 26.7%" in output
     _, output, messages = command("proportions", "source.csv", "labelled.csv", "labelled.csv")
     assert "2 sources have a class" in messages and "the source has no '=1+1'" in messages

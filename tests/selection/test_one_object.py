@@ -36,13 +36,16 @@ def test_labelled_features_need_no_y_source():
 def test_a_selection_prints_by_weight_with_labels_as_text():
     selection = wass.select(ROWS, LABELS, TARGET)
     lines, page = str(selection).splitlines(), selection._repr_html_()
-    assert lines[1:3] == [" 75.0%         0  <b>a", r" 25.0%         0  $x$ \x1b"]
+    assert [line.split() for line in lines[1:3]] == [
+        ["<b>a", "75.0%", "0"],
+        ["$x$", r"\x1b", "25.0%", "0"],
+    ]
     assert "Chosen: 2 of 3 classes" in lines and "Chosen: 2 of 3 classes" in page
-    assert page.index("&lt;b&gt;a</td><td>75.0%") < page.index("25.0%") < page.index("far")
+    assert page.index("&lt;b&gt;a") < page.index("75.0%") < page.index("25.0%") < page.index("far")
     assert not any(text in page for text in ("<b>", "$x$", "\x1b"))
 
 
 def test_a_long_selection_is_cut_short_in_a_notebook():
     rows = np.arange(50.0)[:, None]
     page = wass.select(rows, range(50), rows)._repr_html_()
-    assert page.count("<tr>") == 32 and "and 20 more</td><td>40.0%" in page
+    assert page.count("</tr>") == 32 and page.index("and 20 more") < page.index("40.0%")

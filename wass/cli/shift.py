@@ -11,11 +11,10 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from wass.cli import options as o
-from wass.cli.output import check_outputs, save_together, say, tell
-from wass.cli.predict import features_for, open_model
+from wass.cli.count import count_piles
+from wass.cli.output import Outputs, say, tell
 
 Target = Annotated[Path, Argument(help="Unlabelled images or rows, of the source's classes only.")]
-Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 _MODEL_FILE = Path("adapted.npz")
 _ESTIMATES = (
@@ -26,8 +25,8 @@ _ADAPTING = (
     "Adapting can do worse than not adapting (--method source), and only labels can tell. "
     "Label a random sample, and run `wass predict` on it with both models."
 )
-_SOURCES = "Labelled image folders, lists of images or feature tables; or one model file."
-_CHECK = "With a model: a sheet from `wass suggest --check` that you have labelled."
+_SOURCES = "Labelled image folders, lists of images or feature tables; or a model, then piles."
+_CHECK = "With a model: your labelled sheet from `wass suggest --check` or `wass label`."
 _ESTIMATORS = (
     "How to estimate: auto, mars-c, mars-g, bbse, em or wass. Repeat the flag to compare several. "
     "[default: auto]"
@@ -36,6 +35,7 @@ _METHODS = (
     "How to adapt: auto, mars-c, mars-g, iw-wd, dann, jan, wd or otda. "
     "The method source does not adapt."
 )
+_NETWORK = "Training a network (not for the method auto)"
 _STRENGTH = "How hard training tries to make the source and the target look alike."
 _WARMUP = "Train on the source alone up to this epoch, counting from 0."
 
@@ -48,7 +48,7 @@ def proportions(
     check: Annotated[Path | None, Option(metavar="SHEET", help=_CHECK)] = None,
     method: Annotated[list[str] | None, Option(help=_ESTIMATORS)] = None,
     memory_limit: o.MemoryLimit = "4GiB",
-    as_json: Json = False,
+    as_json: o.Json = False,
     seed: o.Seed = 0,
 ) -> None:
     """Estimate each class's share of an unlabelled target.
@@ -63,24 +63,24 @@ def proportions(
     from wass.shift.comparison import compare_proportions
     from wass.shift.proportions import METHODS
 
-    if len(sources) == 1 and is_model(sources[0]):
+    if is_model(sources[0]):
         if method or flags.model or flags.size or flags.framing or flags.weights:
             raise ValueError(
                 "--method, --model, --size, --framing and --weights are not for a fitted model"
             )
-        _count(flags, sources[0], target, check, as_json)
+        count_piles(flags, sources[0], [*sources[1:], target], check, as_json)
         return
     if check:
         raise ValueError("--check needs a model from `wass fit` in place of the source")
     methods = dict.fromkeys(method or ["auto"])
     for name in methods:
         check_choice("method", name, METHODS)
-    reader, inputs = _open(flags, sources, target)
+    inputs = _open(flags, sources, target)
     options: dict[str, Any] = {"memory_limit": memory_limit, "device": flags.device}
     if "wass" in methods:
-        check_options(inputs[0].labels, len(inputs[1]), options)
+        check_options(inputs.source.labels, len(inputs.target), options)
 
-    source, rows = reader.features(inputs)
+    source, rows, *_ = inputs.read()
     with _recorded_warnings() as warned:
         found = compare_proportions(
             source, source.labels, rows, methods, random_state=seed, **options
@@ -102,24 +102,22 @@ def adapt(
     target: Target,
     out: Annotated[Path, Option("--out", "-o", help="Where to save the model.")] = _MODEL_FILE,
     method: Annotated[str, Option(help=_METHODS)] = "auto",
-    strength: Annotated[float, Option(help=_STRENGTH)] = 0.1,
-    epochs: Annotated[int, Option(help="Passes over the source.")] = 50,
-    warmup: Annotated[int, Option(help=_WARMUP)] = 10,
-    batch_size: Annotated[int, Option(help="Source rows, and target rows, in each step.")] = 120,
-    learning_rate: Annotated[float, Option(help="The learning rate of the Adam optimiser.")] = 1e-3,
-    as_json: Json = False,
+    strength: Annotated[float, o.flag(_STRENGTH, _NETWORK)] = 0.1,
+    epochs: Annotated[int, o.flag("Passes over the source.", _NETWORK)] = 50,
+    warmup: Annotated[int, o.flag(_WARMUP, _NETWORK)] = 10,
+    batch_size: Annotated[int, o.flag("Rows of each domain in a step.", _NETWORK)] = 120,
+    learning_rate: Annotated[float, o.flag("For the Adam optimiser.", _NETWORK)] = 1e-3,
+    as_json: o.Json = False,
     seed: o.Seed = 0,
 ) -> None:
     """Train a classifier on the source, adapted to an unlabelled target.
 
     It can do worse than no adaptation (--method source), and only target labels can tell.
-    The default method, auto, trains no network, so it ignores the flags from --strength to
-    --learning-rate.
     """
     from wass.base.devices import pick_device
     from wass.shift import ShiftClassifier, compare_adaptation
 
-    check_outputs([*sources, target, flags.weights], [out])
+    outputs = Outputs([*sources, target, flags.weights], model=out)
     model = ShiftClassifier(method, strength=strength, device=flags.device, random_state=seed)
     model.set_params(
         epochs=epochs, warmup=warmup, batch_size=batch_size, learning_rate=learning_rate
@@ -127,15 +125,15 @@ def adapt(
     model._check_options()
     if method != "auto":
         pick_device(flags.device, float64=True)
-    reader, inputs = _open(flags, sources, target)
+    inputs = _open(flags, sources, target)
 
-    source, rows = reader.features(inputs)
+    source, rows, *_ = inputs.read()
     # The model file carries the backbone, so weights that have gone must not be found out last.
-    backbone = reader.backbone if source.backbone or rows.backbone else None
+    backbone = inputs.backbone if source.backbone or rows.backbone else None
     with _recorded_warnings() as warned:
         found = compare_adaptation(model, source, source.labels, rows)
     model.carry(backbone)
-    save_together({out: model.save})
+    outputs.save(model=model.save)
 
     shares = model.proportions_
     caveat = _ADAPTING + ("" if shares is None else " The shares can be worse than equal ones.")
@@ -155,39 +153,19 @@ def adapt(
         tell(f"note: {caveat}")
 
 
-def _count(
-    flags: o.ReadingFlags, file: Path, pile: Path, sheet: Path | None, as_json: bool
-) -> None:
-    from wass.app.labelling.check_sample import read_check
-    from wass.app.labelling.counts import count
-    from wass.app.reading import Reader
-
-    model, reader = open_model(file), Reader(flags)
-    reader.follow(model)
-    opened = reader.open_pile(pile)
-    check = read_check(sheet, opened.listing(), flags) if sheet else None
-    data = features_for(model, file, reader, opened)
-    counts = count(model, data, check)
-    if as_json:
-        print(json.dumps(counts.summary() | {"skipped": data.skipped}, indent=1))
-    else:
-        print(counts)
-
-
-def _open(flags: o.ReadingFlags, sources: list[Path], target: Path) -> tuple[Any, list[Any]]:
-    from wass.app.reading import Reader
+def _open(flags: o.ReadingFlags, sources: list[Path], target: Path) -> Any:
+    from wass.app.reading import Inputs
     from wass.shift.proportions import encode_classes
 
-    reader = Reader(flags)
-    source, rows = reader.open_sources(sources), reader.open(target)
-    classes, _ = encode_classes(source.labels, len(source), str(source.path))
+    inputs = Inputs(flags, target, sources=sources)
+    classes, _ = encode_classes(inputs.source.labels, len(inputs.source), str(inputs.source.path))
     name, count = Counter(label.partition("/")[2] for label in classes).most_common(1)[0]
     if len(sources) > 1 and count > 1:
         tell(
             f"warning: {count} sources have a class {name!r}, and each counts as a class of its "
             "own. To pool them, list their images in one file of paths and labels"
         )
-    return reader, [source, rows]
+    return inputs
 
 
 @contextmanager
@@ -215,15 +193,17 @@ def _print_json(summary: dict[str, Any], warned: list[str], caveat: str, *inputs
 
 
 def _print_shares(classes: Any, shares: dict[str, Any], intervals: Any) -> None:
-    columns = {}
-    for name, guess in shares.items():
-        columns[f"{name:>6}"] = [f"{share:6.1%}" for share in guess]
-        if name == "auto":
-            columns["90% interval"] = [f"{low:4.0%} to {high:4.0%}" for low, high in intervals]
-    say("  ".join([*columns, "class"]))
-    first_method = next(iter(shares.values()))
-    for row in (-first_method).argsort(kind="stable"):
-        say("  ".join([*(cells[row] for cells in columns.values()), classes[row]]))
+    import pandas as pd
+
+    from wass.base.display import for_terminal
+
+    numbers = pd.DataFrame(shares, pd.Index(classes, name="class"))
+    table = numbers.map("{:.1%}".format)
+    if "auto" in shares:
+        ranges = [f"{low:.0%} to {high:.0%}" for low, high in intervals]
+        table.insert(list(shares).index("auto") + 1, "90% interval", ranges)
+    largest_first = (-numbers.iloc[:, 0]).argsort(kind="stable")
+    print(*for_terminal(table.iloc[largest_first]), sep="\n")
 
 
 def _percentages(values: dict[str, float]) -> str:

@@ -1,13 +1,13 @@
 """`wass.Selection`, and its table for a terminal or a notebook."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from wass.base.text import for_notebook, printable
+from wass.base.display import for_notebook, for_terminal
 
-_HEADER = ("weight", "score", "class")
 _RUNNERS_UP = 5
 _MOST_IN_A_NOTEBOOK = 30
 
@@ -42,7 +42,7 @@ class Selection:
     potential: np.ndarray = field(repr=False)
 
     def __str__(self) -> str:
-        return as_text(self)
+        return "\n".join(as_lines(self))
 
     def _repr_html_(self) -> str:
         return as_html(self)
@@ -53,31 +53,36 @@ def ranking(weights: np.ndarray, scores: np.ndarray) -> np.ndarray:
     return np.lexsort((scores, -weights))
 
 
+def as_lines(selection: Selection, beside_distance: str = "") -> list[str]:
+    return [*for_terminal(_table(selection)), "", *_totals(selection, beside_distance)]
+
+
 def as_text(selection: Selection, beside_distance: str = "") -> str:
-    rows = [_HEADER, *_rows(selection, ranking(selection.weights, selection.scores))]
-    table = [f"{weight:>6}  {score:>8}  {label}" for weight, score, label in rows]
-    return "\n".join([*table, "", *_totals(selection, beside_distance)])
+    return "\n".join(as_lines(selection, beside_distance))
 
 
 def as_html(selection: Selection, *remarks: str) -> str:
-    order = ranking(selection.weights, selection.scores)
-    rows = _rows(selection, order[:_MOST_IN_A_NOTEBOOK])
-    if (rest := selection.weights[order[_MOST_IN_A_NOTEBOOK:]]).any():
-        rows.append((f"{rest.sum():.1%}", "", f"and {np.count_nonzero(rest)} more"))
-    table = [(label, weight, score) for weight, score, label in [_HEADER, *rows]]
-    return for_notebook([*_totals(selection), *remarks], table)
+    return for_notebook([*_totals(selection), *remarks], _table(selection, _MOST_IN_A_NOTEBOOK))
 
 
-def _rows(selection: Selection, order: np.ndarray) -> list[tuple[str, str, str]]:
-    shown = order[: np.count_nonzero(selection.weights) + _RUNNERS_UP]
-    columns = selection.weights[shown], selection.scores[shown], selection.classes[shown]
-    return [(f"{w:.1%}", f"{s:.3g}", printable(str(c))) for w, s, c in zip(*columns, strict=True)]
+def _table(selection: Selection, most: int | None = None) -> Any:
+    """The chosen classes and a few runners-up. Those past `most` share a row."""
+    import pandas as pd
+
+    weights, scores = selection.weights, selection.scores
+    order = ranking(weights, scores)[: np.count_nonzero(weights) + _RUNNERS_UP]
+    rows = [
+        (str(selection.classes[c]), f"{weights[c]:.1%}", f"{scores[c]:.3g}") for c in order[:most]
+    ]
+    if (rest := weights[order[len(rows) :]]).any():
+        rows.append((f"and {np.count_nonzero(rest)} more", f"{rest.sum():.1%}", ""))
+    return pd.DataFrame(rows, columns=["class", "weight", "score"]).set_index("class")
 
 
 def _totals(selection: Selection, beside_distance: str = "") -> list[str]:
+    gap = f"a gap of {selection.gap:.1e}" + ("" if selection.converged else "; not converged")
     return [
         f"Chosen: {np.count_nonzero(selection.weights)} of {len(selection.classes)} classes",
-        f"Distance: {selection.distance:.6g}{beside_distance}",
-        f"Gap: {selection.gap:.1e} (no weights can get below {selection.lower_bound:.6g})"
-        + ("" if selection.converged else "; not converged"),
+        f"Distance to the target: {selection.distance:.6g}{beside_distance}",
+        f"No other weights can get below {selection.lower_bound:.6g} ({gap})",
     ]
