@@ -33,6 +33,8 @@ features = None
 output = "wass-output"
 
 # %% tags=["hide-input"]
+import warnings
+
 import numpy as np
 import torch
 from pydantic import PositiveInt
@@ -45,6 +47,8 @@ from wass.experiments import open_corpus, remembered, write_table
 from wass.experiments.options import Options
 from wass.experiments.plugins import is_plugin, load_plugin
 from wass.shift import ShiftClassifier
+
+warnings.filterwarnings("ignore", "the method .* makes no use of")  # all get the same `training`
 
 # %% [markdown]
 # ## The methods

@@ -28,6 +28,8 @@ training: dict = {"strength": 0.4}  # arguments of ShiftClassifier
 output = "wass-output"
 
 # %% tags=["hide-input"]
+import warnings
+
 import torch
 
 from notebooks.lab import adaptation
@@ -36,6 +38,8 @@ from wass.base.checks import check_names
 from wass.experiments import remembered, write_table
 from wass.experiments.plugins import is_plugin, load_plugin
 from wass.shift import ShiftClassifier
+
+warnings.filterwarnings("ignore", "the method .* makes no use of")  # all get the same `training`
 
 # %% [markdown]
 # ## The methods

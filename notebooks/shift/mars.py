@@ -76,7 +76,8 @@ def mars(source, labels, target):
     return np.bincount(groups)[pairing.argmax(axis=1)] / len(target)
 
 
-assert np.allclose(mars(source, labels, target), estimate_proportions(source, labels, target))
+in_package = estimate_proportions(source, labels, target, "mars-c")
+assert np.allclose(mars(source, labels, target), in_package)
 
 # %% [markdown]
 # The package's `estimate_proportions` gives the same shares, and offers three other estimators. Two
@@ -211,7 +212,8 @@ assert (scores.drop("plain alignment") > max(80, scores["plain alignment"] + 15)
 # (shift-methods)=
 # ## The rivals
 #
-# `ShiftClassifier` has all of these. Each begins with the same warm-up.
+# `ShiftClassifier` has all of these but WaSS-WD, which is in `notebooks/lab/adaptation.py`. Each
+# begins with the same warm-up.
 #
 # | Method | After the warm-up |
 # |---|---|

@@ -69,7 +69,7 @@ def test_a_targets_labels_judge_the_estimate(command):
     assert "labelled/é" in output and "equal shares" not in output
 
 
-@pytest.mark.parametrize("line", [["proportions"], ["adapt", *BRIEF]])
+@pytest.mark.parametrize("line", [["proportions"], ["adapt"]])
 def test_doubt_reaches_the_terminal_and_the_json(line, command):
     rng = np.random.default_rng(0)
     noise = pd.DataFrame(rng.normal(size=(300, 100))).add_prefix("x")
@@ -83,7 +83,7 @@ def test_doubt_reaches_the_terminal_and_the_json(line, command):
 def test_adapt_is_set_against_no_adaptation_and_never_sees_labels(command, tables):
     runs = {}
     for name in ("labelled", "mislabelled"):
-        line = ["adapt", "source.csv", f"{name}.csv", "-o", f"{name}.npz", "--json", *BRIEF]
+        line = ["adapt", "source.csv", f"{name}.csv", "-o", f"{name}.npz", "--json"]
         status, output, messages = command(*line)
         assert status == 0 and "can do worse than not adapting" in messages
         runs[name] = json.loads(output), command("predict", f"{name}.npz", "target.csv")[1]
@@ -95,16 +95,27 @@ def test_adapt_is_set_against_no_adaptation_and_never_sees_labels(command, table
     np.testing.assert_allclose(right["proportions"], [0.6, 0.3, 0.1], atol=0.05)
 
 
-def test_adapt_counts_what_it_changed_and_says_when_it_learned_nothing(command):
+def test_adapt_says_when_the_network_learned_nothing(command):
     line = ["adapt", "source.csv", "target.csv", *BRIEF, "--learning-rate", 0, "--method"]
-    _, output, messages = command(*line, "otda")
-    assert "It may need more steps" in messages
+    assert "It may need more steps" in command(*line, "dann")[2]
     assert "can do worse" not in command(*line, "source", "-o", "plain.npz")[2]
+
+
+def test_adapt_counts_what_it_changed_beside_the_method_that_it_names(command):
+    rng, codes = np.random.default_rng(0), np.arange(200) % 4
+    centres, labels = rng.normal(size=(4, 100)), np.array(list("abcd"))[codes]
+    for name, move in {"source": 0, "moved": 3 * centres[0] ** 2}.items():
+        rows = pd.DataFrame(rng.normal(centres[codes] + move, 3)).add_prefix("x")
+        rows.assign(label=labels).to_csv(f"{name}.csv", index=False)
+    _, output, messages = command("adapt", "source.csv", "moved.csv", "--epochs", 1)
+    assert "(--method probe)" in messages and "makes no use of epochs" in messages
+    assert command("adapt", "source.csv", "moved.csv", "--method", "probe", "-o", "p.npz")[0] == 0
     ours, plain = (
-        table(command("predict", name, "target.csv")[1]).prediction
-        for name in ("adapted.npz", "plain.npz")
+        table(command("predict", name, "moved.csv")[1]).prediction
+        for name in ("adapted.npz", "p.npz")
     )
     assert (ours != plain).any() and f"changed {(ours != plain).sum()} of" in output
+    assert f"unadapted {(plain == labels).mean():.1%}" in output
 
 
 def test_an_adapted_model_is_exported_and_marks(command):
@@ -149,7 +160,7 @@ def test_images_go_in_and_the_model_carries_its_backbone(command, write_folder, 
     flags = ["--model", "test_resnet", "--size", 32, "--weights", "weights.pt"]
     write_folder(tmp_path / "source", {"a": 1, "b": 7}, 6)
     write_folder(tmp_path, {"pool": 1}, 4, 10)
-    assert command("adapt", "source", "source", *BRIEF, *flags)[0] == 0
+    assert command("adapt", "source", "source", *flags)[0] == 0
     found = table(command("find", "pool", "source", "--prior", 0.5, *flags)[1])
     assert sorted(found.path) == sorted(map(str, tmp_path.glob("source/*/*")))
     rows = wass.embed("pool", model="test_resnet", size=32, weights="weights.pt")
@@ -167,6 +178,7 @@ def test_images_go_in_and_the_model_carries_its_backbone(command, write_folder, 
     [
         ("proportions two two --method best", "method must be one of"),
         ("proportions two two --method wass --memory-limit lots", "lots"),
+        ("proportions two two --memory-limit 1GB", "only for --method wass"),
         ("proportions one two", "one must hold at least two classes"),
         ("proportions two/a two", "needs labels"),
         ("adapt two two --method best", "method must be one of"),

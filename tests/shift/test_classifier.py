@@ -1,4 +1,5 @@
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -13,9 +14,10 @@ from notebooks.lab.adaptation import adapt, as_images, networks
 from notebooks.lab.data.shifted import draw_shifted, shifted_toy
 from tests.torch_states import STATES, settings
 from wass.shift import Method, ShiftClassifier, Target, methods
-from wass.shift.classifier import METHODS
+from wass.shift.classifier import METHODS, AdaptedClassifier
 
 BRIEF = {"epochs": 4, "warmup": 1, "critic_steps": 2, "batch_size": 30, "random_state": 0}
+pytestmark = pytest.mark.filterwarnings("ignore:the method .* makes no use of")
 
 
 @pytest.fixture(scope="module")
@@ -161,7 +163,7 @@ def test_the_protocols_networks_fit_together(name, columns, width):
 )
 def test_bad_input_names_its_cause(options, target, message, toy):
     with pytest.raises(ValueError, match=message):
-        ShiftClassifier(**BRIEF | options).fit(*toy[0], target)
+        ShiftClassifier(**{"method": "mars-c"} | BRIEF | options).fit(*toy[0], target)
 
 
 def fitted(toy, method="mars-c", **options):
@@ -255,3 +257,35 @@ def test_continuous_labels_are_refused_and_whole_floats_are_not():
     with pytest.raises(ValueError, match="y must hold class labels, but its values are continuous"):
         model.fit(rows, np.linspace(0, 1, 40))
     assert model.fit(rows, np.arange(40.0) % 2).classes_.tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("method", ["auto", "otda", "mars-c"])
+def test_the_public_class_adds_nothing_to_the_plain_estimators_answers(method, toy):
+    model = AdaptedClassifier(method, device="cpu", **BRIEF).fit(*toy[0], toy[1][0])
+    np.testing.assert_array_equal(model.predict_proba(toy[1][0]), fitted(toy, method))
+
+
+CHANGES = {
+    "strength": 3.0,
+    "beta": 2.0,
+    "weighted_loss": False,
+    "warmup": 2,
+    "refresh": 3,
+    "critic_steps": 1,
+    "critic": nn.Tanh(),
+    "learning_rate": 0.01,
+}
+
+
+@pytest.mark.parametrize("method", ["auto", "source", "dann", "wd", "iw-wd", MatchMeans()])
+def test_a_parameter_either_changes_the_model_or_is_named_in_a_warning(method, toy):
+    def answers(**change):
+        model = AdaptedClassifier(method, epochs=5, warmup=1, device="cpu", random_state=0)
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            model.set_params(**change).fit(*toy[0], toy[1][0])
+        return model.predict_proba(toy[1][0]), " ".join(str(one.message) for one in caught)
+
+    usual, _ = answers()
+    for name, value in CHANGES.items():
+        found, said = answers(**{name: value})
+        assert np.array_equal(found, usual) == (name in said.replace(",", "").split()), name

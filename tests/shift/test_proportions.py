@@ -64,7 +64,7 @@ def test_a_mixture_separates_a_tight_class_inside_a_wide_one_where_ward_cannot()
 
 def test_mars_matches_groups_one_to_one_and_not_each_to_its_nearest_class():
     source, target = clumps([[0], [10]], [20, 20], 0.1), clumps([[8], [18]], [30, 10], 0.1)[0]
-    assert estimate_proportions(*source, target).tolist() == [0.75, 0.25]
+    assert estimate_proportions(*source, target, "mars-c").tolist() == [0.75, 0.25]
 
 
 @pytest.mark.parametrize("method", ["bbse", "em"])
@@ -115,7 +115,7 @@ def test_wass_alone_can_give_an_absent_class_nothing():
     [
         ({"method": "mars"}, "one of auto, mars-c.*'mars'"),
         ({"target": np.ones((4, 3))}, "source has 2 features.*target has 3"),
-        ({"target": np.ones((4, 2))}, "1 distinct rows, too few for 2 classes"),
+        ({"target": np.ones((4, 2)), "method": "mars-c"}, "1 distinct rows, too few for 2 classes"),
         ({"target": np.full((4, 2), np.nan)}, "target has NaN"),
         (
             {"source": pd.DataFrame(np.eye(4)), "target": pd.DataFrame(np.eye(4))[[1, 0, 2, 3]]},

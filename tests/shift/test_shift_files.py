@@ -32,7 +32,7 @@ def saved(folder, method="otda", source=SOURCE, **options):
     return model, folder / "model.npz"
 
 
-@pytest.mark.parametrize("method", [*METHODS, "auto"])
+@pytest.mark.parametrize("method", [*METHODS, "auto", "probe"])
 def test_every_method_comes_back_whole(method, tmp_path):
     model, path = saved(tmp_path, method)
     wass.load(path).save(path)
@@ -47,6 +47,15 @@ def test_every_method_comes_back_whole(method, tmp_path):
 def test_a_file_of_format_1_still_opens():
     """Written once, by "otda" on SOURCE. Never write it again."""
     assert wass.load(STORED).predict(5 * np.eye(3, 4) + 0.5).tolist() == ["cat", "é=1", "007"]
+
+
+def test_a_file_of_a_method_that_has_gone_still_predicts(tmp_path):
+    model, path = saved(tmp_path, "mars-c")
+    header, arrays = read_archive(path)
+    header["parameters"]["method"] = "wass"
+    np.savez(tmp_path / "wass.npz", wass=json.dumps(header), **arrays)
+    loaded = wass.load(tmp_path / "wass.npz")
+    np.testing.assert_array_equal(loaded.predict_proba(PROBES), model.predict_proba(PROBES))
 
 
 def test_what_only_trains_is_left_out(tmp_path):

@@ -17,12 +17,13 @@ from wass.cli.output import Outputs, say, tell
 Target = Annotated[Path, Argument(help="Unlabelled images or rows, of the source's classes only.")]
 
 _MODEL_FILE = Path("adapted.npz")
+_MEMORY_LIMIT = "4GiB"
 _ESTIMATES = (
     "If the target looks unlike the source, these shares can be further from the truth than "
     "equal shares are, even with no other warning. Label a random sample to check."
 )
 _ADAPTING = (
-    "Adapting can do worse than not adapting (--method source), and only labels can tell. "
+    "Adapting can do worse than not adapting (--method {unadapted}), and only labels can tell. "
     "Label a random sample, and run `wass predict` on it with both models."
 )
 _SOURCES = "Labelled image folders, lists of images or feature tables; or a model, then piles."
@@ -33,7 +34,7 @@ _ESTIMATORS = (
 )
 _METHODS = (
     "How to adapt: auto, mars-c, mars-g, iw-wd, dann, jan, wd or otda. "
-    "The method source does not adapt."
+    "To compare with: probe is auto unadapted, and source the network unadapted."
 )
 _NETWORK = "Training a network (not for the method auto)"
 _STRENGTH = "How hard training tries to make the source and the target look alike."
@@ -47,7 +48,7 @@ def proportions(
     target: Target,
     check: Annotated[Path | None, Option(metavar="SHEET", help=_CHECK)] = None,
     method: Annotated[list[str] | None, Option(help=_ESTIMATORS)] = None,
-    memory_limit: o.MemoryLimit = "4GiB",
+    memory_limit: o.MemoryLimit = _MEMORY_LIMIT,
     as_json: o.Json = False,
     seed: o.Seed = 0,
 ) -> None:
@@ -63,6 +64,8 @@ def proportions(
     from wass.shift.comparison import compare_proportions
     from wass.shift.proportions import METHODS
 
+    if memory_limit != _MEMORY_LIMIT and "wass" not in (method or []):
+        raise ValueError("--memory-limit is only for --method wass")
     if is_model(sources[0]):
         if method or flags.model or flags.size or flags.framing or flags.weights:
             raise ValueError(
@@ -76,8 +79,9 @@ def proportions(
     for name in methods:
         check_choice("method", name, METHODS)
     inputs = _open(flags, sources, target)
-    options: dict[str, Any] = {"memory_limit": memory_limit, "device": flags.device}
+    options: dict[str, Any] = {}
     if "wass" in methods:
+        options = {"memory_limit": memory_limit, "device": flags.device}
         check_options(inputs.source.labels, len(inputs.target), options)
 
     source, rows, *_ = inputs.read()
@@ -112,10 +116,11 @@ def adapt(
 ) -> None:
     """Train a classifier on the source, adapted to an unlabelled target.
 
-    It can do worse than no adaptation (--method source), and only target labels can tell.
+    It can do worse than no adaptation, and only target labels can tell.
     """
     from wass.base.devices import pick_device
     from wass.shift import ShiftClassifier, compare_adaptation
+    from wass.shift.classifier import LINEAR_METHODS
 
     outputs = Outputs([*sources, target, flags.weights], model=out)
     model = ShiftClassifier(method, strength=strength, device=flags.device, random_state=seed)
@@ -123,7 +128,7 @@ def adapt(
         epochs=epochs, warmup=warmup, batch_size=batch_size, learning_rate=learning_rate
     )
     model._check_options()
-    if method != "auto":
+    if method not in LINEAR_METHODS:
         pick_device(flags.device, float64=True)
     inputs = _open(flags, sources, target)
 
@@ -136,7 +141,9 @@ def adapt(
     outputs.save(model=model.save)
 
     shares = model.proportions_
-    caveat = _ADAPTING + ("" if shares is None else " The shares can be worse than equal ones.")
+    unadapted = "probe" if method in LINEAR_METHODS else "source"
+    caveat = _ADAPTING.format(unadapted=unadapted)
+    caveat += "" if shares is None else " The shares can be worse than equal ones."
     if as_json:
         summary: dict[str, Any] = {"model": str(out), "method": method, "classes": model.classes_}
         summary |= {"proportions": shares, "intervals": model.intervals_, "rows": len(rows)}
@@ -145,11 +152,12 @@ def adapt(
         say(f"Saved a model for {len(model.classes_)} classes to {out}")
         if shares is not None:
             _print_shares(model.classes_, {method: shares}, model.intervals_)
-        if method != "source":
+        if method != unadapted:
             say(f"Adapting changed {found.changed:,} of the target's {len(rows):,} predictions")
         if found.accuracies:
-            say(f"Accuracy, by the target's labels: {_percentages(found.accuracies)}")
-    if method != "source":
+            scores = {method: found.accuracies[method], "unadapted": found.accuracies["source"]}
+            say(f"Accuracy, by the target's labels: {_percentages(scores)}")
+    if method != unadapted:
         tell(f"note: {caveat}")
 
 
@@ -170,15 +178,12 @@ def _open(flags: o.ReadingFlags, sources: list[Path], target: Path) -> Any:
 
 @contextmanager
 def _recorded_warnings() -> Iterator[list[str]]:
-    """Warnings are shown as usual, and the methods' own are also listed for --json."""
-    from wass.shift.comparison import ComparisonWarning
-
+    """Warnings are shown as usual, and also listed for --json."""
     texts: list[str] = []
     show = warnings.showwarning
 
     def record(message: Any, *details: Any, **more: Any) -> None:
-        if not isinstance(message, ComparisonWarning):
-            texts.append(str(message))
+        texts.append(str(message))
         show(message, *details, **more)
 
     with warnings.catch_warnings():

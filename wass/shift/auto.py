@@ -2,7 +2,7 @@
 
 import warnings
 from math import ceil
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.linear_model import Ridge
@@ -49,13 +49,17 @@ class Probe(NamedTuple):
 
 class Adapted(NamedTuple):
     model: Probe
-    shares: np.ndarray
-    intervals: np.ndarray
-    doubt: float
+    shares: Any = None
+    intervals: Any = None
+    doubt: float | None = None
 
 
 def adapt(
-    source: np.ndarray, codes: np.ndarray, target: np.ndarray, rng: np.random.Generator
+    source: np.ndarray,
+    codes: np.ndarray,
+    target: np.ndarray,
+    rng: np.random.Generator,
+    corrects: bool = True,
 ) -> Adapted:
     """The model and the target's shares. It warns if they are not to be trusted."""
     # Copies would be each other's neighbours and always agree, so a burst is one row to the fit.
@@ -63,7 +67,7 @@ def adapt(
     distinct = np.unique(bursts)
     if len(distinct) <= NEIGHBOURS:
         raise ValueError(
-            f'method="auto" needs over {NEIGHBOURS} unlabelled rows, got {len(distinct)} distinct'
+            f"this method needs over {NEIGHBOURS} unlabelled rows, got {len(distinct)} distinct"
         )
     landmarks = scales = np.empty(0)
     if source.shape[1] < NARROW:
@@ -73,7 +77,12 @@ def adapt(
     target = probe_inputs(target, landmarks, scales, NEARNESS)
     if len(distinct) > GRAPH_ROWS:
         distinct = rng.choice(distinct, GRAPH_ROWS, replace=False)
-    weight, bias, doubt = _correct(source, codes, target[distinct], rng)
+    probe = _probe(source, codes, target[distinct], rng)
+    model = Probe(landmarks, scales, probe.coef_.T, probe.intercept_, INVERSE_TEMPERATURE, NEARNESS)
+    if not corrects:
+        return Adapted(model)
+    amount = min(shift_size(source, codes, target[distinct]) / FULL_SHIFT, 1)
+    weight, bias, doubt = _correct(probe, target[distinct], amount)
 
     counts = np.bincount((target @ weight + bias).argmax(axis=1), minlength=len(bias))
     shares, equal = counts / len(target), 1 / len(counts)
@@ -87,8 +96,7 @@ def adapt(
             stacklevel=3,
         )
     intervals = np.clip(np.c_[shares - half, shares + half], 0, 1)
-    model = Probe(landmarks, scales, weight, bias, INVERSE_TEMPERATURE, NEARNESS)
-    return Adapted(model, shares, intervals, doubt)
+    return Adapted(model._replace(weight=weight, bias=bias), shares, intervals, doubt)
 
 
 def probe_inputs(rows: Rows, landmarks: np.ndarray, scales: np.ndarray, nearness: float) -> Rows:
@@ -139,12 +147,9 @@ def _probe(
 
 
 def _correct(
-    source: np.ndarray, codes: np.ndarray, target: np.ndarray, rng: np.random.Generator
+    probe: Ridge, target: np.ndarray, amount: float
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """The weight and bias of the corrected probe, and the doubt."""
-    probe = _probe(source, codes, target, rng)
-    amount = min(shift_size(source, codes, target) / FULL_SHIFT, 1)
-
     # Another look favours some classes over all rows, so level their scores' means and spreads.
     scores = probe.predict(target)
     spreads = scores.std(axis=0) + TINY

@@ -1,5 +1,6 @@
 """`AdaptedClassifier`: every adaptation method behind one estimator on arrays."""
 
+import warnings
 from copy import deepcopy
 from math import prod
 from numbers import Integral, Real
@@ -28,11 +29,25 @@ from wass.shift.methods import (
     Wasserstein,
 )
 from wass.shift.otda import NearestNeighbour, move_source
-from wass.shift.proportions import ShareFunction, encode_classes
+from wass.shift.proportions import ShareFunction, encode_classes, method_name
 from wass.shift.training import DIVERGED, OPTIMISERS, Network, train
 
 METHODS = ("source", "dann", "jan", "wd", *REWEIGHTINGS, "otda")  # these train a network
+LINEAR_METHODS = ("auto", "probe")
 WIDTH = 100
+
+_TRAINING = {"encoder", "head", "epochs", "batch_size", "optimiser", "learning_rate"}
+_ALIGNING = _TRAINING | {"strength", "warmup"}
+_REWEIGHTING = _ALIGNING | {"critic", "critic_steps", "refresh", "weighted_loss"}
+_PARAMETERS = {  # those that act under each method; the other methods all reweight
+    "auto": set(),
+    "probe": set(),
+    "source": _TRAINING,
+    "otda": _TRAINING,
+    "jan": _ALIGNING,
+    "dann": _ALIGNING | {"critic"},
+    "wd": _ALIGNING | {"critic", "critic_steps", "beta"},
+}
 
 
 class AdaptedClassifier(ClassifierMixin, BaseEstimator):
@@ -47,7 +62,7 @@ class AdaptedClassifier(ClassifierMixin, BaseEstimator):
 
     def __init__(
         self,
-        method: str | Method | Reweighting | ShareFunction = "mars-c",
+        method: str | Method | Reweighting | ShareFunction = "auto",
         *,
         encoder: nn.Module | None = None,
         head: nn.Module | None = None,
@@ -75,6 +90,7 @@ class AdaptedClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, X_target: Any = None) -> Self:
         self._check_options()
+        self._warn_of_idle_options()
         if X_target is None and self.method != "source":
             raise ValueError(f"method={self.method!r} needs the unlabelled rows, as X_target")
         source = _as_inputs(X, "X")
@@ -103,8 +119,8 @@ class AdaptedClassifier(ClassifierMixin, BaseEstimator):
 
     def _fit(self, source: np.ndarray, codes: np.ndarray, target: np.ndarray) -> None:
         rng = np.random.default_rng(plain(self.random_state))
-        if self.method == "auto":
-            found = adapt(flat(source), codes, flat(target), rng)
+        if self.method in LINEAR_METHODS:
+            found = adapt(flat(source), codes, flat(target), rng, corrects=self.method == "auto")
             self._probe, self.proportions_, self.intervals_, self.doubt_ = found
             self.network_ = None
         else:
@@ -186,16 +202,31 @@ class AdaptedClassifier(ClassifierMixin, BaseEstimator):
             return network, Wasserstein(critic, strength, plain(self.beta))
         return network, Reweighted(critic, strength, self.method, codes, self.weighted_loss)
 
+    def _warn_of_idle_options(self) -> None:
+        name = method_name(self.method)
+        acting = _ALIGNING if isinstance(self.method, Method) else _REWEIGHTING
+        acting = _PARAMETERS.get(name, acting) if isinstance(self.method, str) else acting
+        defaults = AdaptedClassifier().get_params()
+        options = sorted((_REWEIGHTING | {"beta"}) - acting)
+        if idle := [key for key in options if plain(getattr(self, key)) != defaults[key]]:
+            warnings.warn(f"the method {name} makes no use of {', '.join(idle)}", stacklevel=3)
+
     def _check_options(self) -> None:
-        if self.method == "auto":
+        if self.method in LINEAR_METHODS:
             if self.encoder is not None or self.head is not None:
-                raise ValueError('method="auto" trains no encoder or head; give it their outputs')
+                raise ValueError(
+                    f"method={self.method!r} trains no encoder or head; give it their outputs, "
+                    "or name a method that trains a network, such as 'mars-c'"
+                )
             return
         is_function = callable(self.method) and not isinstance(self.method, type)
         is_own = is_function or isinstance(self.method, Reweighting)
         if not is_own and self.method not in METHODS:
-            choices = f"{', '.join(METHODS)}, auto, a function or an instance of wass.shift.Method"
-            raise ValueError(f"method must be one of {choices}; got {self.method!r}")
+            choices = ", ".join([*METHODS, *LINEAR_METHODS, "a function"])
+            raise ValueError(
+                f"method must be one of {choices} or an instance of wass.shift.Method; "
+                f"got {self.method!r}"
+            )
         check_choice("optimiser", self.optimiser, OPTIMISERS)
         counts = {"epochs": 1, "warmup": 0, "refresh": 1, "critic_steps": 1, "batch_size": 2}
         for name, least in (counts | {"strength": 0, "beta": 0, "learning_rate": 0}).items():

@@ -2,12 +2,14 @@
 
 import warnings
 from collections.abc import Iterable
+from inspect import signature
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.neighbors import KNeighborsClassifier
 
-from wass.base.checks import own_labels
+from wass.base.checks import check_names, own_labels, plain
 from wass.selection.solve import select
 from wass.shift.proportions import ShareFunction, encode_classes, estimate_proportions, method_name
 
@@ -15,10 +17,6 @@ if TYPE_CHECKING:
     from wass.shift.classifier import AdaptedClassifier
 
 _LEARNT = 0.9  # a network that gets less of its own source right has had too few steps
-
-
-class ComparisonWarning(UserWarning):
-    """About the comparison, and not about a method's answer."""
 
 
 class Proportions(NamedTuple):
@@ -44,13 +42,20 @@ def compare_proportions(
 ) -> Proportions:
     """What ``wass proportions`` prints: :func:`estimate_proportions` by each of ``methods``.
 
-    ``options`` go to :func:`wass.select`, for the method ``"wass"``.
+    ``options`` go to :func:`wass.select`, for the method ``"wass"``, and are refused without it.
 
     Returns:
         A named tuple of the ``classes``, the ``proportions`` by method, the ``intervals`` of
         ``"auto"``, and the ``errors`` (total variation) by method and of equal shares. Those need
         a target that is :class:`wass.Features` with labels. What cannot be given is None.
     """
+    methods = [methods] if isinstance(methods, str) or callable(methods) else list(methods)
+    names = [method_name(method) for method in dict.fromkeys(methods)]
+    if not names or len(set(names)) < len(names):
+        raise ValueError(f"methods must be one or more, with different names; got {names}")
+    check_names(options, ["methods", *list(signature(select).parameters)[3:]], "argument")
+    if options and "wass" not in methods:
+        raise ValueError(f"{', '.join(options)} is for the method wass, which was not asked for")
     classes, _ = encode_classes(labels, len(source), "labels")
     problem = source, labels, target
     shares, intervals, errors = {}, None, None
@@ -74,24 +79,36 @@ def compare_proportions(
 def compare_adaptation(
     model: "AdaptedClassifier", source: Any, labels: Any, target: Any
 ) -> Adaptation:
-    """What ``wass adapt`` does: fit ``model``, and set it against a copy that does not adapt.
+    """What ``wass adapt`` does: fit ``model``, and set it against the same classifier, unadapted.
+
+    That is the method ``"probe"`` for ``"auto"``, the nearest source row before transport for
+    ``"otda"``, and the method ``"source"`` for the others. It starts from the same random draws.
 
     Returns:
         A named tuple of how many of the target's predictions ``changed``, and the ``accuracies``
-        by method. Those are None unless the target is :class:`wass.Features` with labels.
+        under the method's name and, for the unadapted classifier, under ``"source"``. Those are
+        None unless the target is :class:`wass.Features` with labels.
     """
-    plain = model.fit(source, labels, target)
-    if model.method != "source":
-        device = "cpu" if model.method == "auto" else model.device  # auto's may lack float64
-        plain = clone(model).set_params(method="source", device=device).fit(source, labels, target)
-    if (learnt := plain.score(source, labels)) < _LEARNT:
-        warnings.warn(
-            f"even without adapting, the network gets only {learnt:.0%} of the source right. "
-            "It may need more steps: raise --epochs and --warmup, or lower --batch-size",
-            ComparisonWarning,
-            stacklevel=2,
-        )
-    adapted, unadapted = model.predict(target), plain.predict(target)
+    seed = model.random_state
+    twin = clone(model.set_params(random_state=np.random.default_rng(plain(seed))))
+    try:
+        adapted = model.fit(source, labels, target).predict(target)
+    finally:
+        model.set_params(random_state=seed)
+    if model.method == "otda":
+        nearest = KNeighborsClassifier(1).fit(model.transform(source), labels)
+        unadapted = nearest.predict(model.transform(target))
+    else:
+        twin.set_params(method="source" if model.network_ else "probe")
+        with warnings.catch_warnings(action="ignore"):  # the first fit has given them
+            twin = model if twin.method == model.method else twin.fit(source, labels, target)
+        unadapted = twin.predict(target)
+        if twin.network_ and (learnt := twin.score(source, labels)) < _LEARNT:
+            warnings.warn(
+                f"even without adapting, the network gets only {learnt:.0%} of the source right. "
+                "It may need more steps: raise --epochs and --warmup, or lower --batch-size",
+                stacklevel=2,
+            )
     accuracies = None
     if (answers := _answers(target, model.classes_)) is not None:
         guesses = {method_name(model.method): adapted, "source": unadapted}
@@ -108,7 +125,6 @@ def _answers(target: Any, classes: np.ndarray) -> np.ndarray | None:
         warnings.warn(
             f"the target's labels are ignored, as the source has no {unknown[0]!r}. If that is "
             "another class, its rows are being given to the source's classes",
-            ComparisonWarning,
             stacklevel=3,
         )
         return None

@@ -44,7 +44,7 @@ def estimate_proportions(
     source: Any,
     labels: Any,
     target: Any,
-    method: str | ShareFunction = "mars-c",
+    method: str | ShareFunction = "auto",
     *,
     random_state: int | None = 0,
     return_intervals: bool = False,
@@ -56,7 +56,7 @@ def estimate_proportions(
         labels: The n class labels, of any hashable type.
         target: Features of shape (m, d), which must hold no other classes.
         method: ``"auto"`` counts the predictions of ``ShiftClassifier("auto")``, and warns when
-            they cannot be trusted. Prefer it for a backbone's features.
+            they cannot be trusted. It needs six or more distinct rows in the target.
             ``"mars-c"`` and ``"mars-g"`` cluster the target, by Ward's linkage or a Gaussian
             mixture, and match the groups to the classes; every class must then occur in it.
             Past 256 features, the mixture sees the target's first 256 principal components.
@@ -77,7 +77,8 @@ def estimate_proportions(
 
     Example:
         >>> source, labels = [[0.0], [1.0], [10.0], [11.0]], ["a", "a", "b", "b"]
-        >>> estimate_proportions(source, labels, [[2.0], [12.0], [12.5], [13.0]]).tolist()
+        >>> target = [[0.5], [2.0], [9.0], [10.5], [11.5], [12.0], [12.5], [13.0]]
+        >>> estimate_proportions(source, labels, target).tolist()
         [0.25, 0.75]
         >>> def nearest_row(source, codes, target):
         ...     guesses = codes[cdist(target, source).argmin(axis=1)]

@@ -19,7 +19,7 @@ from wass.base.devices import own_torch_state
 from wass.base.familiarity import learn_familiar
 from wass.base.files import POSITIVE, Arrays, checked_array
 from wass.shift.auto import Probe
-from wass.shift.classifier import WIDTH, AdaptedClassifier, flat
+from wass.shift.classifier import LINEAR_METHODS, WIDTH, AdaptedClassifier, flat
 from wass.shift.methods import Method
 from wass.shift.otda import NearestNeighbour
 from wass.shift.proportions import method_name
@@ -45,10 +45,12 @@ class Target:
 class ShiftClassifier(Classifier, AdaptedClassifier):
     """A classifier trained on a labelled source, and adapted to an unlabelled target.
 
+    A parameter that is set, and that the method makes no use of, gives a warning.
+
     Args:
         method: ``"auto"`` corrects a linear probe on the target, and warns when it cannot be
-            trusted. Prefer it for a backbone's features. It runs on the CPU, and of the options
-            below uses only ``random_state``. The others train a network.
+            trusted. ``"probe"`` is that classifier before it is corrected for the shift. Both
+            run on the CPU, and use only ``random_state``. The others train a network.
             ``"source"`` ignores the target. ``"dann"``, ``"jan"`` and ``"wd"`` align the two
             domains as they are. ``"iw-wd"``, ``"mars-g"`` and ``"mars-c"`` first
             reweight the source to the target's estimated proportions; for MARS every class must
@@ -185,7 +187,7 @@ class ShiftClassifier(Classifier, AdaptedClassifier):
             model.proportions_ = checked_array(arrays, "", "proportions", classes)
         if "intervals" in arrays:
             model.intervals_ = checked_array(arrays, "", "intervals", classes, 2)
-        if model.method == "auto":
+        if model.method in LINEAR_METHODS:
             model._probe = _read_probe(arrays, width, classes)
         else:
             # Checked first, as the header alone would otherwise say how much to allocate.
