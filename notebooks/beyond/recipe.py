@@ -170,7 +170,7 @@ show_table(100 * totals.to_frame("weight (%)"), "The weight that each collection
 
 # %%
 from wass.base.arrays import some_rows
-from wass.base.draws import draw
+from wass.base.class_weights import draw
 
 
 def drawn_rows(weights):

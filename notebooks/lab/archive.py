@@ -21,7 +21,7 @@ from wass.base.paths import cache_dir, data_dir
 from wass.data import Corpus
 from wass.data.mixed import folder_collection
 from wass.experiments.plugins import is_plugin, load_plugin
-from wass.transfer import class_means
+from wass.transfer.selectors import class_means
 
 WAYS = 10  # classes in a task
 UNSEEN = ("gtsrb", "plankton")  # in neither the tasks nor the archive of development

@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from wass.app.embedding.extract import extract
-from wass.base.task import Labelled, Task
+from wass.base.task import Labelled, Task, last_first
 
 
 def trained_on(backbone, source, weights, recipe, seed=0):
     """The backbone after the recipe's `train` step. `weights` are by the source's sorted labels."""
     classes, codes = np.unique(source.labels, return_inverse=True)
-    images = Labelled([source.features, *source.layers[::-1]], codes, classes, source.paths)
+    images = Labelled(last_first(source.features, source.layers), codes, classes, source.paths)
     task = Task(images, images.take(codes[:0]), seed)
     return backbone.with_network(recipe.train(backbone, task, weights / weights.sum(), recipe))
 

@@ -1,26 +1,2 @@
-"""Drawing source rows in proportion to class weights."""
-
-from typing import Any
-
-import numpy as np
-
-
-def check_weights(weights: Any, classes: int, name: str) -> np.ndarray:
-    """One share for each class, scaled to sum to 1."""
-    shares = np.asarray(weights, dtype=float)
-    if shares.shape != (classes,):
-        raise ValueError(f"{name} must be {classes} numbers, one a class; got shape {shares.shape}")
-    if not (np.isfinite(shares).all() and shares.min() >= 0 and shares.sum() > 0):
-        raise ValueError(f"{name} must be finite, not negative and not all zero; got {shares}")
-    return shares / shares.sum()
-
-
-def draw(codes: np.ndarray, weights: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
-    """`size` shuffled row numbers. A class repeats a row only after using all its others."""
-    counts = np.floor(weights * size).astype(int)
-    counts[np.argsort(counts - weights * size, kind="stable")[: size - counts.sum()]] += 1
-    parts = [
-        np.resize(rng.permutation(np.flatnonzero(codes == code)), counts[code])
-        for code in np.flatnonzero(counts)
-    ]
-    return rng.permutation(np.concatenate(parts))
+# TRANSITIONAL: now class_weights.py
+from wass.base.class_weights import check_weights, draw  # noqa: F401

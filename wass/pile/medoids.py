@@ -10,8 +10,8 @@ from sklearn.utils.extmath import randomized_svd
 
 from wass.base.arrays import softmax, unit_rows
 from wass.base.checks import as_finite_matrix, check_widths, encode_labels, shared_space
+from wass.base.class_weights import check_weights
 from wass.base.copies import distinct_rows, first_copies
-from wass.base.draws import check_weights
 from wass.base.features import Features
 from wass.base.task import Labelled, Task, shared_layers
 from wass.recipe.head import Head, class_factor

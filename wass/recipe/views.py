@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import orth
 
 from wass.base.arrays import normalise, some_rows
-from wass.base.draws import draw
+from wass.base.class_weights import draw
 from wass.base.task import Task
 from wass.recipe.whitening import Posteriors, Whitening, WhiteningNumbers
 

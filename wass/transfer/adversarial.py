@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch.nn.functional import cross_entropy, softplus
 
+from wass.base.class_weights import draw
 from wass.base.devices import Device, own_torch_state, pick_device
-from wass.base.draws import draw
 from wass.transfer.network import Network
 
 STEPS = 300

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from wass.base.arrays import in_blocks
 from wass.base.checks import as_finite_matrix, check_choice, plain
-from wass.base.draws import check_weights
+from wass.base.class_weights import check_weights
 from wass.base.task import Task, early_layers, make_task, shared_layers, unpack_source
 from wass.selection.memory import DEFAULT_LIMIT, parse_size
 from wass.selection.ranges import check_range

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import nn
 
+from wass.base.class_weights import draw
 from wass.base.devices import Device, own_torch_state, pick_device
-from wass.base.draws import draw
 from wass.base.task import Task
 from wass.transfer.network import Network, linear
 from wass.transfer.training import FOLDS, Schedule, Trained, make_folds, outputs, train

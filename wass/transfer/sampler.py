@@ -7,7 +7,7 @@ import numpy as np
 from torch.utils.data import Sampler
 
 from wass.base.checks import encode_labels
-from wass.base.draws import check_weights, draw
+from wass.base.class_weights import check_weights, draw
 
 
 class ClassSampler(Sampler[int]):

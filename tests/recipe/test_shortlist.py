@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import wass
-from wass.recipe.sampling import SMALL_SOURCE, Look, sample_for_fitting
+from wass.recipe.shortlist import SMALL_SOURCE, Preview, sample_for_fitting
 
 
 def clusters(classes, depth, near, seed=0):
@@ -41,7 +41,7 @@ def test_the_near_classes_go_deep_and_a_large_source_stays_large(seed):
 
     # Negated features are as good, but would mislead if they met the others.
     rough, rough_target = (replace(f, features=-f.features) for f in (source, target))
-    glance = Look(rough.__getitem__, rough_target)
+    glance = Preview(rough.__getitem__, rough_target)
     rows = sample_for_fitting(source.labels, embed, target, seed, glance=glance)
     found = depths(source, rows)
     assert asked <= set(rows)
