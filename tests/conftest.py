@@ -107,8 +107,8 @@ def fashion(sample):
     from wass.app.embedding.backbone import Backbone
     from wass.app.embedding.extract import embed_pictures
 
-    images = sample.subsample(20)
-    return embed_pictures(images.pictures, Backbone.pretrained(size=96)).features, images.labels
+    images, backbone = sample.subsample(20), Backbone.pretrained("resnet50.a1_in1k", 96)
+    return embed_pictures(images.pictures, backbone).features, images.labels
 
 
 @pytest.fixture(scope="session")

@@ -27,9 +27,24 @@ def tensors(values):
     return [leaf for leaf in tree_leaves(values) if isinstance(leaf, Tensor)]
 
 
+CHOSEN = threading.local()
+
+
 def current_device():
     """As after `torch.cuda.set_device(1)`, which other threads know nothing of."""
-    return int(threading.current_thread() is threading.main_thread())
+    return getattr(CHOSEN, "index", int(threading.current_thread() is threading.main_thread()))
+
+
+@contextmanager
+def as_current(device):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(CHOSEN, "index", numbered(device).index, raising=False)
+        yield
+
+
+def is_bf16_supported(including_emulation=True):
+    """Of the current GPU. The first is the older, and only emulates bfloat16."""
+    return including_emulation or current_device() == 1
 
 
 def numbered(device):
@@ -117,6 +132,8 @@ def pretend_gpus():
         patch.setattr(torch.cuda, "is_available", lambda: True)
         patch.setattr(torch.cuda, "device_count", lambda: 2)
         patch.setattr(torch.cuda, "current_device", current_device)
+        patch.setattr(torch.cuda, "device", as_current)
+        patch.setattr(torch.cuda, "is_bf16_supported", is_bf16_supported)
         for name in dir(torch.optim.Optimizer):
             if name.endswith("graph_capture_health_check"):  # it asks the driver
                 patch.setattr(torch.optim.Optimizer, name, lambda _: None)

@@ -63,7 +63,7 @@ from notebooks.lab.gains import TASK, TITLES
 from notebooks.lab.pages import keep_figure, plus_minus, quote, show_table
 from notebooks.lab.sources import Results
 from notebooks.lab.statistics import by_unit, half_width
-from wass.recipe.settings import TUNED_STEPS
+from wass.app.models.recipe import TUNED_STEPS
 
 results = Results(folder)
 rows = results.rows("tuned").replace({"collection": TITLES})

@@ -16,7 +16,7 @@
 
 # %% tags=["parameters"]
 dataset = "notebooks.lab.archive:six_collections"  # a function that gives pictures and labels
-backbone = {"model": "resnet18.a1_in1k", "size": 128, "layers": True}
+backbone = {"model": "resnet18.a1_in1k", "size": 128, "framing": "crop", "layers": True}
 stage = "development"  # or "held-out". Try changes on this one only
 round_number = 1  # from 1 to 4
 collections: list[str] | None = None  # run only their tasks
@@ -47,10 +47,12 @@ from notebooks.lab.archive import (
 )
 from notebooks.lab.training import seen_by, trained_on
 from wass.app.embedding.backbone import Backbone
+from wass.app.models.recipe import TUNED_STEPS
 from wass.app.models.tuning import rows_to_embed_again
-from wass.experiments import check_names, load_plugin, open_corpus, remembered, write_table
-from wass.recipe.settings import TUNED_STEPS
-from wass.transfer import uniform
+from wass.base.checks import check_names
+from wass.experiments import open_corpus, remembered, write_table
+from wass.experiments.plugins import load_plugin
+from wass.transfer.selectors import uniform
 
 # %% [markdown]
 # ## The methods

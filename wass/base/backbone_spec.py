@@ -2,12 +2,15 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-DEFAULT_MODEL = "resnet50.a1_in1k"
+DEFAULT_MODEL, DEFAULT_SIZE = "resnet50.a1_in1k", 224
+DEFAULT_FRAMING = "crop"
 # What each framing changes in timm's preprocessing. A `crop_pct` below 1 would cut off the edges.
+# `squash_beyond` is ours: a ratio of sides, just past the 3:2 of most cameras.
 FRAMINGS: dict[str, dict[str, Any]] = {
+    "crop-or-squash": {"squash_beyond": 1.55},
     "crop": {},
     "pad": {"crop_mode": "border", "crop_pct": 1.0},
     "squash": {"crop_mode": "squash", "crop_pct": 1.0},
@@ -30,8 +33,8 @@ class BackboneSpec:
     model: str
     preprocessing: dict[str, Any]
     weights_sha256: str
-    weights_file: str | None = None
-    origin: str | None = None
+    weights_file: str | None = field(default=None, compare=False)
+    origin: str | None = field(default=None, compare=False)
     arguments: dict[str, Any] = field(default_factory=dict)
     fast: bool = False
 
@@ -54,10 +57,17 @@ class BackboneSpec:
 
     @property
     def framing(self) -> str:
+        if "squash_beyond" in self.preprocessing:
+            return "crop-or-squash"
         for name in ("pad", "squash"):
             if FRAMINGS[name].items() <= self.preprocessing.items():
                 return name
         return "crop"
+
+    def without_paths(self) -> "BackboneSpec":
+        """For a model's file, which holds the weights themselves and may be shared."""
+        is_local = (self.origin or "").startswith("local-dir:")
+        return replace(self, weights_file=None, origin=None if is_local else self.origin)
 
     def __str__(self) -> str:
         size = self.preprocessing["input_size"][-1]

@@ -80,6 +80,14 @@ def half_precision(device: torch.device) -> torch.dtype | None:
     return torch.bfloat16 if is_native and torch.ops.mkldnn._is_mkldnn_bf16_supported() else None
 
 
+def has_quick_bfloat16(device: torch.device) -> bool:
+    """Older GPUs, and most processors, only emulate it."""
+    if device.type != "cuda":
+        return half_precision(device) == torch.bfloat16
+    with torch.cuda.device(device):  # torch answers for the current GPU
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+
+
 @contextmanager
 def own_torch_state() -> Iterator[None]:
     """Compute with gradients on, in full float32, making new tensors on the CPU.

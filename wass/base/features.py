@@ -13,6 +13,7 @@ from wass.base.backbone_spec import DEFAULT_MODEL, FRAMINGS, BackboneSpec  # noq
 from wass.base.checks import as_finite_matrix, check_widths, encode_labels, shared_space
 from wass.base.files import write_archive
 from wass.base.labels import count_classes, in_collection
+from wass.base.outputs import check_replaceable
 from wass.base.paths import cache_dir
 
 _RENUMBERED = (
@@ -124,6 +125,7 @@ class Features:
 
     def save(self, path: str | Path) -> None:
         """Write an NPZ file that :func:`wass.load` and the commands read."""
+        check_replaceable(path, "features")
         header = {
             "backbone": asdict(self.backbone) if self.backbone else None,
             "skipped": self.skipped,

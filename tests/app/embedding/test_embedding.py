@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import numpy as np
@@ -6,6 +7,7 @@ import pytest
 import timm
 import torch
 from PIL import Image
+from safetensors.torch import save_file
 
 import wass
 from wass.app.embedding.backbone import Backbone
@@ -28,7 +30,8 @@ def test_features_are_those_of_a_plain_timm_loop(folder, device):
     transform = timm.data.create_transform(**timm.data.resolve_model_data_config(network))
     with torch.no_grad():
         expected = network(transform(Image.open(path).convert("RGB"))[None])
-    np.testing.assert_allclose(wass.embed(path, device=device).features, expected, atol=1e-3)
+    found = wass.embed(path, model="resnet50.a1_in1k", device=device)
+    np.testing.assert_allclose(found.features, expected, atol=1e-3)
 
 
 def test_the_cache_is_keyed_by_content_weights_and_preprocessing(folder, embedded, tmp_path):
@@ -74,13 +77,43 @@ def test_an_interrupted_embedding_resumes(folder, embedded, monkeypatch):
     assert len(wass.embed(folder, **SMALL)) == sum(embedded) == 20
 
 
-def test_missing_weights_are_an_error_that_says_how_to_supply_them(folder, monkeypatch):
-    def offline(*_, **__):
+@pytest.fixture
+def offline(monkeypatch, tmp_path):
+    def fail(*_, **__):
         raise ConnectionError("no route")
 
-    monkeypatch.setattr(timm, "create_model", offline)
-    with pytest.raises(OSError, match="no route.*save it as .*resnet50.a1_in1k.safetensors"):
-        wass.embed(folder)
+    monkeypatch.setattr(timm.models._builder, "load_state_dict_from_hf", fail)
+    monkeypatch.setenv("WASS_DATA", str(tmp_path / "data"))
+
+
+def test_missing_weights_are_an_error_whose_advice_works(folder, state, offline, tmp_path):
+    supplied = tmp_path / "data" / "weights" / "test_resnet.r160_in1k.safetensors"
+    advice = "no route.*huggingface.co/timm/test_resnet.r160_in1k and save it as "
+    with pytest.raises(OSError, match=advice + re.escape(str(supplied))):
+        wass.embed(folder, **TINY)
+    supplied.parent.mkdir(parents=True)
+    save_file({key: state[key] for key in state if "fc." not in key}, supplied)
+    found = wass.embed(folder, **TINY).backbone
+    assert found == Backbone.pretrained(weights=tmp_path / "plain.pth", **TINY).spec
+    assert found.weights_file is None
+
+
+def test_weights_that_timm_does_not_know_are_refused(folder):
+    with pytest.raises(ValueError, match="no weights called 'resnet18.a9'.*resnet18.a1_in1k"):
+        wass.embed(folder, model="resnet18.a9", size=32)
+
+
+def test_saved_features_find_their_weights_or_are_given_them(folder, state, tmp_path):
+    wass.embed(folder, weights=tmp_path / "plain.pth", **TINY).save(tmp_path / "images.npz")
+    spec = wass.load(tmp_path / "images.npz").backbone
+    assert Backbone.restore(spec, None).spec == spec
+    moved = (tmp_path / "plain.pth").rename(tmp_path / "moved.pth")
+    with pytest.raises(FileNotFoundError, match="plain.pth; give its path as --weights"):
+        Backbone.restore(spec, None)
+    assert Backbone.restore(spec, None, weights=moved).spec.weights_file == str(moved)
+    torch.save(timm.create_model(TINY["model"]).state_dict(), moved)
+    with pytest.raises(ValueError, match="not those of test_resnet"):
+        Backbone.restore(spec, None, weights=moved)
 
 
 def test_saved_features_come_back_whole(folder, tmp_path):

@@ -12,6 +12,7 @@ from PIL import Image
 
 import wass
 from wass.app.embedding.backbone import Backbone
+from wass.base.backbone_spec import FRAMINGS
 from wass.experiments.corpora import open_corpus, plan_corpus
 from wass.experiments.grids import Grid
 
@@ -23,7 +24,7 @@ RED, BLUE, MEAN_COLOUR = [255, 0, 0], [0, 0, 255], [124, 116, 104]
 
 @pytest.fixture(scope="module")
 def backbones():
-    return {name: Backbone.pretrained(**SMALL, framing=name) for name in ["crop", *WHOLE]}
+    return {name: Backbone.pretrained(**SMALL, framing=name) for name in FRAMINGS}
 
 
 @pytest.fixture
@@ -47,7 +48,7 @@ def test_marks_at_the_ends_are_lost_only_by_the_crop(backbones, turn):
     picture = np.full((32, 128, 3), BLUE, np.uint8)
     picture[:, :12] = picture[:, -12:] = RED
     crop, pad, squash = (
-        np.rot90(seen(backbone, np.rot90(picture, turn)), -turn) for backbone in backbones.values()
+        np.rot90(seen(backbones[name], np.rot90(picture, turn)), -turn) for name in ("crop", *WHOLE)
     )
     assert (crop == BLUE).all()
     assert (squash[:, [0, -1]] == RED).all() and (squash[:, 5:-5] == BLUE).all()
@@ -61,16 +62,27 @@ def test_an_image_of_the_right_size_keeps_every_pixel(backbones, framing):
     np.testing.assert_array_equal(seen(backbones[framing], picture), picture)
 
 
-def test_the_default_is_timms_own_preprocessing(backbones):
+def test_the_crop_is_timms_own_preprocessing(backbones):
     own = timm.data.resolve_model_data_config(backbones["crop"].network)
     own = json.loads(json.dumps(own | {"input_size": [3, 32, 32]}))
-    assert Backbone.pretrained(**SMALL).spec.preprocessing == own
-    assert "framing" not in str(backbones["crop"].spec)
-    assert len({backbone.spec.fingerprint for backbone in backbones.values()}) == 3
+    assert backbones["crop"].spec.preprocessing == own
+    assert [backbone.spec.framing for backbone in backbones.values()] == list(FRAMINGS)
+    assert len({backbone.spec.fingerprint for backbone in backbones.values()}) == 4
+
+
+@pytest.mark.parametrize(
+    ("shape", "like"),
+    [(shape, "crop") for shape in [(40, 40), (40, 60), (62, 40), (333, 500)]]
+    + [(shape, "squash") for shape in [(40, 63), (80, 40), (1, 900)]],
+)
+def test_only_long_images_are_squashed(backbones, shape, like):
+    picture = np.random.default_rng(0).integers(256, size=(*shape, 3), dtype=np.uint8)
+    found = seen(backbones["crop-or-squash"], picture)
+    np.testing.assert_array_equal(found, seen(backbones[like], picture))
 
 
 def test_an_unknown_framing_is_refused(folder):
-    with pytest.raises(ValueError, match="framing must be one of crop, pad, squash; got 'fit'"):
+    with pytest.raises(ValueError, match="framing must be one of .*crop, pad, squash; got 'fit'"):
         wass.embed(folder, framing="fit")
 
 

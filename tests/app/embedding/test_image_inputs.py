@@ -239,3 +239,15 @@ def test_hashes_follow_the_content_through_slicing_joining_and_saving(clean, bac
     first, second = (Image.open(path) for path in clean.paths[:2])
     hashes = embed_images([first, second, first.copy()], backbone).hashes
     assert hashes[0] == hashes[2] != hashes[1]
+
+
+def test_streams_that_are_chained_have_no_length_but_are_embedded(clean, backbone):
+    class Stream(torch.utils.data.IterableDataset):
+        def __init__(self, part):
+            self.part = part
+
+        def __iter__(self):
+            return zip(map(Image.open, self.part.paths), self.part.labels, strict=True)
+
+    found = embed_images(Stream(clean[:2]) + Stream(clean[-3:]), backbone)
+    assert same(found, clean[[0, 1, -3, -2, -1]]) and "".join(found.labels) == "aabbb"

@@ -1,6 +1,7 @@
 """The ONNX file against `predict_proba`, fed by Pillow from nothing but the file's own metadata."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -62,7 +63,7 @@ def test_the_snippet_gives_the_very_pixels_that_wass_does(mode, kept, tmp_path, 
         image.save(f"{number}.png", exif=exif)
         paths.append(f"{number}.png")
     steps = model.backbone_.preprocessing
-    normalised = np.stack([model._backbone.preprocess(Path(path)) for path in paths])
+    normalised = np.stack([model._loaded_backbone().preprocess(Path(path)) for path in paths])
     expected = 255 * (normalised.transpose(0, 2, 3, 1) * steps["std"] + steps["mean"])
     np.testing.assert_array_equal(run_snippet(paths)[1], expected.round())
 
@@ -104,6 +105,14 @@ def test_a_model_of_features_starts_from_features(recipe, task, tmp_path):
     np.testing.assert_allclose(familiarity, model.familiarity(rows), atol=1e-4)
     np.testing.assert_allclose(found, model.predict_proba(rows), atol=1e-4)
     assert json.loads(metadata["labels"]) == ["b", "f"]
+
+
+def test_a_class_named_in_latin_1_is_exported(tmp_path):
+    names = np.array([os.fsdecode("méduse".encode("latin-1")), "袖"])
+    model = wass.WassClassifier("target-only").fit(np.eye(4), names[[0, 0, 1, 1]])
+    model.export(tmp_path / "model.onnx")
+    text = opened(tmp_path / "model.onnx")[1]["labels"]
+    assert json.loads(text) == model.classes_.tolist() and "袖" in text
 
 
 def test_a_recipe_without_whitening_is_saved_and_exported(task, tmp_path):

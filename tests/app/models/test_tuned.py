@@ -74,7 +74,7 @@ def model(images):
 
 def lend(model):
     """A step that gives the network of a model that is already trained."""
-    return lambda *_: deepcopy(model._backbone.network)
+    return lambda *_: deepcopy(model._loaded_backbone().network)
 
 
 def test_training_on_other_letters_helps_with_new_ones(images, model, device):
@@ -107,6 +107,14 @@ def test_the_loop_trains_the_later_stages_of_a_copy_on_the_weighted_classes(
 @pytest.mark.parametrize("steps", [1, 2, 7, 20])
 def test_any_budget_can_be_scheduled(images, steps):
     assert np.isfinite(fit(images, training_steps=steps).tuning_.trained_accuracy)
+
+
+def test_a_gpu_with_no_room_to_train_is_named(images):
+    def fail(*_):
+        raise torch.OutOfMemoryError("CUDA out of memory")
+
+    with pytest.raises(OSError, match="no room to train test_resnet"):
+        fit(images, training_steps=1, train=fail)
 
 
 def test_a_harmful_training_is_judged_on_classes_it_never_saw_and_dropped(images):
@@ -158,7 +166,7 @@ def test_the_exported_model_is_the_trained_one(model, images, tmp_path):
     if torch.__version__ < "2.11":
         pytest.skip("export needs a newer torch")
     model.export(tmp_path / "model.onnx")
-    test, backbone = images[2][::12], model._backbone
+    test, backbone = images[2][::12], model._loaded_backbone()
     pixels = np.stack([backbone._resize(Image.open(path)) for path in test.paths])
     session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
     (exported,) = session.run(["probabilities"], {"pixels": pixels.transpose(0, 2, 3, 1)})

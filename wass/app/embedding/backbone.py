@@ -2,13 +2,14 @@
 
 import json
 import operator
-from collections.abc import Generator, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import pairwise
+from itertools import chain, pairwise
+from math import inf
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,14 +26,19 @@ from wass.app.embedding.layers import (
     find_layers,
     forward_with_layers,
 )
-from wass.app.embedding.networks import Architecture, WrongWeightsError, reason
+from wass.app.embedding.networks import Architecture
 from wass.app.io.images import BadImageError, Picture, open_rgb
 from wass.base.arrays import blocks
-from wass.base.backbone_spec import DEFAULT_MODEL, FRAMINGS, BackboneSpec
+from wass.base.backbone_spec import (
+    DEFAULT_FRAMING,
+    DEFAULT_MODEL,
+    DEFAULT_SIZE,
+    FRAMINGS,
+    BackboneSpec,
+)
 from wass.base.checks import check_choice
 from wass.base.devices import Device, half_precision, own_torch_state, pick_device
 from wass.base.files import hash_arrays
-from wass.base.paths import data_dir
 
 _GLANCE_SIDE, _GLANCE_PATCHES = 64, 5  # pixels; or patches, for a vision transformer
 
@@ -57,51 +63,36 @@ class Backbone:
         self.precision = half_precision(self.device) if spec.fast else None
         self.timm_preprocessing = dict(spec.preprocessing)
         self.pooling = Pooling(*self.timm_preprocessing.pop("pooling", UNSTATED_POOLING))
-        self._resize = timm.data.create_transform(**self.timm_preprocessing, use_prefetcher=True)
+        self._squash_beyond = self.timm_preprocessing.pop("squash_beyond", inf)
+        transform = partial(timm.data.create_transform, use_prefetcher=True)
+        self._resize = transform(**self.timm_preprocessing)
+        self._squash = transform(**self.timm_preprocessing | FRAMINGS["squash"])
 
     @classmethod
     @own_torch_state()
     def pretrained(
         cls,
-        model: str = DEFAULT_MODEL,
+        model: str | None = None,
         size: int | None = None,
         device: Device = None,
         weights: str | Path | None = None,
         fast: bool = False,
-        framing: str = "crop",
+        framing: str | None = None,
     ) -> "Backbone":
-        """Load from `weights`, else from the data folder, else from the model hub."""
+        """The arguments are those of `wass.embed`."""
+        framing = DEFAULT_FRAMING if framing is None else framing
         check_choice("framing", framing, FRAMINGS)
         device = pick_device(device)
         if size is not None and (size := operator.index(size)) < 32:
             raise ValueError(f"size must be at least 32 pixels, got {size}")
-        if weights is not None and not Path(weights).is_file():
-            raise FileNotFoundError(f"there is no file of weights {weights}")
+        if model is None:
+            model, size = DEFAULT_MODEL, size or DEFAULT_SIZE
         if model.startswith("local-dir:"):
             model = f"local-dir:{Path(model.removeprefix('local-dir:')).absolute()}"
         architecture, origin = Architecture.of(model), model if ":" in model else None
-        if size is not None:
+        if size is not None and (model, size) != (DEFAULT_MODEL, DEFAULT_SIZE):
             architecture.check_size(size)
-        supplied = data_dir() / "weights" / f"{model}.safetensors"
-        if weights is None and origin is None and supplied.exists():
-            weights = supplied
-        try:
-            network = architecture.load(size, origin, weights)
-        except WrongWeightsError as error:
-            raise ValueError(
-                f"the weights in {weights or model} do not fit {architecture.name}: {error}"
-            ) from error
-        except Exception as error:  # timm passes on whatever its hub client or torch raised
-            advice = (
-                f"Download model.safetensors from https://huggingface.co/timm/{model} and save it "
-                f"as {supplied}, or give its path as `weights`"
-            )
-            if weights or origin:
-                advice = "They must be this model's, and saved as tensors alone"
-            raise OSError(
-                f"cannot load the weights of {model} from {weights or origin or 'the model hub'} "
-                f"({reason(error)}). {advice}"
-            ) from error
+        network = architecture.load(size, origin, weights)
         preprocessing = timm.data.resolve_model_data_config(network) | FRAMINGS[framing]
         if size is not None:
             preprocessing["input_size"] = (3, size, size)
@@ -121,18 +112,27 @@ class Backbone:
     @classmethod
     @own_torch_state()
     def restore(
-        cls, spec: BackboneSpec, state: Mapping[str, np.ndarray] | None, device: Device = None
+        cls,
+        spec: BackboneSpec,
+        state: Mapping[str, np.ndarray] | None,
+        device: Device = None,
+        weights: str | Path | None = None,
     ) -> "Backbone":
-        """The very backbone that `spec` describes, from stored weights or from their origin."""
+        """The very backbone that `spec` describes: from `weights`, `state`, or where it was."""
         _, height, width = spec.preprocessing["input_size"]
         size = width if height == width else None
-        if state is None:
-            model = spec.origin or spec.model
-            network = cls.pretrained(model, size, device, spec.weights_file).network
+        architecture = Architecture(spec.model, spec.arguments)
+        if weights is not None:
+            spec = replace(spec, weights_file=str(Path(weights).absolute()), origin=None)
+        if state is None or weights is not None:
+            network = architecture.load(size, spec.origin, spec.weights_file)
         else:
-            network = Architecture(spec.model, spec.arguments).filled(size, state)
+            network = architecture.filled(size, state)
         if hash_arrays(_arrays(network)) != spec.weights_sha256:
-            raise ValueError(f"the weights found are no longer those of {spec}")
+            raise ValueError(
+                f"the weights found are not those of {spec}; give the right file as --weights "
+                "(weights=), or embed the images again"
+            )
         return cls(network, spec, device)
 
     def with_network(self, network: nn.Module) -> "Backbone":
@@ -182,7 +182,9 @@ class Backbone:
         # Scaled by NumPy, as torch would start a team of threads in each decoding thread.
         steps = self.spec.preprocessing
         mean, deviation = (np.array(steps[name], "f4")[:, None, None] for name in ("mean", "std"))
-        pixels = np.ascontiguousarray(self._resize(self.decode(picture)), np.float32)
+        image = self.decode(picture)
+        is_long = max(image.size) / min(image.size) > self._squash_beyond
+        pixels = np.ascontiguousarray((self._squash if is_long else self._resize)(image), "f4")
         return torch.from_numpy((pixels / 255 - mean) / deviation)
 
     def embed(
@@ -197,15 +199,24 @@ class Backbone:
                 return error
 
         keys = list(pictures)
-        threads = torch.get_num_threads() if self.device.type == "cpu" else None
-        with ThreadPoolExecutor(threads) as pool:
-            for part in blocks(len(keys), self.batch_size):
-                batch = keys[part]
-                ready = dict(zip(batch, pool.map(prepare, batch), strict=True))
+        batches = [keys[part] for part in blocks(len(keys), self.batch_size)]
+        with closing(self.in_threads(prepare, batches)) as prepared:
+            for batch, items in zip(batches, prepared, strict=True):
+                ready = dict(zip(batch, items, strict=True))
                 good = {key: item for key, item in ready.items() if isinstance(item, torch.Tensor)}
-                errors = [item for item in ready.values() if isinstance(item, BadImageError)]
+                errors = [item for item in items if isinstance(item, BadImageError)]
                 outputs = self._in_parts(torch.stack(list(good.values())), layers) if good else []
                 yield Embedded(list(good), outputs, errors)
+
+    def in_threads(
+        self, decode: Callable[[Any], Any], batches: Iterable[Iterable[Any]]
+    ) -> Generator[list[Any], None, None]:
+        """Each batch's items, decoded. While a GPU computes one batch, the next is decoded."""
+        on_cpu = self.device.type == "cpu"
+        with ThreadPoolExecutor(torch.get_num_threads() if on_cpu else None) as pool:
+            started = (pool.map(decode, batch) for batch in batches)
+            for batch in started if on_cpu else _one_ahead(started):
+                yield list(batch)
 
     def _in_parts(self, pixels: torch.Tensor, layers: bool) -> list[np.ndarray]:
         """Halve `batch_size` until the GPU has room for it."""
@@ -257,6 +268,11 @@ class Backbone:
         if isinstance(network, timm.models.ResNet):
             _fold_norms(network)
         return network.to(self.device, memory_format=torch.channels_last)
+
+
+def _one_ahead(items: Iterable[Any]) -> Iterable[Any]:
+    """Each item, once the one after it has been asked for."""
+    return (item for item, _ in pairwise(chain(items, [None])))
 
 
 def _fold_norms(resnet: nn.Module) -> None:

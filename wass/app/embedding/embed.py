@@ -3,6 +3,7 @@
 import warnings
 from dataclasses import replace
 from itertools import islice
+from operator import length_hint
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,7 @@ import numpy as np
 from wass.app.io.flags import ReadingFlags
 from wass.app.io.image_inputs import class_folders, labelled_pixels, open_images
 from wass.app.io.opening import Input
-from wass.base.backbone_spec import DEFAULT_MODEL
+from wass.base.backbone_spec import DEFAULT_FRAMING
 from wass.base.checks import encode_labels
 from wass.base.features import Features
 from wass.base.labels import text_labels
@@ -25,9 +26,9 @@ def embed(
     folder: Any,
     *,
     classes: str = "top",
-    model: str = DEFAULT_MODEL,
+    model: str | None = None,
     size: int | None = None,
-    framing: str = "crop",
+    framing: str = DEFAULT_FRAMING,
     weights: str | Path | None = None,
     device: Any = None,
     skip_bad: bool = False,
@@ -45,10 +46,13 @@ def embed(
             of PIL images, or a torch ``Dataset`` of images or of (image, label) pairs.
         classes: ``"top"`` makes each subfolder a class, and ``"leaf"`` each folder that holds
             images, at any depth.
-        model: A timm model name.
-        size: The input's side in pixels. By default, the size that the model was trained at.
+        model: A timm model name. By default, ``resnet50.a1_in1k`` at 224 pixels.
+        size: The input's side in pixels. By default, a model that you name gets the size that it
+            was trained at.
         framing: How an oblong image is made to fit. ``"crop"`` is the model's own way, nearly
             always a crop of the centre. ``"pad"`` and ``"squash"`` keep the whole image.
+            ``"crop-or-squash"`` squashes an image that is over 1.55 times as long as it is wide,
+            and crops the others.
         weights: A local file of weights for ``model``, in place of the model hub's.
         device: A torch device. By default, CUDA if there is a GPU.
         skip_bad: Leave out unreadable files and list them, where they would raise an error.
@@ -101,7 +105,7 @@ def _embed_items(images: Any, backbone: "Backbone", layers: bool) -> Features:
     """A few at a time, and each read once: a Dataset may be large, and its transforms random."""
     from wass.app.embedding.extract import embed_pictures
 
-    total = len(images) if hasattr(images, "__len__") else None
+    total = length_hint(images) or None  # a chain of streams has a `__len__` that fails
     items = iter(progress_bar(labelled_pixels(images), "Embedding", total=total, delay=1))
     parts, labels = [], []
     while batch := list(islice(items, max(32, backbone.batch_size))):

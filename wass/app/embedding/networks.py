@@ -10,6 +10,9 @@ import numpy as np
 import timm
 import torch
 
+from wass.base.devices import own_torch_state
+from wass.base.paths import data_dir
+
 _HEADS = ("head", "classifier", "fc")
 
 
@@ -23,6 +26,13 @@ class Architecture:
     def __post_init__(self) -> None:
         if not timm.is_model(self.name):
             raise ValueError(f"timm has no model {self.name!r}; a local file is given as `weights`")
+        try:
+            timm.models.get_pretrained_cfg(self.name)
+        except RuntimeError as error:
+            known = timm.list_pretrained(self.name.split(".")[0] + ".*")
+            raise ValueError(
+                f"timm has no weights called {self.name!r}; it has {', '.join(known) or 'none'}"
+            ) from error
 
     @classmethod
     def of(cls, model: str) -> "Architecture":
@@ -69,6 +79,47 @@ class Architecture:
             ) from error
 
     def load(self, size: int | None, origin: str | None, weights: str | Path | None) -> Any:
+        """From `weights`, else from `origin`, else from the data folder, else from the hub."""
+        if weights is not None and not Path(weights).is_file():
+            raise FileNotFoundError(
+                f"there is no file of weights {weights}; give its path as --weights (weights=)"
+            )
+        if weights is None and origin is None:
+            weights = next(filter(Path.exists, self._supplied_files()), None)
+        try:
+            return self._load_whole(size, origin, weights)
+        except WrongWeightsError as error:
+            raise ValueError(
+                f"the weights in {weights or origin or 'the model hub'} do not fit {self.name}: "
+                f"{error}"
+            ) from error
+        except Exception as error:  # timm passes on whatever its hub client or torch raised
+            advice = "They must be this model's, and saved as tensors alone"
+            raise OSError(
+                f"cannot load the weights of {self.name} from "
+                f"{weights or origin or 'the model hub'} ({reason(error)}). "
+                f"{advice if weights or origin else self._how_to_supply()}"
+            ) from error
+
+    def _supplied_files(self) -> list[Path]:
+        """Under the name as given, or timm's full one: resnet18 is resnet18.a1_in1k."""
+        tag = getattr(timm.models.get_pretrained_cfg(self.name), "tag", None)
+        names = self.name, f"{self.name.split('.')[0]}.{tag}" if tag else self.name
+        return [data_dir() / "weights" / f"{name}.safetensors" for name in names]
+
+    def _how_to_supply(self) -> str:
+        config = timm.models.get_pretrained_cfg(self.name)
+        if config is None or not config.hf_hub_id:
+            return "timm names no repository for them, so give a file as --weights (weights=)"
+        place = f"https://huggingface.co/{config.hf_hub_id}"
+        if config.hf_hub_filename:
+            return f"Download {config.hf_hub_filename} from {place}, and give it as --weights"
+        return (
+            f"Download model.safetensors from {place} and save it as "
+            f"{self._supplied_files()[-1]}, or give its path as --weights (weights=)"
+        )
+
+    def _load_whole(self, size: int | None, origin: str | None, weights: str | Path | None) -> Any:
         """timm passes over the tensors that a checkpoint lacks, and leaves them random."""
         overlay = {}
         if weights is not None:
@@ -90,6 +141,16 @@ class Architecture:
 
 class WrongWeightsError(ValueError):
     """A checkpoint that was read, but does not fill the network."""
+
+
+def takes_size(network: torch.nn.Module, height: int, width: int) -> bool:
+    """Only running a network tells."""
+    try:
+        with own_torch_state(), torch.no_grad():
+            network(torch.zeros(1, 3, height, width))
+    except (AssertionError, RuntimeError, ValueError):
+        return False
+    return True
 
 
 def reason(error: Exception) -> str:

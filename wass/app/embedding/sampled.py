@@ -11,7 +11,7 @@ from wass.app.embedding.backbone import Backbone
 from wass.app.embedding.embed import embed_images
 from wass.app.io.opening import Input
 from wass.base.features import Features
-from wass.recipe import sampling
+from wass.recipe import shortlist
 from wass.recipe.narrowing import TARGET_ROWS
 
 
@@ -36,11 +36,12 @@ def embed_sample(
         return found
 
     glance, full = None, partial(embed, backbone)
-    files = _some_files(target, seed) if len(source) > sampling.SMALL_SOURCE else []
+    files = _some_files(target, seed) if len(source) > shortlist.SMALL_SOURCE else []
     if files and (small := backbone.for_a_glance()):
         seen = embed_images(Input("the target", None, images=files), small)
-        glance = sampling.Look(partial(embed, small), seen)
-    sample = full(sampling.sample_for_fitting(labels, full, target, seed, glance=glance, **options))
+        glance = shortlist.Preview(partial(embed, small), seen)
+    rows = shortlist.sample_for_fitting(labels, full, target, seed, glance=glance, **options)
+    sample = full(rows)
     return replace(sample, skipped=tuple(dict.fromkeys(skipped)))
 
 

@@ -2,10 +2,11 @@
 
 import json
 import logging
+import os
 import warnings
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from math import floor
 from typing import Any
@@ -17,14 +18,15 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 from wass.app.embedding.backbone import Backbone
 from wass.app.embedding.layers import as_stored, forward_with_layers
-from wass.base.backbone_spec import BackboneSpec
+from wass.base.backbone_spec import FRAMINGS, BackboneSpec
+from wass.base.text import as_unicode
 
 # An ONNX file is one protobuf message, of under 2**31 bytes. This leaves room for the operations.
 _MOST_BYTES = 2 * 10**9
 _RESIZES = {
-    "center": "resize its shorter side to {resize[0]} and the longer in proportion, rounded down",
-    "squash": "resize it to {resize[1]} × {resize[0]}",
-    "border": "resize its longer side to {crop[0]} and the shorter in proportion, rounded",
+    "center": "Resize its shorter side to {resize[0]} and the longer in proportion, rounded down",
+    "squash": "Resize it to {resize[1]} × {resize[0]}",
+    "border": "Resize its longer side to {crop[0]} and the shorter in proportion, rounded",
 }
 _CROP = (
     "Crop {crop[1]} × {crop[0]} from its centre: the left and top margins are half of the excess, "
@@ -166,26 +168,51 @@ def describe(graph: Graph) -> dict[str, str]:
         data["columns"] = graph.columns
         given = f"features, float32 (batch, {shape}), as the model was fitted on."
     else:
-        data["preprocessing"] = steps = _preprocessing(graph.backbone.spec)
-        height, width = steps["crop"]
-        finish = (_PAD if "fill" in steps else _CROP).format(**steps)
+        spec = graph.backbone.spec
+        data["preprocessing"] = steps = _preprocessing(spec)
+        _, height, width = spec.preprocessing["input_size"]
         given = (
             f"pixels, uint8 (batch, {height}, {width}, 3). Open the image upright as RGB, with "
-            f"transparency on white, and {_RESIZES[steps['mode']].format(**steps)}, by Pillow's "
-            f"{steps['interpolation']} filter. {finish} The graph scales the values itself."
+            f"transparency on white. {_in_words(steps)} The graph scales the values itself."
         )
-        if graph.backbone.spec.fast:
+        if spec.fast:
             given += " The model was fitted in fast mode, but the graph computes in float32."
     output = f"probabilities, float32 (batch, {len(graph.labels)}), in the order of the labels."
     if graph.familiar is not None:
         output += " Then familiarity, float32 (batch,): below 0, the image is unlike every class."
-    encoded = {key: json.dumps(value, ensure_ascii=False) for key, value in data.items()}
-    return {"input": given, "output": output, **encoded}
+    return {"input": given, "output": output} | {key: _json(value) for key, value in data.items()}
+
+
+def _json(value: Any) -> str:
+    """ONNX holds only UTF-8, so the undecoded bytes of a folder's name stay as JSON's escapes."""
+    text = json.dumps(value, ensure_ascii=False, default=os.fsdecode)
+    return as_unicode(text).encode(errors="backslashreplace").decode()
+
+
+def _in_words(steps: dict[str, Any]) -> str:
+    if steps["mode"] == "either":
+        return (
+            f"If its longer side is over {steps['ratio']} times the shorter: "
+            f"{_in_words(steps['long'])} Otherwise: {_in_words(steps['usual'])}"
+        )
+    sentences = [_RESIZES[steps["mode"]] + ", by Pillow's {interpolation} filter."]
+    if steps["mode"] == "border":
+        sentences.append(_PAD)
+    elif steps["mode"] == "center" or steps["resize"] != steps["crop"]:
+        sentences.append(_CROP)
+    return " ".join(sentences).format(**steps)
 
 
 def _preprocessing(spec: BackboneSpec) -> dict[str, Any]:
     """timm's steps before its scaling, with sizes as (height, width)."""
-    settings = spec.preprocessing
+    settings = dict(spec.preprocessing)
+    if ratio := settings.pop("squash_beyond", None):
+        usual, long = (
+            _preprocessing(replace(spec, preprocessing=settings | FRAMINGS[name]))
+            for name in ("crop", "squash")
+        )
+        # Nested, so that a program which knows only the plain modes fails, rather than crops.
+        return {"mode": "either", "ratio": ratio, "long": long, "usual": usual}
     mode, crop = settings.get("crop_mode", "center"), list(settings["input_size"][1:])
     steps = {"mode": mode, "interpolation": settings["interpolation"], "crop": crop}
     if spec.framing == "pad" and crop[0] == crop[1]:

@@ -1,12 +1,11 @@
 """The step `train` of the recipe "tuned": the backbone learns to tell the chosen classes apart."""
 
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from copy import deepcopy
 from functools import lru_cache
 from math import prod
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import timm
@@ -16,14 +15,12 @@ from torch.nn import functional
 
 from wass.app.embedding.backbone import Backbone
 from wass.app.embedding.layers import forward_with_layers
+from wass.app.embedding.networks import takes_size
 from wass.base.arrays import some_rows
-from wass.base.devices import half_precision, own_torch_state
-from wass.base.draws import draw
+from wass.base.class_weights import draw
+from wass.base.devices import has_quick_bfloat16, own_torch_state
 from wass.base.progress import progress_bar
 from wass.base.task import Labelled, Task
-
-if TYPE_CHECKING:
-    from wass.recipe.settings import Recipe
 
 # Chosen on the mixed archive's development tasks.
 _FROZEN_SHARE = 0.4  # of the network's stages, from the first
@@ -35,7 +32,7 @@ _ROWS_PER_MEAN, _CACHED_BYTES = 40, 2**30
 
 
 @own_torch_state()
-def pretrain(backbone: Backbone, task: Task, weights: np.ndarray, recipe: "Recipe") -> nn.Module:
+def pretrain(backbone: Backbone, task: Task, weights: np.ndarray, recipe: Any) -> nn.Module:
     torch.default_generator.manual_seed(task.seed % 2**63)
     device, steps, chosen = backbone.device, recipe.training_steps, np.flatnonzero(weights)
     network = _partly_frozen(backbone.network).to(device, memory_format=torch.channels_last)
@@ -46,13 +43,15 @@ def pretrain(backbone: Backbone, task: Task, weights: np.ndarray, recipe: "Recip
     optimiser = torch.optim.AdamW([*network.parameters(), *vectors], rate, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, steps, pct_start=_WARM_UP)
 
-    batches, size = _batches(backbone, task, weights, recipe), training_size(backbone)
-    for pixels, codes in progress_bar(batches, "Training", steps, unit="step"):
-        labels = torch.tensor(np.searchsorted(chosen, codes), device=device)
+    def add_gradients(pixels: Tensor, labels: Tensor) -> None:
         layers = _forward(network, _augment(pixels.to(device).float(), size), backbone)
         losses = [_loss(layer, own, labels) for layer, own in zip(layers, vectors, strict=False)]
-        optimiser.zero_grad()
-        torch.stack(losses).sum().backward()
+        (torch.stack(losses).sum() * (len(pixels) / recipe.training_batch)).backward()
+
+    batches, size, parts = _batches(backbone, task, weights, recipe), training_size(backbone), 1
+    for pixels, codes in progress_bar(batches, "Training", steps, unit="step"):
+        labels = torch.tensor(np.searchsorted(chosen, codes), device=device)
+        parts = _in_parts(add_gradients, optimiser, pixels, labels, parts)
         optimiser.step()
         schedule.step()
     return network
@@ -81,31 +80,52 @@ def _augment(pixels: Tensor, size: list[int]) -> Tensor:
     return moved + contrast + jitter(_BRIGHTNESS, 1, 1, 1)
 
 
+def _in_parts(
+    add_gradients: Callable[[Tensor, Tensor], None],
+    optimiser: torch.optim.Optimizer,
+    pixels: Tensor,
+    labels: Tensor,
+    parts: int,
+) -> int:
+    """Find a batch's gradients afresh, in as many parts as the GPU needs. Returns that number."""
+    while True:
+        optimiser.zero_grad()
+        try:
+            for part in zip(pixels.tensor_split(parts), labels.tensor_split(parts), strict=True):
+                add_gradients(*part)
+            return parts
+        except torch.OutOfMemoryError:
+            # The next try comes after this block, since the exception holds the failed tensors.
+            parts *= 2
+            if len(pixels) < 2 * parts:  # batch normalisation needs two images
+                raise
+
+
 def training_size(backbone: Backbone) -> list[int]:
-    """Smaller than the backbone's own, unless it takes no other, as a transformer may not."""
-    _, *sides = backbone.spec.preprocessing["input_size"]
+    """The first size that the network takes, from five eighths of its own upwards."""
+    _, *own = backbone.spec.preprocessing["input_size"]
     config: Any = backbone.network.pretrained_cfg
     if config.get("fixed_input_size"):
-        return sides
-    return [min(side, max(_LEAST_SIDE, 16 * round(_SIDE * side / 16))) for side in sides]
+        return own
+    size = [min(side, max(_LEAST_SIDE, 16 * round(_SIDE * side / 16))) for side in own]
+    while size != own and not takes_size(backbone.network, *size):
+        size = [min(most, side + 16) for side, most in zip(size, own, strict=True)]
+    return size
 
 
 def _forward(network: Any, pixels: Tensor, backbone: Backbone) -> list[Tensor]:
     """The layers that the recipe reads, the last first."""
     pixels, device = pixels.contiguous(memory_format=torch.channels_last), backbone.device
-    # float16 would need its gradients scaled, and older GPUs only emulate bfloat16.
-    is_quick = half_precision(device) == torch.bfloat16 or (
-        device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    )
-    with torch.autocast(device.type, torch.bfloat16, enabled=is_quick):
+    # Not float16, which would need its gradients scaled.
+    with torch.autocast(device.type, torch.bfloat16, enabled=has_quick_bfloat16(device)):
         return forward_with_layers(network, pixels, list(backbone.layers), backbone.pooling)
 
 
 def _partly_frozen(original: Any) -> Any:
     """A copy whose first stages keep their weights, and their batch statistics."""
     network = deepcopy(original).train()
-    stages = timm.models.group_parameters(network, network.group_matcher(coarse=True), True)
-    for stage in list(stages.values())[: int(_FROZEN_SHARE * len(stages))]:
+    stages = _stages(network)
+    for stage in stages[: int(_FROZEN_SHARE * len(stages))]:
         for parameter in stage:
             parameter.requires_grad_(False)
     for module in network.modules():
@@ -113,6 +133,14 @@ def _partly_frozen(original: Any) -> Any:
         if own and not any(parameter.requires_grad for parameter in own):
             module.eval()
     return network
+
+
+def _stages(network: Any) -> list[list[nn.Parameter]]:
+    """From the input on. Where timm names no stages, each layer is one."""
+    if hasattr(network, "group_matcher"):
+        matcher = network.group_matcher(coarse=True)
+        return list(timm.models.group_parameters(network, matcher, True).values())
+    return [own for module in network.modules() if (own := list(module.parameters(recurse=False)))]
 
 
 def _usual_weight(network: nn.Module) -> float:
@@ -131,7 +159,7 @@ def _class_means(source: Labelled, chosen: np.ndarray, seed: int) -> list[Tensor
 
 
 def _batches(
-    backbone: Backbone, task: Task, weights: np.ndarray, recipe: "Recipe"
+    backbone: Backbone, task: Task, weights: np.ndarray, recipe: Any
 ) -> Iterator[tuple[Tensor, np.ndarray]]:
     """Pixels and class codes, drawn in proportion to the weights."""
 
@@ -141,6 +169,6 @@ def _batches(
 
     count = recipe.training_steps * recipe.training_batch
     order = draw(task.source.codes, weights, count, np.random.default_rng(task.seed))
-    with ThreadPoolExecutor(torch.get_num_threads()) as readers:
-        for rows in np.split(order, recipe.training_steps):
-            yield torch.stack(list(readers.map(load, rows.tolist()))), task.source.codes[rows]
+    batches = order.reshape(recipe.training_steps, -1)
+    for rows, pixels in zip(batches, backbone.in_threads(load, batches.tolist()), strict=True):
+        yield torch.stack(pixels), task.source.codes[rows]

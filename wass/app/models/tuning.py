@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from wass.app.models.recipe import Recipe
 from wass.base.arrays import some_rows
 from wass.base.backbone_spec import BackboneSpec
 from wass.base.features import Features
-from wass.base.task import Labelled, Task
+from wass.base.task import Labelled, Task, last_first
 from wass.recipe.rehearsal import PROXY_ROWS, proxy_classes, rehearse
-from wass.recipe.settings import Recipe
 from wass.recipe.views import learn_views
 
 if TYPE_CHECKING:
@@ -71,6 +71,8 @@ def tune(
     task: Task, weights: np.ndarray, recipe: Recipe, spec: BackboneSpec, device: Any
 ) -> "tuple[Tuning, Task, Backbone | None]":
     """The verdict; and if it is for training, the task as the trained backbone sees it."""
+    from torch import OutOfMemoryError
+
     from wass.app.embedding.backbone import Backbone
 
     held_out = proxy_classes(task, weights, learn_views(task, weights, recipe), recipe)
@@ -86,7 +88,13 @@ def tune(
     frozen, others = Backbone.restore(spec, None, device), weights.copy()
     others[held_out] = 0
     _announce(frozen, before, len(chosen) - len(held_out), recipe)
-    trained = frozen.with_network(recipe.train(frozen, task, others / others.sum(), recipe))
+    try:
+        trained = frozen.with_network(recipe.train(frozen, task, others / others.sum(), recipe))
+    except OutOfMemoryError as error:
+        raise OSError(
+            f"{frozen.device} has no room to train {spec}; free its memory, or choose a smaller "
+            "size or model, the recipe auto, or the device 'cpu'"
+        ) from error
 
     after = before._replace(source=_embedded(before.source, trained))
     (old, alone), (new, _) = (_accuracies(seen, weights, recipe) for seen in (before, after))
@@ -117,7 +125,7 @@ def _layers(paths: Any, backbone: "Backbone", count: int) -> list[np.ndarray]:
     from wass.app.embedding.extract import embed_pictures
 
     found = embed_pictures([*map(Path, paths)], backbone, layers=count > 1)
-    return [found.features, *reversed(found.layers)]
+    return last_first(found.features, found.layers)
 
 
 def _announce(backbone: "Backbone", task: Task, classes: int, recipe: Recipe) -> None:
