@@ -24,9 +24,9 @@ _LOG = logging.getLogger(__name__)
 class Results:
     """If `out` exists, they go to `out-2`, and so on. Nothing is ever replaced."""
 
-    def __init__(self, session: Session, out: Path, link: bool, seed: int) -> None:
+    def __init__(self, session: Session, out: Path, link: bool) -> None:
         self.folder: Path | None = None
-        self._session, self._out, self._link, self._seed = session, out, link, seed
+        self._session, self._out, self._link = session, out, link
         self._error = ""
         self._writing = threading.Lock()
 
@@ -59,7 +59,7 @@ class Results:
         self._error = ""
         pile, source = work.stage.features, work.stage.source
         labelled = replace(pile[list(work.taught)], labels=np.array(list(work.taught.values())))
-        model = WassClassifier(random_state=self._seed)
+        model = WassClassifier(random_state=self._session.seed)
         model.fit(labelled, labelled.labels, source and Source(source), pile=pile)
         guesses = model.classes_[best_guesses(model, pile)[0]].tolist()
         labels = [work.labels.get(row, guess) for row, guess in enumerate(guesses)]

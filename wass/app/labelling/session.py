@@ -39,7 +39,7 @@ class Session:
     """A pile, its labels file and the learner. Any thread may call the public methods."""
 
     def __init__(self, file: LabelsFile, pictures: Pictures, stages: Stages, seed: int) -> None:
-        self.file, self.pictures, self.stages = file, pictures, stages
+        self.file, self.pictures, self.stages, self.seed = file, pictures, stages, seed
         self._turn = threading.RLock()
         self._stage: Stage | None = None
         self._check_order: list[int] = []
@@ -223,7 +223,7 @@ class Session:
             self.pictures.note_hash(number, digits)
         if stage.is_whole:
             names = map(self.pictures.name, numbers) if hashes is None else hashes
-            self._check_order = _shuffled(dict(zip(numbers, names, strict=True)))
+            self._check_order = _shuffled(dict(zip(numbers, names, strict=True)), self.seed)
 
     def _find_pictures(self) -> None:
         self._keys: dict[int, Key] = self.pictures.find(list(self.file.rows))
@@ -279,14 +279,20 @@ class Session:
 
     def _classes(self, learnt: Learnt | None, rows: dict[int, Row]) -> list[Data]:
         labelled = Counter(row.label for row in rows.values() if row.label)
-        guessed: dict[str, int] = {}
+        guessed: Counter[str] = Counter()
         if learnt and learnt.classes:
             settled = [number for number, row in rows.items() if _is_settled(row)]
             guesses = learnt.guesses[~np.isin(learnt.stage.numbers, settled)]
             sizes = np.bincount(guesses, minlength=len(learnt.classes)).tolist()
-            guessed = dict(zip(learnt.classes, sizes, strict=True))
+            guessed.update(dict(zip(learnt.classes, sizes, strict=True)))
+        first = {row.label: number for number, row in reversed(rows.items())}
         return [
-            {"name": name, "labelled": labelled[name], "guessed": guessed.get(name, 0)}
+            {
+                "name": name,
+                "labelled": labelled[name],
+                "guessed": guessed[name],
+                "example": first[name],
+            }
             for name in sorted(labelled, key=str.casefold)
         ]
 
@@ -348,11 +354,11 @@ def _clean(label: Any) -> str:
     return as_label(label.strip())
 
 
-def _shuffled(names: dict[int, str]) -> list[int]:
+def _shuffled(names: dict[int, str], seed: int) -> list[int]:
     """A random order, in which any two pictures keep their turn when others come, go or move."""
     seen: Counter[str] = Counter()
     lots = {}
     for number, name in names.items():
         seen[name] += 1  # copies are drawn one by one
-        lots[number] = hashlib.sha256(f"{name} {seen[name]}".encode()).digest()
+        lots[number] = hashlib.sha256(f"{seed} {name} {seen[name]}".encode()).digest()
     return sorted(lots, key=lots.__getitem__)

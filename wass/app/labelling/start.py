@@ -56,7 +56,7 @@ def label(
         link: Sort symbolic links in place of copies.
         port: By default, any free one.
         browser: Open the page in a browser.
-        seed: Fixes the sample and the method.
+        seed: Fixes the method and the check's sample. Resume with the same one.
         flags: For reading images, as in :func:`wass.read`. The backbone is by default the one
             that the file of labels was made with.
     """
@@ -73,7 +73,7 @@ def label(
         folder = _results_folder(out, file.path.parent, pile, pictures)
         session = Session(file, pictures, stages, seed)
         opened.callback(session.close)
-        results = Results(session, folder, link, seed)
+        results = Results(session, folder, link)
         server = Server(session, results, port)
         opened.callback(server.close)
         labelling = _OPEN[file.path] = Labelling(server.url, session, results, opened.pop_all())

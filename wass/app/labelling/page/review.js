@@ -38,8 +38,8 @@ const review = {
     Object.assign(this, {name, isLabelled, start, tiles: [], passed: [], cursor: -1, total: 0});
     $("tiles").replaceChildren();
     this.select();
-    const {width, height} = $("tiles").getBoundingClientRect(), side = width < 600 ? 105 : 145;
-    const [columns, rows] = [width, height].map(length => Math.max(1, Math.floor(length / side)));
+    const {width, height} = $("tiles").getBoundingClientRect(), side = width < 600 ? 110 : 140;
+    const [columns, rows] = [width, height].map(length => Math.max(1, Math.round(length / side)));
     Object.assign(this, {columns, capacity: columns * rows});
     $("tiles").style.gridTemplate = `repeat(${rows}, 1fr) / repeat(${columns}, 1fr)`;
     const load = ++this.loads;
@@ -71,7 +71,7 @@ const review = {
 
   select() {
     const {selected} = this, guesses = (selected[0]?.card.guesses ?? []).filter(({name}) => name !== this.name);
-    const prompt = selected.length ? `Name the ${counted(selected.length, "picture")} that you picked`
+    const prompt = selected.length ? `Name the ${selected.length > 1 ? `${selected.length} pictures` : "picture"} that you picked`
       : this.isLabelled ? "Pick pictures to move to another class" : "Pick out the wrong pictures";
     namer.offer(prompt, guesses, ["Skip"], selected.length > 0 && !this.isLabelled);
     $("keys").textContent = "Click to pick, or use the arrows and Space. Shift picks a run. PageDown goes to the next class.";
@@ -79,7 +79,8 @@ const review = {
   },
 
   draw() {
-    const {labelled = 0, guessed = 0} = state.classes.find(({name}) => name === this.name) ?? {};
+    const {labelled = 0, guessed = 0, example} = state.classes.find(({name}) => name === this.name) ?? {};
+    fill($("example"), example === undefined ? [] : [example], id => image(id, "small", "The class's first picture"));
     const lines = state.classes.map(({name}) => name);
     fill($("class"), lines, name => make("option", {value: name}, name));
     if (document.activeElement !== $("class")) $("class").value = this.name;

@@ -45,7 +45,7 @@ function draw() {
   const inClasses = classes.length ? `, in ${counted(classes.length, "class", "classes")}` : "";
   const [headline, more] = screen === screens.check
     ? [`${checked} of ${goal} checked.`, checked === goal ? "See the result under Finish, or go on for narrower intervals." : ""]
-    : [`${labelled.toLocaleString("en")} of ${total.toLocaleString("en")} labelled${inClasses}.`, advice().join(" ")];
+    : [`${labelled.toLocaleString("en")} of ${total.toLocaleString("en")} labelled${inClasses}.`, screen === counts ? "" : advice().join(" ")];
   const progress = task ? [make("progress", {value: read / total}), `${task}${read < total ? `: ${percent(read / total)}` : ""}. `] : [];
   $("status").replaceChildren(...progress, make("strong", {}, headline), " ", make("span", {className: "more"}, more));
   show($("notices"), state.notices.join(" "));
