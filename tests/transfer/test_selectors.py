@@ -57,6 +57,26 @@ def test_options_reach_wass(task, recipe):
     assert weights.max() == pytest.approx(0.25)
 
 
+def large_source():
+    """150 classes. The target's two are those of the source's first two, and one has its label."""
+    rng = np.random.default_rng(0)
+    centres, labels = rng.normal(size=(150, 32)), np.repeat(np.arange(150), 4)
+    target, source = (centres[c] + 0.1 * rng.normal(size=(len(c), 32)) for c in ([0, 1], labels))
+    return target, [0, 500], source, labels
+
+
+@pytest.mark.parametrize("cap", [0.5, 0.1, 0.01])
+def test_no_weight_passes_the_cap_beside_a_shared_label(cap):
+    model = wass.WassClassifier(selector_options={"max_weight": cap}).fit(*large_source())
+    assert model.weights_.max() <= cap + 1e-9 and model.weights_[0] == pytest.approx(cap)
+
+
+@pytest.mark.parametrize("name", ["mn", "nn-vote", "uot-select"])
+def test_a_rival_gives_our_recipe_as_many_classes_as_wass(name):
+    weights = wass.WassClassifier(selector=name).fit(*large_source()).weights_
+    assert np.count_nonzero(weights) == wass.Recipe().chosen_classes and weights[:2].all()
+
+
 def only(source, labels, target, target_labels, rng, label):
     return np.unique(labels) == label
 

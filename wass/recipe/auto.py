@@ -13,6 +13,7 @@ from wass.base.task import Labelled, Task
 from wass.recipe.head import Head, calibrate, losses, spare_rows
 from wass.recipe.predictors import Layer, LinearPredictor
 from wass.recipe.rehearsal import PLAIN_WEIGHTS
+from wass.recipe.rivals import RIVALS, best_classes
 from wass.recipe.settings import Settings
 from wass.recipe.views import Mix, View, learn_views, mixed
 from wass.transfer.estimator import TransferEstimator
@@ -71,12 +72,14 @@ class RecipeClassifier(TransferEstimator):
         return self
 
     def _select(self, task: Task, options: dict[str, Any]) -> Any:
-        settings, is_wass = self.settings, str(self.selector).lower() == "wass"
+        settings, name = self.settings, str(self.selector).lower()
         if settings.select is not Settings.select:
-            if not is_wass:
+            if name != "wass":
                 raise ValueError("give either a selector or a recipe with its own select step")
             return settings.select(task, settings, **options)
-        if is_wass:
+        if name in RIVALS:
+            return best_classes(name, task, settings.chosen_classes)
+        if name == "wass":
             resources = {"device": self.device, "memory_limit": plain(self.memory_limit)}
             return settings.select(task, settings, **resources | options)
         return super()._select(task, options)

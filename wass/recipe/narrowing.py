@@ -32,8 +32,10 @@ def select_classes(task: Task, recipe: SelectionNumbers, **options: Any) -> np.n
     weights = capped_selection(*sample, target, count, recipe, task.seed, **options).weights
     if count <= recipe.large_source:
         return (weights + 1 / count) / 2
-    shared = task.shared_labels
-    weights[shared[shared >= 0]] = 1 / recipe.chosen_classes
+    # A class that has a target's label is always chosen. Lowering its weight would lift the others.
+    shared = task.shared_labels[task.shared_labels >= 0]
+    least = min(1 / recipe.chosen_classes, options.get("max_weight") or 1)
+    weights[shared] = np.maximum(weights[shared], least)
     return weights
 
 

@@ -10,6 +10,8 @@ from sklearn.base import clone
 
 import wass
 from wass.app.models.classifier import RECIPES
+from wass.recipe.auto import RecipeClassifier
+from wass.transfer.classifier import PaperClassifier
 
 ON_FEATURES = [recipe for recipe in RECIPES if recipe != "tuned"]  # that one needs images
 
@@ -60,7 +62,7 @@ def test_only_classes_with_weight_shape_the_model(task, recipe):
 def test_one_shot_a_class_gives_a_model(task, recipe):
     data, _ = task
     model = make(recipe).fit(**data | {"X": data["X"][:2], "y": ["007", "NA"]})
-    assert model.predict(data["X"][:2]).tolist() == ["007", "NA"]
+    assert model.predict(data["X"][:2] + 1e-3).tolist() == ["007", "NA"]
 
 
 def test_all_weight_on_one_class_is_said_and_equals_the_untrained_control(task):
@@ -149,3 +151,35 @@ def test_reordered_columns_are_refused(task, prefix, tmp_path):
             model.predict(frame.iloc[:, ::-1])
     with pytest.raises(ValueError, match="columns"):
         make("auto").fit(frame, data["y"], wass.Source(source.iloc[:, ::-1], data["y_source"]))
+
+
+@pytest.mark.parametrize(
+    ("options", "idle"),
+    [
+        ({"recipe": "auto", "width": 8, "folds": 1}, "width, folds"),
+        ({"recipe": "target-only", "selector": "mn"}, "selector"),
+        ({"recipe": "untrained", "finetune_epochs": 1, "source_budget": 9}, "source_budget"),
+        ({"recipe": wass.Recipe(training_rate=1.0)}, "training_rate"),
+    ],
+)
+def test_a_parameter_that_cannot_act_is_named(task, options, idle):
+    with pytest.warns(UserWarning, match=f"makes no use of {idle}$"):
+        wass.WassClassifier(**options).fit(**task[0])
+
+
+@pytest.mark.filterwarnings("error")
+def test_resources_and_defaults_are_not_taken_for_idle_parameters(task):
+    options = {"selector_options": {}, "width": np.int64(256), "memory_limit": "1GiB"}
+    wass.WassClassifier("target-only", device="cpu", random_state=0, **options).fit(**task[0])
+
+
+@pytest.mark.parametrize(
+    ("recipe", "kind", "options"),
+    [("auto", RecipeClassifier, {}), ("paper", PaperClassifier, QUICK | {"finetune_epochs": 2})],
+)
+def test_the_plain_estimators_are_the_public_recipes(task, recipe, kind, options):
+    (data, (X, _)), options = task, options | {"random_state": 0}
+    plain = clone(kind(**options)).fit(**data)
+    public = wass.WassClassifier(recipe, **options).fit(**data)
+    np.testing.assert_array_equal(plain.predict_proba(X), public.predict_proba(X))
+    np.testing.assert_array_equal(plain.weights_, public.weights_)

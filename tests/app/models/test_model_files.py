@@ -151,3 +151,17 @@ def test_an_adapted_model_outlives_the_constants_that_made_it(tmp_path, monkeypa
         model.save(tmp_path / "model.npz")
     assert np.abs(expected - usual).max() > 0.01
     np.testing.assert_array_equal(wass.load(tmp_path / "model.npz").predict_proba(rows), expected)
+
+
+def test_a_file_opens_though_its_parameters_have_since_been_removed(edited):
+    def with_gone(header, _):
+        for part in "parameters", "recipe", "tuning_", "backbone":
+            header[part]["gone"] = 1
+
+    original = STORED / "93557f9" / "trained.npz"
+    model, same = wass.load(edited(original, with_gone)), wass.load(original)
+    assert (model.recipe, model.tuning_, model.backbone_) == (
+        same.recipe,
+        same.tuning_,
+        same.backbone_,
+    )

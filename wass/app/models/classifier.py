@@ -1,5 +1,6 @@
 """`wass.WassClassifier`."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from typing import Any, NamedTuple, Self
@@ -13,7 +14,7 @@ from wass.app.models.estimator import Classifier, Predicts
 from wass.app.models.recipe import TUNED_STEPS, Recipe
 from wass.app.models.tuning import check_images, tune
 from wass.base.arrays import in_blocks
-from wass.base.checks import as_finite_matrix, check_choice, shared_space
+from wass.base.checks import as_finite_matrix, check_choice, plain, shared_space
 from wass.base.copies import first_copies, first_of_each_label, warn_of_two_labels
 from wass.base.familiarity import learn_familiar
 from wass.base.features import Features
@@ -46,6 +47,7 @@ RECIPES: dict[str, tuple[type[TransferEstimator], Uses]] = {
     "layers-only": (RecipeClassifier, Uses(layers=True, pile=True)),
     "untrained": (PaperClassifier, Uses()),
 }
+_FOR_THE_SOURCE = {"selector", "selector_options", "source_budget", "pretrain_epochs"}
 OUR_RECIPES = ("auto", "tuned")  # TRANSITIONAL
 RECIPES_WITH_SOURCE = (*OUR_RECIPES, "paper")  # TRANSITIONAL
 RECIPES_WITH_LAYERS = (*OUR_RECIPES, "layers-only")  # TRANSITIONAL
@@ -54,6 +56,8 @@ RECIPES_WITH_LAYERS = (*OUR_RECIPES, "layers-only")  # TRANSITIONAL
 @dataclass(eq=False, repr=False)
 class WassClassifier(Classifier):
     """A classifier for a small target task that draws on a large labelled source.
+
+    ``fit`` warns of a parameter that is set, and that the recipe cannot use.
 
     Args:
         recipe: ``"auto"`` keeps the backbone's features, adds what the source teaches, and drops
@@ -68,7 +72,8 @@ class WassClassifier(Classifier):
         selector: ``"wass"``, ``"all"``, ``"rnd"``, ``"mn"``, ``"pada"``, ``"oss"``,
             ``"nn-vote"``, ``"uot-select"``, or a function
             ``f(source, labels, target, target_labels, rng, **options)`` that returns one weight
-            for each source class, by sorted label.
+            for each source class, by sorted label. Under ``"auto"`` and ``"tuned"``, which need
+            dozens of classes, ``"mn"``, ``"nn-vote"`` and ``"uot-select"`` choose their best 48.
         selector_options: Keyword arguments for the selector; ``"wass"`` takes those of
             :func:`wass.select`. Under ``"auto"``, they change that recipe's own selection,
             which runs on a sample of each class, with a cap on the weights.
@@ -160,6 +165,10 @@ class WassClassifier(Classifier):
         X_source, y_source = unpack_source(X_source, y_source, len(matrix))
         spec, _ = shared_space(X=X, X_source=X_source, pile=pile)
         self._check_inputs(uses, X, X_source, pile)
+        if idle := self._idle_parameters(uses):
+            warnings.warn(
+                f"the recipe {self.recipe_name} makes no use of {', '.join(idle)}", stacklevel=2
+            )
         source = X_source if uses.source else None
         task = make_task(X, y, source, y_source, method.draw_seed(), uses.layers, pile)
         task, places = _without_copies(with_pile_sampled(task) if task.pile else task)
@@ -255,6 +264,16 @@ class WassClassifier(Classifier):
     def _parameters_for(self, kind: type[TransferEstimator]) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(kind)}
 
+    def _idle_parameters(self, uses: Uses) -> list[str]:
+        """Those that were set, and cannot act."""
+        acting = {"recipe", *(field.name for field in fields(RECIPES[self.recipe_name][0]))}
+        idle = [name for name in _changed(self) if name not in acting]
+        if not uses.source:
+            idle += [name for name in _changed(self) if name in acting & _FOR_THE_SOURCE]
+        if isinstance(self.recipe, Recipe) and not uses.image_files:
+            idle += [name for name in _changed(self.recipe) if name.startswith("train")]
+        return idle
+
     def _check_inputs(self, uses: Uses, X: Any, X_source: Any, pile: Any) -> None:
         if uses.source and X_source is None:
             raise ValueError(
@@ -282,6 +301,12 @@ class WassClassifier(Classifier):
         self._familiar = [learn_familiar(target.layers[:1], target.codes)]
         if self.layered_:
             self._familiar.append(learn_familiar(target.layers, target.codes))
+
+
+def _changed(parameters: Any) -> list[str]:
+    """The fields that differ from their defaults. Empty options are as good as none."""
+    values = ((field, plain(getattr(parameters, field.name))) for field in fields(parameters))
+    return [field.name for field, value in values if value not in (field.default, {})]
 
 
 def _without_copies(task: Task) -> tuple[Task, np.ndarray]:
