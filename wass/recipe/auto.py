@@ -40,7 +40,23 @@ class _Candidate(NamedTuple):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class RecipeClassifier(TransferEstimator):
-    """Keep the backbone's features, and add what the source teaches.
+    """p(y | x) = softmax(β (Σₗ Wₗ φₗ(xₗ) + b)), a linear head on the backbone's layers xₗ.
+
+    φₗ takes signed square roots, and shrinks the directions in which images of one chosen source
+    class differ. The source is dropped if that does worse on left-out rows. The recipe is our own,
+    and notebooks/beyond/recipe.py builds it step by step.
+
+    ``fit`` takes a target (m, d) and any source (n, d), each with its labels; as `Features`, they
+    may carry early layers. ``predict_proba`` maps (rows, d) to (rows, classes).
+    :class:`wass.WassClassifier` describes the parameters that are not listed here.
+
+    >>> rng, labels = np.random.default_rng(0), np.arange(60) % 6
+    >>> rows = rng.normal(size=(6, 32))[labels] + 0.3 * rng.normal(size=(60, 32))
+    >>> is_source = labels >= 2
+    >>> model = RecipeClassifier(random_state=0)
+    >>> model = model.fit(rows[:2], ["x", "y"], rows[is_source], labels[is_source])
+    >>> model.predict(rows[6:8]).tolist(), model.source_used_
+    (['x', 'y'], True)
 
     Args:
         settings: The steps and numbers.

@@ -21,7 +21,11 @@ class SelectionNumbers:
 
 
 def select_classes(task: Task, recipe: SelectionNumbers, **options: Any) -> np.ndarray:
-    """A small source has few classes to spare, so half of its weight is spread over all of them."""
+    """w = argmin W₁(Σᵢ wᵢ Dᵢ, T) with every wᵢ ≤ 1 / `chosen_classes`: (source classes,).
+
+    A small source has few classes to spare, so its cap is looser, and half of its weight is spread
+    over all of them.
+    """
     count = len(task.source.classes)
     depth = max(_FEWEST_ROWS, _SOURCE_ROWS // count)
     rows = some_rows(task.source.codes, np.arange(count), depth, task.seed)

@@ -11,10 +11,16 @@ from wass.base.arrays import Rows, namespace, softmax, unit_rows
 
 
 class Whitening(NamedTuple):
-    """Shrinks the `directions` in which images of one source class differ.
+    """z ∝ (I + Σₖ (sₖ / λ) vₖvₖᵀ)^(−½) (x − c), scaled to unit length.
 
-    `shares` are their parts of the within-class variance. A direction whose share equals
-    `shrinkage` has its variance halved, so a smaller number whitens more strongly.
+    It shrinks the `directions` vₖ, (k, d), in which images of one source class differ. The
+    `shares` sₖ are their parts of the within-class variance. A direction whose share equals the
+    `shrinkage` λ has its variance halved, so a smaller number whitens more strongly. This is
+    within-class covariance normalisation (Hatch et al. 2006), of low rank and regularised.
+
+    >>> along_x = Whitening(np.zeros(2), np.eye(1, 2), shares=np.array([0.3]), shrinkage=0.1)
+    >>> along_x.whiten(np.array([[6.0, 4.0]])).round(2).tolist()
+    [[0.6, 0.8]]
     """
 
     centre: np.ndarray

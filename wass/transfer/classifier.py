@@ -25,9 +25,21 @@ _CONSTRAINTS = {
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class PaperClassifier(TransferEstimator):
-    """Pre-train a network on the weighted source, then fit a new last layer to the target.
+    """p(y | x) = softmax(g(f(x))), with f pre-trained on Σᵢ wᵢ Dᵢ, and then g fitted to the target.
 
-    :class:`wass.WassClassifier` describes the parameters.
+    The selector gives the weights w of the source's classes Dᵢ. f is two layers, which then stay
+    fixed, and g is a new last layer. With no source, f stays as it was drawn. This is the method
+    of Goyal and Edwards (2024), arXiv:2501.00162.
+
+    ``fit`` takes a target (m, d) and a source (n, d), each with its labels. ``predict_proba`` maps
+    (rows, d) to (rows, classes). :class:`wass.WassClassifier` describes the parameters.
+
+    >>> source, labels = np.repeat(np.eye(4), 5, axis=0), np.repeat(list("abcd"), 5)
+    >>> model = PaperClassifier(source_budget=40, folds=1, learning_rate=0.003, random_state=0)
+    >>> model.fit(np.eye(4)[:2], ["x", "y"], source, labels).weights_.round(2).tolist()
+    [0.5, 0.5, 0.0, 0.0]
+    >>> model.predict(0.9 * np.eye(4)[:2]).tolist()
+    ['x', 'y']
     """
 
     source_budget: int = 1000

@@ -3,6 +3,17 @@
 Every selector, built in or a user's, is called as
 ``selector(source, labels, target, target_labels, rng, **options)``, with the labels as the user
 gave them. It returns one weight for each source class, by sorted label; they need not sum to 1.
+`source` is (n, d) with n `labels`, `target` is (m, d) with m `target_labels`, and the result is
+(K,) for K source classes. "The paper" is Goyal and Edwards (2024), arXiv:2501.00162.
+
+>>> source, labels = np.array([[0.0], [1], [4], [5], [9]]), np.array(list("aabbc"))
+>>> target, target_labels = np.array([[0.0], [1], [5]]), np.array([7, 7, 8])
+>>> for selector in uniform, nearest_means, neighbour_vote, wasserstein:
+...     print(selector(source, labels, target, target_labels, rng=None).round(2))
+[1. 1. 1.]
+[1 1 0]
+[2 1 0]
+[0.67 0.33 0.  ]
 """
 
 from collections.abc import Callable, Mapping
@@ -23,12 +34,14 @@ Rng: TypeAlias = np.random.Generator
 
 
 def uniform(source: Array, labels: Array, target: Array, target_labels: Array, rng: Rng) -> Array:
+    """wᵢ = 1: the paper's baseline ALL."""
     return np.ones(_codes(labels).max() + 1)
 
 
 def random_half(
     source: Array, labels: Array, target: Array, target_labels: Array, rng: Rng
 ) -> Array:
+    """wᵢ = 1 for a random half of the classes, and 0 for the rest: the paper's baseline RND."""
     classes = _codes(labels).max() + 1
     return rng.permutation(classes) < classes / 2
 
@@ -36,6 +49,10 @@ def random_half(
 def nearest_means(
     source: Array, labels: Array, target: Array, target_labels: Array, rng: Rng
 ) -> Array:
+    """wᵢ = #{j : i = argminₖ ‖μₖ − νⱼ‖}, for class means μ of the source and ν of the target.
+
+    This is the paper's baseline MN.
+    """
     means = class_means(source, labels)
     nearest = cdist(class_means(target, target_labels), means).argmin(axis=1)
     return np.bincount(nearest, minlength=len(means))
@@ -51,6 +68,11 @@ def classifier_vote(
     open_set: bool = False,
     device: Any = None,
 ) -> Array:
+    """wᵢ = Σₓ p(i | x) over the target's rows, for a classifier p that is trained on the source.
+
+    These are the class weights of PADA (Cao et al. 2018). With `open_set`, p may also answer
+    "unknown" (Saito et al. 2018), which is the paper's baseline OSS.
+    """
     from wass.transfer.adversarial import target_probabilities
 
     codes = _codes(labels)
@@ -61,13 +83,17 @@ def classifier_vote(
 def wasserstein(
     source: Array, labels: Array, target: Array, target_labels: Array, rng: Rng, **options: Any
 ) -> Array:
-    """WaSS. The options are those of `wass.select`."""
+    """w = argmin W₁(Σᵢ wᵢ Dᵢ, T) on the simplex, for source classes Dᵢ and the target T.
+
+    This is WaSS. The options are those of `wass.select`.
+    """
     return select(source, labels, target, **options).weights
 
 
 def neighbour_vote(
     source: Array, labels: Array, target: Array, target_labels: Array, rng: Rng
 ) -> Array:
+    """wᵢ = the number of target rows whose nearest source row is of class i."""
     from sklearn.metrics import pairwise_distances_argmin
 
     nearest = pairwise_distances_argmin(target.astype(np.float32), source.astype(np.float32))
@@ -78,7 +104,11 @@ def neighbour_vote(
 def unbalanced_transport(
     source: Array, labels: Array, target: Array, target_labels: Array, rng: Rng
 ) -> Array:
-    """UOT-select (Liu et al. 2022): mass leaves a source class freely but must fill the target."""
+    """w = P·1, where P = argmin ⟨P, C⟩ + ε KL(P ‖ abᵀ) + τ₁ KL(P·1 ‖ a) + τ₂ KL(Pᵀ·1 ‖ b).
+
+    C holds the cosine distances between class means, and a and b are uniform. With τ₁ ≪ τ₂, mass
+    leaves a source class freely but must fill the target. This is UOT-select (Liu et al. 2022).
+    """
     import ot
 
     costs = cdist(class_means(source, labels), class_means(target, target_labels), "cosine")
