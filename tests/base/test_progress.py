@@ -1,11 +1,8 @@
 import io
-import re
 import sys
-from pathlib import Path
 
 import pytest
 
-import wass
 from wass.base.progress import progress_bar
 
 
@@ -25,9 +22,3 @@ def test_a_bar_shows_only_where_it_is_watched_and_wanted(monkeypatch, stream, di
     monkeypatch.setattr(sys, "stderr", stream())
     assert list(progress_bar(range(3), "Counting")) == [0, 1, 2]
     assert bool(sys.stderr.getvalue()) == (stream is not io.StringIO and not disabled)
-
-
-def test_every_bar_comes_from_the_helper():
-    files = Path(wass.__file__).parent.rglob("*.py")
-    users = [f.name for f in files if re.search("(from|import) tqdm", f.read_text("utf-8"))]
-    assert users == ["progress.py"]

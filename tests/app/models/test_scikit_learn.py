@@ -20,10 +20,6 @@ DEPARTURES = {
     "check_classifier_data_not_an_array": "labels must have a length",
     "check_supervised_y_2d": "a column of labels is accepted without a warning",
 }
-ROUNDING = dict.fromkeys(
-    ["check_methods_sample_order_invariance", "check_methods_subset_invariance"],
-    "the network computes in float32, and the check's tolerance is float64's",
-)
 SHIFT = {
     "check_fit2d_1sample": OWN_WORDS,
     "check_n_features_in_after_fitting": OWN_WORDS,
@@ -48,9 +44,8 @@ class WithSource(wass.WassClassifier):
         wass.WassClassifier("target-only"),
         wass.WassClassifier("untrained", folds=1, width=32, finetune_epochs=8, learning_rate=0.03),
     ],
-    expected_failed_checks=lambda model: (
-        DEPARTURES | (ROUNDING if model.recipe == "untrained" else {})
-    ),
+    expected_failed_checks=lambda _: DEPARTURES,
+    xfail_strict=True,
 )
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
@@ -68,7 +63,8 @@ class WithTarget(TransformerMixin, ShiftClassifier):
         WithTarget("auto"),
         WithTarget("dann", epochs=4, warmup=1, critic_steps=1, learning_rate=0.01, batch_size=60),
     ],
-    expected_failed_checks=lambda _: DEPARTURES | SHIFT | ROUNDING,
+    expected_failed_checks=lambda _: DEPARTURES | SHIFT,
+    xfail_strict=True,
 )
 def test_scikit_learns_own_checks_of_an_adapted_model(estimator, check):
     check(estimator)
