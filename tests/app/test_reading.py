@@ -105,12 +105,15 @@ def sheet(folder, tmp_path, **columns):
     [
         {"fold": [0, 1] * 4},
         {"width": 28, "height": [28, 30] * 4, "aspect": 0.9},
+        {"area": [90, 70] * 4, "perimeter": 35.5},
         {"kilobytes": np.linspace(0.4, 0.6, 8)},
         {"fold": [0, 1] * 4, "split": "train"},
     ],
 )
 def test_folds_and_sizes_are_not_taken_for_features(folder, target, tmp_path, columns):
     file = sheet(folder, tmp_path, **columns)
+    assert (wass.read(file, like=target).features == target.features).all()
+    pd.read_csv(file).drop(columns="label").to_csv(file, index=False)
     with pytest.raises(ValueError, match="pass --columns 'path'"):
         wass.read(file)
     assert (wass.read(file, columns="path", like=target).features == target.features).all()
@@ -121,7 +124,7 @@ def test_folds_and_sizes_are_not_taken_for_features(folder, target, tmp_path, co
     "columns",
     [
         {"f0": [0, 1] * 4, "f1": 3},
-        {"area": [90, 70] * 4, "perimeter": 35.5, "roundness": 0.8},
+        {"x1": [90, 70] * 4, "x2": 35.5, "x3": 0.8},
         {f"count of {letter}": 2 for letter in "abcdefghijklmnopqrstuvwxyz"},
     ],
 )

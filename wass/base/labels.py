@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
@@ -11,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from wass.base.text import as_unicode
+from wass.base.text import as_unicode, some_of
 
 # As a column of floats is saved: 1.0 by pandas, 1,0 with decimal commas, 1.000e+00 by NumPy.
 _CLASS_NUMBER = re.compile(r"-?\d+(?P<fraction>\.0*|,0|\.\d+e\+\d\d)?")
@@ -43,6 +44,45 @@ def class_number(label: str) -> str:
         return label
     number = Decimal(label.replace(",", "."))
     return str(int(number)) if number == int(number) else ""
+
+
+def one_spelling(sheets: Iterable[Iterable[str]], known: Iterable[str] = ()) -> dict[str, str]:
+    """The class of each label that was typed on the sheets. A warning says which were joined.
+
+    Labels of three letters or more that differ only in case or spacing are one class. So are 001
+    and the 1 that a spreadsheet makes of it, unless one sheet has both. A `known` class, such as a
+    folder's name, is never renamed, and lends its spelling.
+    """
+    sheets, known = [list(sheet) for sheet in sheets], set(map(str, known))
+    counts, used = Counter(label for sheet in sheets for label in sheet), list(map(set, sheets))
+    groups: dict[str, list[str]] = {}
+    for label in sorted(known | set(counts)):
+        groups.setdefault(_without_spelling(label), []).append(label)
+    names, joined = {label: label for label in counts}, []
+    for group in (group for group in groups.values() if len(group) > 1):
+        fixed, is_number = known.intersection(group), bool(class_number(group[0]))
+        if len(fixed) > 1 or (is_number and any(len(s.intersection(group)) > 1 for s in used)):
+            continue
+        if fixed:
+            (name,) = fixed
+        elif is_number:
+            name = group[0]  # in sorted order, 001 comes before 1, and 1 before 1.0
+        else:
+            name = max(group, key=counts.__getitem__)
+        names |= {label: name for label in group if label in counts}
+        joined.append(f"{' and '.join(map(repr, group))} are one class, {name!r}")
+    if joined:
+        warnings.warn(f"the labels {some_of(joined, 10)}", stacklevel=2)
+    return names
+
+
+def _without_spelling(label: str) -> str:
+    if number := class_number(label):
+        return str(Decimal(number))
+    if sum(map(str.isalpha, label)) < 3:
+        return label
+    # The space in "bin 1 12" is more than spacing.
+    return re.sub(r"(?<!\d) | (?!\d)", "", " ".join(label.casefold().split()))
 
 
 def count_classes(labels: Any) -> str:

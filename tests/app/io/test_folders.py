@@ -1,9 +1,13 @@
+import shutil
 import warnings
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
+from wass.app.io.flags import ReadingFlags
 from wass.app.io.folders import read_folder
+from wass.app.io.opening import open_path
 from wass.base.labels import collections_of, nested_otherwise, source_names
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -97,6 +101,55 @@ def test_leaves_pass_over_litter_and_name_an_empty_folder(tmp_path):
     assert [str(w.message) for w in caught] == [
         f"the class folder {tmp_path / 'x' / 'empty'} has no images"
     ]
+
+
+def test_one_line_counts_what_was_left_out(tmp_path):
+    tree(tmp_path, ["cat"])
+    for name in ("1.CR3", "2.cr3", "3.RAF", "4.HIF", "5.MP4", "6", "1.xmp", "README", "labels.csv"):
+        (tmp_path / "cat" / name).touch()
+    pages = [Image.new("L", (4, 4), shade) for shade in range(6)]
+    pages[0].save(tmp_path / "cat" / "one.tif")
+    pages[0].save(tmp_path / "cat" / "six.tif", save_all=True, append_images=pages[1:])
+    with pytest.warns(UserWarning) as caught:
+        assert len(read_folder(tmp_path)[0]) == 3
+    (line,) = [str(warning.message) for warning in caught]
+    assert "not read (2 .cr3, 1 .raf, 1 .hif, 1 .mp4, 1 without a suffix)" in line
+    assert "hold several (1 .tif), such as six.tif" in line
+    (tmp_path / "list.txt").write_text("cat/six.tif")
+    for path in tmp_path / "list.txt", tmp_path / "cat" / "six.tif":
+        with pytest.warns(UserWarning, match="all but the first picture"):
+            open_path(path, ReadingFlags())
+
+
+@pytest.mark.parametrize("kind", ["zip", "gztar"])
+def test_an_archive_of_images_must_be_unzipped(tmp_path, kind):
+    archive = shutil.make_archive(tmp_path / "photos", kind, tree(tmp_path / "photos", ["cat"]))
+    with pytest.raises(ValueError, match="unzip it"):
+        open_path(Path(archive), ReadingFlags())
+
+
+def test_system_folders_are_never_entered(tmp_path):
+    bins = ["#recycle", "#snapshot/cat", "@Recycle", "$Recycle.Bin", "cat/@eaDir", "cat/#recycle"]
+    assert read_folder(tree(tmp_path, ["cat", "recycled", *bins]))[1] == ["cat", "recycled"]
+
+
+@pytest.mark.parametrize(
+    ("exclude", "labels"),
+    [
+        ("old*", ["cat", "dog"]),
+        (["old", "older/", "./dog"], ["cat"]),
+        (["cat/old", "older"], ["cat", "dog", "old"]),
+    ],
+)
+def test_patterns_exclude_names_and_paths(tmp_path, exclude, labels):
+    tree(tmp_path, ["cat", "cat/old", "dog", "old", "older"])
+    assert open_path(tmp_path, ReadingFlags(exclude=exclude)).labels.tolist() == labels
+
+
+def test_a_pattern_excludes_files_too(tmp_path):
+    for name in ("a_mask.png", "a.mp4"):
+        (tree(tmp_path, ["cat"]) / "cat" / name).touch()
+    assert read_folder(tmp_path, exclude=["*_mask.png", "*.mp4"])[0] == [tmp_path / "cat/a.jpg"]
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,8 @@ import gzip
 import pytest
 
 from wass.app.io.flags import ReadingFlags
-from wass.app.io.sheets import images_of, read_sheet
+from wass.app.io.opening import open_path
+from wass.app.io.sheets import read_sheet
 
 FILES = ["a b/1.jpg", "é/2, x.PNG"]
 A, B = FILES
@@ -18,8 +19,10 @@ def read(tmp_path):
     def read(text, name="list.txt", **options):
         data = text if isinstance(text, bytes) else text.encode()
         (tmp_path / name).write_bytes(data)
-        sheet = read_sheet(tmp_path / name, ReadingFlags(**options))
-        return None if sheet is None else images_of(tmp_path / name, sheet, False, (), False)
+        if read_sheet(tmp_path / name, ReadingFlags(**options)) is None:
+            return None
+        item = open_path(tmp_path / name, ReadingFlags(**options))
+        return item.images, None if item.labels is None else item.labels.tolist()
 
     return read
 
@@ -35,6 +38,7 @@ def read(tmp_path):
         (f"\ufeff\r\n./{A}  007 \r\n\r\n{B} NA\r\n", {}),
         (f"{A} 007\n{B} NA\n".replace("/", "\\"), {}),
         (f"{A} 007\na b/._1.jpg 007\n{B} NA\n", {}),
+        (f"sep=;\n{A};007\n{B};NA\n", {}),
         (f"path label\n{A} 007\n{B} NA\n", {}),
         (f"{A} 007\n{B} NA\n".encode("utf-16"), {"encoding": "utf-16"}),
         (gzip.compress(f"{A} 007\n{B} NA\n".encode(), mtime=0), {"name": "list.txt.gz"}),
@@ -84,6 +88,10 @@ def test_images_may_lie_in_the_folder_that_the_list_is_named_after(read, tmp_pat
         (f"{A} 0\n{B}\n", "line 2 has no label"),
         (f"path,label\n{A},0\n,1\n", "line 3 has no path"),
         (f"path,label\n{A},0\n{A},a,b\n", "line 3 has 3 cells"),
+        (f"{A} 0 1 0\n{B} 1 0 0\n", "a 0 or a 1 for each class"),
+        (f"{A},0,1\n{B},1,0\n", "a 0 or a 1 for each class"),
+        (f"{A} 1 1 0\n{B} 0 0 1\n", "a 0 or a 1 for each class"),
+        (f'{A} ["a", "b"]\n', "line 1 has several labels"),
         (f"{A} 0\nREADME 1\n", "line 2 does not start with an image"),
         (f"{A} 0\n{B} 1\n".encode("cp1252"), "--encoding"),
     ],
@@ -94,8 +102,12 @@ def test_a_fault_is_named_with_its_line(read, text, message):
 
 
 def test_labels_spelt_nearly_alike_are_warned_of(read):
-    with pytest.warns(UserWarning, match="'Cat' and 'cat'"):
-        read(f"{A} cat\n{B} Cat\n")
+    with pytest.warns(UserWarning, match="'cat' and 'cat.' count as different"):
+        read(f"{A} cat\n{B} cat.\n")
+
+
+def test_a_column_of_one_hot_lines_can_be_chosen(read):
+    assert read(f"{A} 0 1 0\n{B} 1 0 0\n", label_column="3")[1] == ["1", "0"]
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,7 @@
+import base64
 import struct
+import subprocess
+import sys
 import unicodedata
 import zlib
 
@@ -11,6 +14,20 @@ from wass.app.io.images import open_rgb
 
 GREY = np.add.outer(np.arange(24) * 6, np.arange(32) * 3).astype(np.uint8)
 COLOUR = np.dstack([GREY, 255 - GREY, GREY // 2])
+# Red on the left and blue on the right, stored on its side. pi-heif cannot write such a file.
+HEIC = (
+    "AAAAHGZ0eXBoZWljAAAAAG1pZjFoZWljbWlhZgAAAcdtZXRhAAAAAAAAACFoZGxyAAAAAAAAAABwaWN0AAAAAAAAAAAA"
+    "AAAAAAAAADRpbG9jAAAAAERAAAIAAQAAAAAB6wABAAAAAAAAALwAAgAAAAACpwABAAAAAAAAACQAAAA4aWluZgAAAAAA"
+    "AgAAABVpbmZlAgAAAAABAABodmMxAAAAABVpbmZlAgAAAQACAABFeGlmAAAAAA5waXRtAAAAAAABAAABBmlwcnAAAADl"
+    "aXBjbwAAAHVodmNDAQNwAAAAkAAAAAAAHvAA/P34+AAADwNgAAEAGEABDAH//wNwAAADAJAAAAMAAAMAHroCQGEAAQAp"
+    "QgEBA3AAAAMAkAAAAwAAAwAeoCCBBZbqrprm4CGgwIAAAAyAAAADAIRiAAEABkQBwXPBiQAAABNjb2xybmNseAABAA0A"
+    "BoAAAAAUaXNwZQAAAAAAAABAAAAAQAAAAChjbGFwAAAAEAAAAAEAAAAgAAAAAf///9AAAAAC////4AAAAAIAAAAQcGl4"
+    "aQAAAAADCAgIAAAACWlyb3QDAAAAGWlwbWEAAAAAAAAAAQABBoECAwWEhgAAABppcmVmAAAAAAAAAA5jZHNjAAIAAQAB"
+    "AAAA6G1kYXQAAAC4KAGvBPIIFIoGgHFk0t/+PD/8j+yHn//aIAEm1Qjs/VHHP7n2dFH//A97m/4yDRYZw1MSoUngfOLv"
+    "v06+HMJEzowUec+WBVm7jgYSwUHURjYTbUfaztj7Kn+qloI8otQ26n76oMgM4VoOUJKhx9iwK/uIVeGqFNCfAfFT/Efi"
+    "f4Q/ic2hq8oBFSW7BtZpcfrWhI1FMIKQVb4gCqZPlWYT4D4qf4j8T/CH/0BYzBC5F3YNJ12iolkVwAAAAAZFeGlmAABN"
+    "TQAqAAAACAABARIAAwAAAAEABgAAAAAAAA=="
+)
 
 
 @pytest.mark.parametrize(
@@ -43,6 +60,22 @@ def test_exif_rotation_is_applied_once(tmp_path, name):
     exif[0x0112] = 6
     Image.fromarray(np.rot90(COLOUR)).save(tmp_path / name, exif=exif, lossless=True)
     np.testing.assert_array_equal(open_rgb(tmp_path / name), COLOUR)
+
+
+def test_a_phones_heic_is_read_upright(tmp_path):
+    (tmp_path / "IMG_1.HEIC").write_bytes(base64.b64decode(HEIC))
+    (path,), _ = read_folder(tmp_path)
+    pixels = np.asarray(open_rgb(path))
+    assert pixels.shape == (16, 32, 3)
+    np.testing.assert_allclose(pixels[8, [4, 28]], [[255, 0, 0], [0, 0, 255]], atol=12)
+
+
+def test_importing_leaves_pillow_as_it_was():
+    program = (
+        "from PIL import Image, PngImagePlugin as png; limit = png.MAX_TEXT_CHUNK; "
+        "import wass.app.io.images; assert png.MAX_TEXT_CHUNK == limit and 'HEIF' not in Image.OPEN"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 def test_odd_or_bulky_metadata_costs_no_image(tmp_path):
@@ -114,7 +147,7 @@ def test_system_files_are_ignored(tmp_path, write_folder):
     ("extra", "message"),
     [
         ("nothing/notes.txt", "nothing has no images"),
-        ("a/phone.HEIC", "phone.HEIC; convert"),
+        ("a/camera.CR3", "camera.CR3; convert"),
         ("a,/0.png", "'a' and 'a,'"),
         ("cover.png", "unlabelled, because cover.png"),
     ],

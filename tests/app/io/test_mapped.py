@@ -43,9 +43,9 @@ def test_a_header_settles_lines_of_index_and_label(read):
     assert read(files, delimiter=" ").labels.tolist() == ["cat", "cat", "dog"]
 
 
-def test_a_list_of_images_gives_paths_too(read):
+def test_a_list_of_images_gives_paths_too(read, tmp_path):
     table = read({"s.npy": ROWS, "s_labels.txt": "a.jpg 0\nb.jpg 1\nc.jpg 0\n"})
-    assert table.paths.tolist() == ["a.jpg", "b.jpg", "c.jpg"]
+    assert table.paths.tolist() == [str(tmp_path / f"{name}.jpg") for name in "abc"]
     assert table.labels.tolist() == ["0", "1", "0"]
 
 

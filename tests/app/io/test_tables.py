@@ -6,12 +6,13 @@ import pytest
 
 import wass
 from wass.app.io.flags import ReadingFlags
-from wass.app.io.opening import read_features
+from wass.app.io.opening import open_path, read_features, refuse_unused_label_column
 
 LABELS = ["007", "NA", "007", "é, b", "NA", "7"]
 VALUES = np.arange(18).reshape(6, 3) / 8 - 0.3125
 FRAME = pd.DataFrame(VALUES, columns=["f0", "f1", "f2"]).assign(label=LABELS)
 CLEAN = FRAME.to_csv(index=False)
+KIND = CLEAN.replace("label", "kind")
 GERMAN = FRAME.to_csv(index=False, sep=";", decimal=",")
 
 
@@ -45,6 +46,11 @@ def assert_clean(table):
         ("tabs.csv", FRAME.to_csv(index=False, sep="\t")),
         ("semicolons.csv", "\n" + FRAME.to_csv(sep=";")),
         ("quoted.csv", FRAME.to_csv(sep=";", quoting=1)),
+        ("title.csv", "My features\n" + CLEAN),
+        ("titles.csv", "My features,,,\nYear,2024,,\n\n" + CLEAN),
+        ("title.tsv", "Title\n" + FRAME.to_csv(sep="\t")),
+        ("declared.csv", "sep=:\n" + FRAME.to_csv(index=False, sep=":")),
+        ("a.xlsx", FRAME.to_excel),
         ("a.csv.gz", FRAME.to_csv),
         ("a.csv.zip", lambda path: FRAME.to_csv(path, sep=";")),
         ("a.tsv.xz", lambda path: FRAME.to_csv(path, sep="\t")),
@@ -65,12 +71,11 @@ def test_usual_forms_give_the_clean_result(tmp_path, name, content):
         (FRAME.to_csv(index=False, sep=":"), {}, "--delimiter", {"delimiter": ":"}),
         (GERMAN, {}, "line 2, column 'f0'.*--decimal", {"decimal": ","}),
         (FRAME.to_csv(index=False, decimal=","), {}, "--decimal", {"decimal": ","}),
-        ("Title\n" + FRAME.to_csv(sep="\t"), {"delimiter": "tab"}, "--skip-rows", {"skip_rows": 1}),
-        ("My features\n" + CLEAN, {}, "--skip-rows", {"skip_rows": 1}),
-        ("My features,,,\n" + CLEAN, {}, "--skip-rows", {"skip_rows": 1}),
+        ("Title\n" + KIND, {}, "--skip-rows", {"label_column": "kind"}),
+        ("Title,,,\n" + KIND, {}, "--skip-rows", {"label_column": "kind"}),
         (CLEAN.encode("utf-16"), {}, "--encoding", {"encoding": "utf-16"}),
         (CLEAN.encode("cp1252"), {}, "--encoding", {"encoding": "cp1252"}),
-        (CLEAN.replace("label", "kind"), {}, "--label-column", {"label_column": "kind"}),
+        (KIND, {}, "--label-column", {"label_column": "kind"}),
         (FRAME.to_csv(index_label="n"), {}, "'n' looks like an index", {"columns": "f*"}),
         (FRAME.assign(note="ok").to_csv(), {}, "'note'.*--columns", {"columns": "f*"}),
     ],
@@ -87,6 +92,9 @@ def test_ambiguous_forms_name_the_option_that_settles_them(
     ("content", "options", "message"),
     [
         ("", {}, "is empty"),
+        ("f0,label,Label\n1,a,b\n", {}, "the columns 'label' and 'Label'"),
+        ('f0,label\n1,"[""a"", ""b""]"\n', {}, "line 2 has several labels"),
+        ("row,prediction,p(a),p(b)\n0,a,0.9,0.1\n", {"label_column": "prediction"}, "predictions"),
         ("f0,label\n", {}, "no rows"),
         ("0.5,1.5\n2.5,3.5\n", {}, "add a first line of column names"),
         ("f0,label\n1,a\nnan,b\n", {}, "line 3, column 'f0'"),
@@ -98,7 +106,43 @@ def test_ambiguous_forms_name_the_option_that_settles_them(
 )
 def test_broken_tables_are_refused(tmp_path, content, options, message):
     with pytest.raises(ValueError, match=message):
-        read(tmp_path, content, **options)
+        (tmp_path / "table.csv").write_text(content)
+        open_path(tmp_path / "table.csv", ReadingFlags(**options))
+
+
+def test_a_table_of_several_blocks_keeps_its_rows_and_their_lines(tmp_path, monkeypatch):
+    monkeypatch.setattr("wass.app.io.cells._BLOCK_CELLS", 5)
+    assert_clean(read(tmp_path, CLEAN))
+    with pytest.raises(ValueError, match="line 9, column 'f1'"):
+        read(tmp_path, CLEAN + "\n1,x,3,a\n")
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.parquet", "t.npz"])
+def test_relative_paths_start_at_the_tables_folder(tmp_path, name):
+    paths = ["day1/a.jpg", "./b.png", "/else/c.jpg", "s3://bucket/d.jpg", "sample 5", "1.5"]
+    writers = {
+        "t.csv": FRAME.assign(path=paths).to_csv,
+        "t.parquet": FRAME.assign(path=paths).to_parquet,
+        "t.npz": lambda path: np.savez(path, features=VALUES, paths=paths),
+    }
+    found = read(tmp_path, writers[name], name).paths.tolist()
+    assert found == [str(tmp_path / "day1/a.jpg"), str(tmp_path / "b.png"), *paths[2:]]
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.parquet", "t.npz", "t.npy", "list.csv"])
+def test_a_label_column_that_no_input_has_is_refused(tmp_path, name):
+    frame = FRAME.drop(columns="label").assign(species=[1, 2] * 3)
+    frame.to_csv(tmp_path / "t.csv")
+    frame.to_parquet(tmp_path / "t.parquet")
+    np.savez(tmp_path / "t.npz", features=VALUES, species=frame.species)
+    np.save(tmp_path / "t.npy", VALUES)
+    frame[["species"]].to_csv(tmp_path / "t_labels.csv")
+    (tmp_path / "list.csv").write_text("path,species\na.jpg,crab\n")
+    (tmp_path / "unlabelled.csv").write_text("f0\n0.5\n")
+    paths = [tmp_path / "unlabelled.csv", tmp_path, tmp_path / name]
+    refuse_unused_label_column(paths, ReadingFlags(label_column="Species"))
+    with pytest.raises(ValueError, match="'speceis'; there are .*species"):
+        refuse_unused_label_column(paths, ReadingFlags(label_column="speceis"))
 
 
 def test_a_lone_column_is_not_split(tmp_path):

@@ -1,7 +1,9 @@
-"""From a text file to a DataFrame of cells, whose index is the number of each row's line."""
+"""From a text file or a workbook to a DataFrame of cells, indexed by the number of each line."""
 
 import csv
+import io
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -13,9 +15,16 @@ import pandas as pd
 from pandas.io.common import get_handle
 
 from wass.app.io.flags import ReadingFlags
+from wass.app.io.folders import is_image_path
 from wass.base.text import from_text
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
+CELL_SUFFIXES = (*TEXT_SUFFIXES, ".xlsx")
+NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.I)
+_DELIMITERS = ",;\t|"
+_DECLARED = re.compile(r'"?sep=(.)"?[,;]*\s*', re.I)  # a first line that Excel understands
+_JSON = r"""[\[{]\s*["'\[{]|\[[-\d\s.,]*\]$"""
+_TOP = 20  # lines, among which the header is looked for
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zip")
 _DAMAGED = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _BLOCK_CELLS = 2**19  # as text, a table of features takes ten times the memory
@@ -65,27 +74,71 @@ def first_where(is_faulty: pd.Series) -> int | None:
     return is_faulty.idxmax() if is_faulty.any() else None
 
 
+def refuse_json(place: str, labels: pd.Series) -> None:
+    """Labelling tools write several labels, or boxes, as JSON. Each set would become a class."""
+    if (line := first_where(labels.astype(object).str.match(_JSON))) is not None:
+        raise ValueError(
+            f"{place} {line} has several labels, or a label as JSON: {labels[line]}. "
+            "Give each row one label, as plain text"
+        )
+
+
 def numbered_rows(path: Path, flags: ReadingFlags) -> Iterator[tuple[int, list[str]]]:
-    """The cells of each row that is neither blank nor skipped. `pd.read_csv` forgets the lines."""
-    delimiter = flags.delimiter or ("\t" if table_suffix(path) == ".tsv" else "")
-    delimiter = "\t" if delimiter in ("tab", r"\t") else delimiter
-    if len(delimiter) > 1 or flags.decimal not in (".", ","):
-        raise ValueError("--delimiter takes one character or 'tab', and --decimal '.' or ','")
-    with _opened(path, flags) as lines:
-        top = list(islice(lines, flags.skip_rows + 20))
-        delimiter = delimiter or _delimiter(top[flags.skip_rows :])
-        reader = csv.reader(chain(top, lines), delimiter=delimiter, skipinitialspace=True)
+    """The cells of each row that is neither blank nor a title. `pd.read_csv` forgets the lines."""
+    with _below_title(path, flags) as (above, lines, delimiter):
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
         for row in reader:
-            if reader.line_num > flags.skip_rows and "".join(row).strip():
-                yield reader.line_num, row
+            if "".join(row).strip():
+                yield above + reader.line_num, row
 
 
 def numbered_lines(path: Path, flags: ReadingFlags) -> Iterator[tuple[int, str]]:
     """As `numbered_rows`, but not split into cells."""
-    with _opened(path, flags) as lines:
-        for number, line in enumerate(map(str.strip, lines), 1):
-            if number > flags.skip_rows and line.strip(",;|\t "):
+    with _below_title(path, flags) as (above, lines, _):
+        for number, line in enumerate(map(str.strip, lines), above + 1):
+            if line.strip(f"{_DELIMITERS} "):
                 yield number, line
+
+
+@contextmanager
+def _below_title(path: Path, flags: ReadingFlags) -> Iterator[tuple[int, Iterator[str], str]]:
+    """How many lines are passed over, the other lines, and their delimiter."""
+    delimiter = flags.delimiter or ("\t" if table_suffix(path) == ".tsv" else "")
+    delimiter = "\t" if delimiter in ("tab", r"\t") else delimiter
+    if len(delimiter) > 1 or flags.decimal not in (".", ","):
+        raise ValueError("--delimiter takes one character or 'tab', and --decimal '.' or ','")
+    is_workbook = table_suffix(path) == ".xlsx"
+    with _workbook_as_csv(path, flags) if is_workbook else _opened(path, flags) as lines:
+        above = flags.skip_rows
+        top = list(islice(lines, above + _TOP))
+        if declared := _DECLARED.fullmatch("".join(top[above : above + 1])):
+            above, delimiter = above + 1, delimiter or declared[1]
+        above += _title_lines(top[above:], flags.label_column.casefold())
+        delimiter = "," if is_workbook else delimiter or _delimiter(top[above:])
+        yield above, chain(top[above:], lines), delimiter
+
+
+def _title_lines(top: list[str], labels: str) -> int:
+    """How many lines stand above a header that names the labels. A row of data ends the search."""
+    headers = []
+    for number, line in enumerate(top):
+        cells = {cell.strip(' "\r\n').casefold() for cell in re.split(f"[{_DELIMITERS}]", line)}
+        numbers = sum(bool(NUMBER.fullmatch(cell)) for cell in cells)
+        if {"path", labels} <= cells:
+            return number
+        if numbers > 1 or any(map(is_image_path, cells)):
+            break
+        if labels in cells and len(cells - {""}) > 1 and not numbers:
+            headers.append(number)
+    return min(headers, default=0)
+
+
+def _delimiter(lines: list[str]) -> str:
+    """As pandas' sep=None, but among real delimiters: that would split a lone name at a letter."""
+    header = next(filter(str.strip, lines), "")
+    with suppress(csv.Error):
+        return csv.Sniffer().sniff(header[:2000], _DELIMITERS).delimiter
+    return ","
 
 
 @contextmanager
@@ -106,9 +159,26 @@ def _opened(path: Path, flags: ReadingFlags) -> Iterator[Iterator[str]]:
         raise OSError(f"cannot read {path}: {error}") from error
 
 
-def _delimiter(lines: list[str]) -> str:
-    """As pandas' sep=None, but among real delimiters: that would split a lone name at a letter."""
-    header = next(filter(str.strip, lines), "")
-    with suppress(csv.Error):
-        return csv.Sniffer().sniff(header[:2000], ",;\t|").delimiter
-    return ","
+def _workbook_as_csv(path: Path, flags: ReadingFlags) -> io.StringIO:
+    """The one worksheet that names the labels, or else the one that is not empty."""
+    try:
+        book = pd.read_excel(
+            path, None, header=None, dtype=object, na_filter=False, engine="openpyxl"
+        )
+    except Exception as error:  # the archive, its XML and openpyxl each fail in their own way
+        raise ValueError(f"cannot read {path} as an Excel workbook: {error}") from error
+
+    def as_written(cell: object) -> str:
+        return str(cell).replace(".", flags.decimal) if isinstance(cell, float) else str(cell)
+
+    filled = {name: cells.map(as_written) for name, cells in book.items() if not cells.empty}
+    labelled = {
+        name: cells
+        for name, cells in filled.items()
+        if flags.label_column.casefold() in cells[:_TOP].map(str.strip).map(str.casefold).to_numpy()
+    }
+    if len(sheets := labelled or filled) > 1:
+        raise ValueError(
+            f"{path} has the worksheets {', '.join(map(repr, sheets))}; save each as its own file"
+        )
+    return io.StringIO("".join(c.to_csv(header=False, index=False) for c in sheets.values()))

@@ -21,6 +21,10 @@ class ReadingFlags:
     classes: Annotated[
         str, "Which folders are classes: top for each subfolder, leaf for each that holds images."
     ] = "top"
+    exclude: Annotated[
+        list[str] | None,
+        "Leave out the files and folders that match a pattern, such as 'old*'. May be repeated.",
+    ] = None
     skip_bad: Annotated[bool, "Skip and list unreadable images."] = False
     device: Annotated[str | None, "Where to compute: a torch device, such as cpu or cuda:1."] = None
     label_column: Annotated[str, "Tables and lists: the column of labels."] = "label"
@@ -34,5 +38,7 @@ class ReadingFlags:
     encoding: Annotated[str, "Tables: the text encoding."] = "utf-8-sig"
 
     def __post_init__(self) -> None:
+        if isinstance(self.exclude, str):
+            object.__setattr__(self, "exclude", [self.exclude])
         if self.skip_rows < 0:
             raise ValueError(f"--skip-rows must be 0 or more, got {self.skip_rows}")

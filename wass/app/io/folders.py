@@ -3,43 +3,93 @@
 import os
 import re
 import warnings
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatch
 from pathlib import Path
+from typing import Any
 
+from wass.app.io.images import has_more_pages
 from wass.base.checks import check_choice, warn_of_spellings
 from wass.base.labels import as_label, nested_otherwise
 
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff"}
-    | {".bmp", ".gif", ".ppm", ".pgm", ".avif", ".jp2"}
+    | {".bmp", ".gif", ".ppm", ".pgm", ".avif", ".jp2", ".heic", ".heif"}
 )
-_UNSUPPORTED_SUFFIXES = frozenset([".heic", ".heif", ".cr2", ".nef", ".arw", ".dng", ".jxl"])
-_SYSTEM_FOLDERS = frozenset({"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN"})
+# Text, tables and sidecars, which nobody expects to be read as pictures.
+_NOTES = re.compile(
+    r"(readme|licen[cs]e|copying).*|"
+    r".*\.(txt|md|html|[ct]sv|xlsx|json|xml|ya?ml|ini|db|xmp|aae|np[yz]|mat|py|ipynb|log|lock)",
+    re.I,
+)
+_SYSTEM_FOLDERS = frozenset(
+    {"__macosx", "__pycache__", "lost+found", "$recycle.bin", "system volume information"}
+    | {"@eadir", "#recycle", "#snapshot", "@sharesnap"}  # Synology
+    | {"@recycle", "@recently-snapshot", "@__thumb", "~snapshot"}  # QNAP and NetApp
+)
 _SPLIT = re.compile(r"(train(ing)?|test(ing)?|val(id(ation)?)?)([-_ ]?(set|data|images))?", re.I)
 
 Folder = tuple[str, ...]
+Patterns = Sequence[str] | None
 
 
-def list_images(folder: Path) -> list[Path]:
+def list_images(folder: Path, exclude: Patterns = None) -> list[Path]:
     """Every image below `folder`, in a fixed order, without hidden and system files."""
     files: list[Path] = []
     for parent, children, names in os.walk(folder, followlinks=True, onerror=_raise):
         here = Path(parent)
         above = {ancestor.resolve() for ancestor in (here, *here.parents)}
         children[:] = [
-            name for name in children if is_visible(name) and (here / name).resolve() not in above
+            child.name
+            for child in _wanted(here, children, folder, exclude)
+            if child.resolve() not in above
         ]
-        files += [here / name for name in names if is_visible(name)]
-    if unsupported := [path for path in files if path.suffix.lower() in _UNSUPPORTED_SUFFIXES]:
+        files += _wanted(here, names, folder, exclude)
+    files.sort(key=lambda path: path.parts)  # comparing the paths is far slower
+    images = [path for path in files if is_image_path(path.name)]
+    others = [path for path in files if not is_image_path(path.name)]
+    warn_of_left_out(folder, images, [path for path in others if not _NOTES.fullmatch(path.name)])
+    return images
+
+
+def _wanted(parent: Path, names: Iterable[str], top: Path, exclude: Patterns) -> list[Path]:
+    """A pattern may match a name, or its path from the `top` folder."""
+    kept, inside = list(filter(is_visible, names)), parent.relative_to(top)
+    for pattern in (as_label(os.path.normpath(pattern)) for pattern in exclude or ()):
+        kept = [
+            name
+            for name in kept
+            if not any(fnmatch(as_label(form), pattern) for form in (name, str(inside / name)))
+        ]
+    return [parent / name for name in kept]
+
+
+def warn_of_left_out(
+    place: Path | str, images: Sequence[Path], others: Sequence[Path] = ()
+) -> None:
+    """One line, which counts by suffix the other files, and the images that are read in part."""
+    causes = {
+        "files in formats that are not read": others,
+        "all but the first picture of files that hold several": list(
+            filter(has_more_pages, images)
+        ),
+    }
+    parts = []
+    for cause, files in causes.items():
+        if counts := Counter(file.suffix.lower() or "without a suffix" for file in files):
+            listed = ", ".join(f"{count:,} {suffix}" for suffix, count in counts.most_common())
+            parts.append(f"{cause} ({listed}), such as {files[0].name}")
+    if parts:
         warnings.warn(
-            f"left out {len(unsupported)} files that Pillow cannot decode, such as "
-            f"{unsupported[0]}; convert them to JPEG or PNG",
-            stacklevel=2,
+            f"in {place}, left out {', and '.join(parts)}; convert them to JPEG or PNG to use them",
+            stacklevel=3,
         )
-    images = (path for path in files if path.suffix.lower() in IMAGE_SUFFIXES)
-    return sorted(images, key=lambda path: path.parts)  # comparing the paths is far slower
 
 
-def read_folder(folder: str | Path, classes: str = "top") -> tuple[list[Path], list[str] | None]:
+def read_folder(
+    folder: str | Path, classes: str = "top", exclude: Patterns = None
+) -> tuple[list[Path], list[str] | None]:
     """The images of a folder, each labelled by its top subfolder or by the "leaf" that holds it.
 
     The labels are None when some images are in no subfolder.
@@ -49,8 +99,9 @@ def read_folder(folder: str | Path, classes: str = "top") -> tuple[list[Path], l
     if not folder.exists():
         raise FileNotFoundError(f"there is no file or folder {folder}")
     if folder.is_file():
+        warn_of_left_out(folder.parent, [folder])
         return [folder], None
-    paths = list_images(folder)
+    paths = list_images(folder, exclude)
     if not paths:
         raise ValueError(f"there are no images in {folder}")
     parts = [path.parts[len(folder.parts) :] for path in paths]
@@ -63,13 +114,13 @@ def read_folder(folder: str | Path, classes: str = "top") -> tuple[list[Path], l
             )
         return paths, None
     leaves = {part[:-1] for part in parts}
+    _warn_of_empty(folder, {leaf[:1] for leaf in leaves} if classes == "top" else leaves, exclude)
     names = _top_classes(folder, leaves) if classes == "top" else _leaf_classes(folder, leaves)
     warn_of_spellings(names.values())
     return paths, [names[part[:-1]] for part in parts]
 
 
 def _top_classes(folder: Path, leaves: set[Folder]) -> dict[Folder, str]:
-    _warn_of_empty(folder, {leaf[:1] for leaf in leaves})
     tops = sorted({leaf[0] for leaf in leaves})
     nested = sorted({leaf[0] for leaf in leaves if len(leaf) > 1})
     splits = [top for top in tops if _SPLIT.fullmatch(top)]
@@ -100,7 +151,6 @@ def _top_classes(folder: Path, leaves: set[Folder]) -> dict[Folder, str]:
 
 def _leaf_classes(folder: Path, leaves: set[Folder]) -> dict[Folder, str]:
     """A class is named by its path without the splits, so that train/cat and test/cat are one."""
-    _warn_of_empty(folder, leaves)
     splits, names = _splits(leaves), {}
     for leaf in leaves:
         kept = [name for depth, name in enumerate(leaf, 1) if leaf[:depth] not in splits]
@@ -166,16 +216,22 @@ def _splits(leaves: set[Folder]) -> set[Folder]:
     }
 
 
-def _warn_of_empty(folder: Path, classes: set[Folder]) -> None:
+def _warn_of_empty(folder: Path, classes: set[Folder], exclude: Patterns) -> None:
     used = {name[:depth] for name in classes for depth in range(len(name) + 1)}
     for parent in sorted(used - classes):
-        for child in sorted(folder.joinpath(*parent).iterdir()):
-            if child.is_dir() and is_visible(child.name) and (*parent, child.name) not in used:
-                warnings.warn(f"the class folder {child} has no images", stacklevel=4)
+        here = folder.joinpath(*parent)
+        names = sorted(child.name for child in here.iterdir())
+        for child in _wanted(here, names, folder, exclude):
+            if child.is_dir() and (*parent, child.name) not in used:
+                warnings.warn(f"the class folder {child} has no images", stacklevel=3)
 
 
 def is_visible(name: str) -> bool:
-    return not name.startswith(".") and name not in _SYSTEM_FOLDERS
+    return not name.startswith(".") and name.casefold() not in _SYSTEM_FOLDERS
+
+
+def is_image_path(cell: Any) -> bool:
+    return str(cell).strip().lower().endswith(tuple(IMAGE_SUFFIXES))
 
 
 def _raise(error: OSError) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 
 from wass.app.io.flags import ReadingFlags
-from wass.app.io.folders import IMAGE_SUFFIXES
+from wass.app.io.folders import is_image_path, warn_of_left_out
 from wass.app.io.images import open_rgb
 from wass.app.io.opening import Input, open_path
 
@@ -50,7 +50,7 @@ def _is_image_item(item: Any) -> bool:
     if isinstance(item, tuple | list) and item:  # a pair, or a row of features
         item = item[0]
         if isinstance(item, str):
-            return Path(item).suffix.lower() in IMAGE_SUFFIXES
+            return is_image_path(item)
     shape = getattr(item, "shape", ())
     has_pixels = len(shape) == 3 or (len(shape) == 2 and min(shape) > 1)
     return has_pixels or isinstance(item, str | PathLike | Image.Image)
@@ -83,7 +83,9 @@ def open_images(images: Any, flags: ReadingFlags) -> Input | Iterable[Any]:
         return images
     if _is_list(images):
         if len(images) and all(isinstance(image, str | PathLike) for image in images):
-            return Input("the images", None, images=[Path(image) for image in images])
+            files = [Path(image) for image in images]
+            warn_of_left_out("the images", files)
+            return Input("the images", None, images=files)
     elif hasattr(images, "shape") and len(images.shape) != 4:
         raise ValueError(
             f"an array of the shape {tuple(images.shape)} could be one image or many; pass a list"

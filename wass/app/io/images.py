@@ -25,6 +25,9 @@ class BadImageError(ValueError):
 @cache
 def _prepare_pillow() -> None:
     """When the first file is opened, so that importing changes nothing for other code."""
+    from pi_heif import register_heif_opener
+
+    register_heif_opener()
     # Editors leave megabytes of history in a PNG. Pillow's limit on all its text still holds.
     limit = max(PngImagePlugin.MAX_TEXT_CHUNK, PngImagePlugin.MAX_TEXT_MEMORY)
     PngImagePlugin.MAX_TEXT_CHUNK = limit
@@ -35,6 +38,14 @@ def is_image_file(path: Path) -> bool:
     _prepare_pillow()
     with suppress(Exception), Image.open(path):  # each of Pillow's decoders fails in its own way
         return True
+    return False
+
+
+def has_more_pages(path: Path) -> bool:
+    """Whether a TIFF or GIF file holds pictures after the first, which alone is read."""
+    if path.suffix.lower() in (".tif", ".tiff", ".gif"):
+        with suppress(Exception), Image.open(path) as image:  # `open_rgb` reports a bad file
+            return getattr(image, "is_animated", False)
     return False
 
 

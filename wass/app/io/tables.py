@@ -9,15 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wass.app.io.cells import TEXT_SUFFIXES, read_cells, table_suffix
+from wass.app.io.cells import CELL_SUFFIXES, NUMBER, read_cells, refuse_json, table_suffix
 from wass.app.io.flags import ReadingFlags
-from wass.app.io.folders import IMAGE_SUFFIXES
+from wass.app.io.folders import is_image_path
 from wass.base.checks import are_numbered, warn_of_spellings
 from wass.base.features import Features
 from wass.base.labels import text_labels
 from wass.base.text import from_text
 
-NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.I)
 ROW_NUMBERS = re.compile(r"|unnamed: \d+|index|idx|id|row|#|level_0|__index_level_\d+__")
 FEW_COLUMNS = 16  # more than a list of images has beside its paths, and fewer than any embedding
 _PATHS = ("path", "file", "filename")
@@ -62,6 +61,7 @@ def as_features(path: Path, blocks: Iterable[pd.DataFrame], flags: ReadingFlags)
         _refuse_counters(path, matrix, columns)
     labels = None
     if label:
+        refuse_json(place, text[label])
         labels = text_labels(text[label].str.strip().map(from_text))
         if "" in labels:
             raise ValueError(f"{place} {text.index[labels == ''][0]} has no label under {label!r}")
@@ -80,6 +80,10 @@ def _roles(
     if len(names) == 1 and re.search(r"[;\t|,:]", names[0]):
         raise ValueError(
             f"{path} reads as one column; pass --delimiter, or --skip-rows for a title"
+        )
+    if twins := [name for name in names if name and named[name.casefold()] != name]:
+        raise ValueError(
+            f"{path} has the columns {twins[0]!r} and {named[twins[0].casefold()]!r}; rename one"
         )
     if "" in names[1:] or len(named) < len(names):
         raise ValueError(
@@ -128,16 +132,12 @@ def _number(cell: Any, decimal: str) -> float:
         return np.nan
 
 
-def is_image_path(cell: Any) -> bool:
-    return str(cell).strip().lower().endswith(tuple(IMAGE_SUFFIXES))
-
-
 def _refuse_notes_on_images(path: Path, paths: str, matrix: np.ndarray, columns: list[str]) -> None:
     """Beside paths of images, a few columns that mostly hold whole numbers are folds or sizes."""
     whole = (matrix == matrix.round()).all(axis=0)
     look_like_notes = len(columns) == 1 or whole.mean() >= 0.5
     if look_like_notes and len(columns) <= FEW_COLUMNS and not are_numbered(columns):
-        convert = "" if table_suffix(path) in TEXT_SUFFIXES else "save it as CSV and "
+        convert = "" if table_suffix(path) in CELL_SUFFIXES else "save it as CSV and "
         raise ValueError(
             f"{path} has paths of images, and also numbers under {', '.join(map(repr, columns))}. "
             f"To read the images, {convert}pass --columns {paths!r}; if those numbers are the "
