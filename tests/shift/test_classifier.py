@@ -156,7 +156,7 @@ def test_the_protocols_networks_fit_together(name, columns, width):
         ({"method": Method}, np.eye(2), "an instance of wass.shift.Method"),
         ({"device": "mps"}, np.eye(2), "device .* 'mps'"),
         ({"epochs": 2}, np.eye(2), "none to adapt after warmup=1"),
-        ({"beta": -1}, np.eye(2), "beta must be a number of at least 0"),
+        ({"beta": -1}, np.eye(2), "beta must be a number, 0 or more"),
         ({"encoder": nn.Linear(5, 5)}, np.eye(2), "the encoder cannot take rows"),
         ({"optimiser": "sgd", "learning_rate": 1e20, "method": "dann"}, np.eye(2), "diverged"),
     ],

@@ -27,7 +27,6 @@ from wass.selection.memory import DEFAULT_LIMIT, Budget, parse_size
 from wass.selection.problem import Problem
 from wass.selection.ranges import FAR, check_range, range_fault
 from wass.selection.result import Selection
-from wass.selection.result import ranking as ranking  # released pages import it from here
 
 SOLVERS = {"exact": (solve_exact, 1e-9), "sinkhorn": (solve_entropic, 1e-3)}
 METRICS = ("euclidean", "cosine")

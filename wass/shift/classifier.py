@@ -3,7 +3,6 @@
 import warnings
 from copy import deepcopy
 from math import prod
-from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -13,8 +12,16 @@ from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 
-from wass.base.arrays import blocks
-from wass.base.checks import as_finite_matrix, check_choice, plain, refuse_continuous
+from wass.base.arrays import in_blocks
+from wass.base.checks import (
+    NOT_NEGATIVE,
+    as_finite_matrix,
+    check_parameters,
+    one_of,
+    plain,
+    refuse_continuous,
+    whole,
+)
 from wass.base.devices import Device, own_torch_state, pick_device
 from wass.selection.ranges import LONE, check_range
 from wass.shift.auto import Probe, adapt
@@ -36,6 +43,13 @@ METHODS = ("source", "dann", "jan", "wd", *REWEIGHTINGS, "otda")  # these train 
 LINEAR_METHODS = ("auto", "probe")
 WIDTH = 100
 
+_CONSTRAINTS = {
+    "optimiser": one_of(OPTIMISERS),
+    "warmup": whole(0),
+    "batch_size": whole(2),
+    **dict.fromkeys(["epochs", "refresh", "critic_steps"], whole(1)),
+    **dict.fromkeys(["strength", "beta", "learning_rate"], NOT_NEGATIVE),
+}
 _TRAINING = {"encoder", "head", "epochs", "batch_size", "optimiser", "learning_rate"}
 _ALIGNING = _TRAINING | {"strength", "warmup"}
 _REWEIGHTING = _ALIGNING | {"critic", "critic_steps", "refresh", "weighted_loss"}
@@ -227,21 +241,11 @@ class AdaptedClassifier(ClassifierMixin, BaseEstimator):
                 f"method must be one of {choices} or an instance of wass.shift.Method; "
                 f"got {self.method!r}"
             )
-        check_choice("optimiser", self.optimiser, OPTIMISERS)
-        counts = {"epochs": 1, "warmup": 0, "refresh": 1, "critic_steps": 1, "batch_size": 2}
-        for name, least in (counts | {"strength": 0, "beta": 0, "learning_rate": 0}).items():
-            value, kind = plain(getattr(self, name)), Integral if name in counts else Real
-            if not (isinstance(value, kind) and least <= float(value) < np.inf):
-                what = "an integer" if name in counts else "a number"
-                raise ValueError(f"{name} must be {what} of at least {least}, got {value!r}")
+        check_parameters(self, _CONSTRAINTS)
         if self.method not in ("source", "otda") and self.epochs <= self.warmup + 1:
             raise ValueError(
                 f"epochs={self.epochs} leaves none to adapt after warmup={self.warmup}"
             )
-
-
-def in_blocks(function: Any, layers: list[np.ndarray]) -> np.ndarray:
-    return np.concatenate([function(layers[0][part]) for part in blocks(len(layers[0]), 4096)])
 
 
 def flat(inputs: np.ndarray) -> np.ndarray:

@@ -27,8 +27,6 @@ from wass.shift.training import Network
 
 _FAMILIAR_ROWS = 2000  # enough for the classes' means and one threshold
 _BORROWED_ROWS = 5  # of a source class: few, so that the target still sets the threshold
-# The numbers that formats 1 and 2 leave out, as those releases had them. Never change these.
-_RELEASED_NUMBERS = {"linear.sharpness": np.array(10.0), "linear.nearness": np.array(2.0)}
 
 
 @dataclass(eq=False)
@@ -176,10 +174,8 @@ class ShiftClassifier(Classifier, AdaptedClassifier):
     @classmethod
     @own_torch_state()
     def _from_contents(cls, header: Mapping[str, Any], arrays: Arrays) -> Self:
-        if header["version"] < 3:
-            arrays = _RELEASED_NUMBERS | dict(arrays)
         model = cls(**header["parameters"])
-        model.classes_, model.doubt_ = read_classes(arrays, "classes"), header.get("doubt")
+        model.classes_, model.doubt_ = read_classes(arrays, "classes"), header["doubt"]
         model.input_shape_ = tuple(torch.Size(header["input_shape"]))
         width, classes = model.n_features_in_, len(model.classes_)
         model.proportions_ = model.intervals_ = model.network_ = None
