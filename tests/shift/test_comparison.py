@@ -85,6 +85,21 @@ def test_otda_is_set_against_the_nearest_source_row():
     assert accuracies["source"] == np.mean(source.labels[nearest] == target.labels)
 
 
+@pytest.mark.filterwarnings("ignore:the shares")
+def test_the_sources_own_rows_keep_their_labels_and_flatter_no_accuracy(tmp_path):
+    source, new = overlapping([50] * 4, 1, width=20), overlapping([20] * 4, 2, width=20)
+    labels = np.r_[source.labels, new.labels]
+    target = wass.Features(np.r_[source.features, new.features], labels)
+    model = ShiftClassifier(random_state=0)
+    with pytest.warns(UserWarning, match="200 of the target's 280 are also in the source"):
+        accuracies = compare_adaptation(model, source, source.labels, target).accuracies
+    assert accuracies["auto"] == np.mean(model.predict(new) == new.labels) < 0.9
+    model.save(tmp_path / "model.npz")
+    np.testing.assert_array_equal(wass.load(tmp_path / "model.npz").predict(source), source.labels)
+    with pytest.warns(UserWarning, match="200 of the target's 200"):
+        assert compare_adaptation(model, source, source.labels, source) == (0, None)
+
+
 def test_one_method_needs_no_list():
     assert list(compare_proportions(SOURCE, CODES, TARGET, "em").proportions) == ["em"]
 

@@ -69,10 +69,10 @@ def test_what_only_trains_is_left_out(tmp_path):
 
 @pytest.mark.parametrize("part", ["encoder", "head"])
 def test_a_network_of_your_own_is_refused_with_a_way_forward(part, tmp_path):
-    (tmp_path / "model.npz").write_text("old")
+    old = saved(tmp_path)[1].read_bytes()
     with pytest.raises(ValueError, match="Keep this model with pickle"):
         saved(tmp_path, **{part: nn.Tanh()})
-    assert (tmp_path / "model.npz").read_text() == "old"
+    assert (tmp_path / "model.npz").read_bytes() == old
 
 
 def test_the_inputs_shape_and_columns_are_kept(tmp_path):

@@ -136,8 +136,7 @@ def adapt(
     # The model file carries the backbone, so weights that have gone must not be found out last.
     backbone = inputs.backbone if source.backbone or rows.backbone else None
     with _recorded_warnings() as warned:
-        found = compare_adaptation(model, source, source.labels, rows)
-    model.carry(backbone)
+        found = compare_adaptation(model, source, source.labels, rows, backbone=backbone)
     outputs.save(model=model.save)
 
     shares = model.proportions_

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-from wass.shift.comparison import compare_adaptation, compare_proportions
+from wass.shift.comparison import compare_proportions
 from wass.shift.proportions import estimate_proportions
 
 # Imported on first use, as they need torch.
@@ -11,8 +11,9 @@ _HOMES = {
     "Method": "wass.shift.methods",
     "ShiftClassifier": "wass.app.models.shift",
     "Target": "wass.app.models.shift",
+    "compare_adaptation": "wass.app.models.shift_comparison",
 }
-__all__ = [*_HOMES, "compare_adaptation", "compare_proportions", "estimate_proportions"]
+__all__ = [*_HOMES, "compare_proportions", "estimate_proportions"]
 
 
 def __getattr__(name: str) -> Any:

@@ -103,19 +103,7 @@ class AdaptedClassifier(ClassifierMixin, BaseEstimator):
         self.device, self.random_state = device, random_state
 
     def fit(self, X: Any, y: Any, X_target: Any = None) -> Self:
-        self._check_options()
-        self._warn_of_idle_options()
-        if X_target is None and self.method != "source":
-            raise ValueError(f"method={self.method!r} needs the unlabelled rows, as X_target")
-        source = _as_inputs(X, "X")
-        target = source if X_target is None else _as_inputs(X_target, "X_target", source.shape[1:])
-        used = {"X": source} if self.method == "source" else {"X": source, "X_target": target}
-        check_range(**{name: flat(rows) for name, rows in used.items()}, lone=LONE)
-        classes, codes = encode_classes(y, len(source), "y")
-        refuse_continuous(classes, "y")
-        self._fit(source, codes, target)
-        self.classes_ = classes
-        return self
+        return self._fit(*self._checked(X, y, X_target))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         return self._predict_rows(self._rows(X))
@@ -131,7 +119,23 @@ class AdaptedClassifier(ClassifierMixin, BaseEstimator):
     def n_features_in_(self) -> int:
         return prod(self.input_shape_)
 
-    def _fit(self, source: np.ndarray, codes: np.ndarray, target: np.ndarray) -> None:
+    def _checked(self, X: Any, y: Any, X_target: Any) -> tuple[np.ndarray, ...]:
+        """The source, its class numbers, the target and the classes."""
+        self._check_options()
+        self._warn_of_idle_options()
+        if X_target is None and self.method != "source":
+            raise ValueError(f"method={self.method!r} needs the unlabelled rows, as X_target")
+        source = _as_inputs(X, "X")
+        target = source if X_target is None else _as_inputs(X_target, "X_target", source.shape[1:])
+        used = {"X": source} if self.method == "source" else {"X": source, "X_target": target}
+        check_range(**{name: flat(rows) for name, rows in used.items()}, lone=LONE)
+        classes, codes = encode_classes(y, len(source), "y")
+        refuse_continuous(classes, "y")
+        return source, codes, target, classes
+
+    def _fit(
+        self, source: np.ndarray, codes: np.ndarray, target: np.ndarray, classes: np.ndarray
+    ) -> Self:
         rng = np.random.default_rng(plain(self.random_state))
         if self.method in LINEAR_METHODS:
             found = adapt(flat(source), codes, flat(target), rng, corrects=self.method == "auto")
@@ -139,10 +143,11 @@ class AdaptedClassifier(ClassifierMixin, BaseEstimator):
             self.network_ = None
         else:
             self._train(source, codes, target, pick_device(self.device, float64=True), rng)
-        self.input_shape_, self._neighbours = source.shape[1:], None
+        self.classes_, self.input_shape_, self._neighbours = classes, source.shape[1:], None
         if self.method == "otda":
             ours, theirs = self._embeddings(source), self._embeddings(target)
             self._neighbours = move_source(ours, codes, theirs, rng)
+        return self
 
     @own_torch_state()
     def _train(
@@ -223,7 +228,7 @@ class AdaptedClassifier(ClassifierMixin, BaseEstimator):
         defaults = AdaptedClassifier().get_params()
         options = sorted((_REWEIGHTING | {"beta"}) - acting)
         if idle := [key for key in options if plain(getattr(self, key)) != defaults[key]]:
-            warnings.warn(f"the method {name} makes no use of {', '.join(idle)}", stacklevel=3)
+            warnings.warn(f"the method {name} makes no use of {', '.join(idle)}", stacklevel=4)
 
     def _check_options(self) -> None:
         if self.method in LINEAR_METHODS:

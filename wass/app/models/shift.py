@@ -86,28 +86,32 @@ class ShiftClassifier(Classifier, AdaptedClassifier):
 
     _FILE_KIND = "shift model"
 
-    def fit(self, X: Any, y: Any, X_target: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, X_target: Any = None, *, backbone: Any = None) -> Self:
         """Train on the source ``X`` and ``y``. Inputs may have any shape that the encoder takes.
 
         Under cross-validation, pass the unlabelled rows as ``X_target=Target(rows)``.
+        ``backbone`` is as in :meth:`wass.WassClassifier.fit`.
         """
         X_target = X_target.rows if isinstance(X_target, Target) else X_target
         _refuse_paths(X=X, X_target=X_target)
-        space = shared_space(X=X, X_target=X_target)
-        super().fit(X, y, X_target)._set_space(*space)
+        spec, columns = shared_space(X=X, X_target=X_target)
+        source, codes, target, classes = self._checked(X, y, X_target)
+        self._fit(source, codes, target, classes)
+        self._learn_familiar(flat(source), codes, flat(target))
+        self._set_space(spec, columns, backbone)
+        self._remember(X, flat(source), codes)
         return self
 
     def transform(self, X: Any) -> np.ndarray:
         """The encoder's embeddings; with ``"auto"``, the features as its probe sees them."""
         return self._embeddings(*self._layers(self._embedded(X)))
 
-    def _fit(self, source: np.ndarray, codes: np.ndarray, target: np.ndarray) -> None:
-        """Familiarity is learnt from the target, or the shift alone would get the target marked.
+    def _learn_familiar(self, source: np.ndarray, codes: np.ndarray, target: np.ndarray) -> None:
+        """From the target, by its predicted classes, or the shift alone would get it marked.
 
         The source gives the classes that the target seems to lack, and all if there is no target.
         """
-        super()._fit(source, codes, target)
-        source, target, classes = flat(source), flat(target), np.arange(codes.max() + 1)
+        classes = np.arange(len(self.classes_))
         rows, groups, count = source[:0], codes[:0], max(2, _FAMILIAR_ROWS // len(classes))
         if self.method != "source":
             rows = target[np.random.default_rng(0).permutation(len(target))[:_FAMILIAR_ROWS]]
