@@ -73,7 +73,7 @@ keep_figure("small-archive", thumbnails(shown))
 import torch
 
 from wass.app.embedding.backbone import Backbone
-from wass.app.embedding.extract import extract
+from wass.app.embedding.extract import embed_pictures
 
 
 def pooled(maps):
@@ -94,7 +94,8 @@ with torch.no_grad():
 # %%
 from sklearn.preprocessing import normalize
 
-last, _, early = extract(pictures, backbone, layers=True)
+embedded = embed_pictures(pictures, backbone, layers=True)
+last, early = embedded.features, embedded.layers
 assert np.allclose(pooled(stages[-3]), early[0][:4], atol=0.01)
 assert np.allclose(pooled(stages[-2]), early[1][:4], atol=0.01)
 layers = [normalize(np.sqrt(layer, dtype=float)) for layer in (last, early[1], early[0])]

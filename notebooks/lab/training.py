@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from wass.app.embedding.extract import extract
+from wass.app.embedding.extract import embed_pictures
 from wass.base.task import Labelled, Task, last_first
 
 
@@ -19,5 +19,5 @@ def trained_on(backbone, source, weights, recipe, seed=0):
 
 def seen_by(backbone, images):
     """The same images and labels, with another backbone's features."""
-    features, _, layers = extract([*map(Path, images.paths)], backbone, layers=True)
-    return replace(images, features=features, layers=layers, backbone=backbone.spec)
+    seen = embed_pictures([*map(Path, images.paths)], backbone, layers=True)
+    return replace(images, features=seen.features, layers=seen.layers, backbone=backbone.spec)

@@ -18,15 +18,17 @@ from wass.app.io.image_inputs import is_image_input
 from wass.app.models.known import GROUP, KnownImages
 from wass.app.models.migrations import known_to, migrated
 from wass.base.arrays import Rows, in_blocks
+from wass.base.backbone_spec import BackboneSpec
 from wass.base.checks import encode_labels
 from wass.base.familiarity import Familiar
-from wass.base.features import BackboneSpec, Features, warn_if_renumbered
+from wass.base.features import Features, warn_if_renumbered
 from wass.base.files import Arrays, array_group, checked_array, hash_arrays, write_archive
 from wass.base.labels import text_labels
 from wass.base.outputs import check_replaceable, writing
 
 if TYPE_CHECKING:
     from wass.app.embedding.backbone import Backbone
+    from wass.app.models.export import Graph
 
 CANNOT_MARK = "was saved by an earlier wass, and cannot mark unfamiliar images; fit it again"
 _FAMILIAR = ("familiar", "familiar_layers")
@@ -140,7 +142,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         check_replaceable(path, "model")
         header, groups = self._contents()
-        header["backbone"] = asdict(self.backbone_) if self.backbone_ else None
+        header["backbone"] = asdict(self.backbone_.without_paths()) if self.backbone_ else None
         header["columns"] = self._columns
         for name, familiar in zip(_FAMILIAR, self._familiar, strict=False):
             groups[name] = familiar._asdict()
@@ -158,9 +160,23 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
         check_is_fitted(self)
         check_replaceable(path, "onnx")  # before the slow tracing
-        contents = onnx_bytes(self)
+        contents = onnx_bytes(self.graph())
         with writing(path, "onnx") as scratch:
             scratch.write_bytes(contents)
+
+    def graph(self) -> "Graph":
+        """What `export` writes, in plain parts."""
+        from wass.app.models.export import Graph
+
+        return Graph(
+            predictor=self._for_export(),
+            familiar=self._familiar[-1] if self.marks else None,
+            labels=self.classes_,
+            backbone=self._restore_backbone("cpu") if self.backbone_ else None,
+            uses_early_layers=self.layers_used_,
+            row_shape=self._row_shape,
+            columns=self._columns,
+        )
 
     @property
     def layers_used_(self) -> bool:
