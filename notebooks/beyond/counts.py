@@ -10,7 +10,9 @@
 # from twenty chosen labels cannot know how often it is wrong, or which classes it has never met.
 # For that we label a *check*: a small sample of the pile, drawn uniformly at random. This page
 # builds the estimator behind [`wass.count` and `wass proportions`](../../book/piles.md#counting),
-# and then tests it.
+# and then tests it. To correct a model's predictions by a labelled sample is the idea of
+# prediction-powered inference {cite:p}`angelopoulos2023`. Its usual intervals are normal ones, but
+# a small check meets most classes once or never, so ours are built on counts.
 
 # %% tags=["parameters"]
 folder = None  # or a folder of your own results
@@ -49,13 +51,11 @@ confusion
 # **The counts.** The images that the model puts in one class form a *stratum*. We divide its
 # unchecked images among the classes in the proportions found among its checked ones. This is
 # post-stratification. A small stratum has few checked images or none, so we add two imaginary
-# checked images to every stratum. The model is taken to be right on them as often as it is on the
-# whole check.
+# checked images to every stratum, on which the model is right. A rare class that the check never
+# met then keeps the count that was predicted.
 
 # %%
-accuracy = (confusion.trace() + 0.5) / (len(check) + 1)
-imaginary = 2 * np.where(np.eye(3), accuracy, (1 - accuracy) / 2)
-counts = seen + unchecked @ ((confusion + imaginary) / (checked + 2)[:, None])
+counts = seen + unchecked @ ((confusion + 2 * np.eye(3)) / (checked + 2)[:, None])
 
 # %% [markdown]
 # **The intervals.** For one class, cut the pile in two: the images predicted as it, and the rest.
@@ -88,10 +88,25 @@ assert found.intervals == [interval(k).tolist() for k in range(3)]
 found
 
 # %% [markdown]
-# The table and the notes under it are the package's own output. The package also widens any
-# interval that would not contain its own estimate. If the model does not know a class, no image is
-# predicted as it, so the whole pile is in the second part. The same calculation gives the note's
-# upper limit for a class that is not listed, because even the check missed it.
+# The table and the notes under it are the package's own output.
+#
+# **What a check can miss.** A class may be in the pile though no label names it. Its upper limit is
+# the largest class that a check of this size would miss more than 5% of the time.
+
+# %%
+missed = stats.hypergeom.pmf(0, 600, np.arange(600), len(check))
+assert found.unmet_limit == np.flatnonzero(missed > 0.05).max()
+found.unmet_limit
+
+# %% [markdown]
+# The check could miss as many images of any other class, so the package lets no upper limit be
+# nearer than that to the number seen. It also widens any interval that would not contain its own
+# estimate.
+#
+# **Images that the model was given.** A model is always right on the images that it was fitted on,
+# so they say nothing of the others. The package counts them by their labels, takes them out of the
+# pile and the check, and does all of the above on what is left. The check is still a random sample
+# of that. If the model was fitted on the whole check, nothing is left, and the package refuses.
 #
 # We chose this estimator among several, in exploratory runs on development piles and simulations,
 # whose rows are not kept. Intervals that pool the model's accuracy over its classes were narrower,

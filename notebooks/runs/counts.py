@@ -38,7 +38,6 @@ import wass
 from notebooks.lab.archive import UNSEEN, Archive
 from wass.base.paths import data_dir
 from wass.experiments import open_corpus, write_table
-from wass.pile.medoids import choose
 
 # %% [markdown]
 # ## Two kinds of pile
@@ -71,7 +70,7 @@ def piles(classes, own):
 
 def fitted(pile, source):
     unlabelled = replace(pile, labels=None)
-    chosen = pile[choose(unlabelled, labels, source, None, 0).rows]
+    chosen = pile[wass.suggest(unlabelled, labels, source).rows]
     model = wass.WassClassifier(random_state=0)
     return model.fit(chosen, chosen.labels, wass.Source(source), pile=unlabelled)
 
@@ -80,7 +79,8 @@ def fitted(pile, source):
 # ## Three ways to count
 #
 # Each gives a count and two limits for every class that is in the pile, whether or not any label
-# names it. The check alone gets Wilson's interval, with the correction for a finite pile, and cut
+# names it. Ours counts the model's own labelled images exactly, and leaves them out of the check.
+# The check alone gets Wilson's interval, with the correction for a finite pile, and cut
 # to the counts that are still possible. Plain counting has no limits.
 
 

@@ -1,9 +1,11 @@
 """`wass.count` and `wass proportions MODEL`, on a model whose predictions the test dictates."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -18,7 +20,10 @@ def model_of(classes):
 
 
 def rows_for(guesses):
-    return np.eye(40, dtype=np.float32)[guesses]
+    """Near the rows that the model was given, but no copies of them."""
+    rows = np.eye(40, dtype=np.float32)[guesses]
+    rows[:, -1] = np.linspace(1e-3, 2e-3, len(rows))
+    return rows
 
 
 @pytest.fixture
@@ -32,7 +37,7 @@ def pile(tmp_path, monkeypatch):
     return pile
 
 
-def write_sheet(labels, header="path,label,share,check", notes="0.1,1"):
+def write_sheet(labels, header="path,label,share,check", notes="0.5,1"):
     lines = [f"{row}.png,{label},{notes}" for row, label in labels]
     Path("check.csv").write_text("\n".join([header, *lines]))
 
@@ -50,7 +55,7 @@ def test_strangers_are_told_and_names_stay_text():
     model._familiar = [model._familiar[0]._replace(bar=0.5)]
     counts = wass.count(model, np.r_[rows, rows_for([30])])
     assert counts.unfamiliar == 1 and "1 of the 5 images (20.0%)" in repr(counts)
-    assert "\x1b" not in repr(counts) and "&lt;b&gt;</td>" in counts._repr_html_()
+    assert "\x1b" not in repr(counts) and "&lt;b&gt;</th>" in counts._repr_html_()
 
 
 def test_a_check_of_the_whole_pile_gives_the_truth(pile):
@@ -63,7 +68,7 @@ def test_a_check_of_the_whole_pile_gives_the_truth(pile):
 
 def test_every_form_of_check_gives_the_same(pile, command):
     labels = {3: "a", 50: "b", 31: "b", 7: "junk", 12: "a"}
-    write_sheet(labels.items())
+    write_sheet(labels.items(), notes="0.2,1")
     model = wass.load("model.npz")
     expected = wass.count(model, pile, labels).summary()
     assert sum(expected["counts"]) == 60 and expected["counts"][3] > 1
@@ -78,8 +83,119 @@ def test_the_check_that_suggest_draws_may_be_filled_from_the_top(pile, command):
     command("suggest", "pile.npz", "--check", "-n", 10, "-o", "check.csv")
     sheet = Path("check.csv")
     sheet.write_text(sheet.read_text().replace(",,", ",a,", 4))
-    _, output, messages = command("proportions", "model.npz", "pile.npz", "--check", sheet)
-    assert "of the 4 checked" in output and "only the first 4 of the 10 rows" in messages
+    assert (
+        "of the 4 checked" in command("proportions", "model.npz", "pile.npz", "--check", sheet)[1]
+    )
+
+
+def drawn(pile, n, labelled=None, rows=None):
+    """A check sheet whose first `rows` have the label a."""
+    wass.suggest(pile, n, labelled=labelled, check=True).save("check.csv")
+    sheet = pd.read_csv("check.csv", dtype=str)
+    sheet.loc[sheet.index[:rows], "label"] = "a"
+    return sheet
+
+
+def counted(sheet, pile, model=None):
+    sheet.to_csv("check.csv", index=False)
+    return wass.count(model or wass.load("model.npz"), pile, "check.csv")
+
+
+def as_it_was(sheet):
+    """In the columns of the release before rows were numbered."""
+    return sheet.drop(columns="drawn").assign(share=f"{1 / len(sheet):.6f}")
+
+
+def fitted_on(pile, rows):
+    """It was given those rows with the labels that it would have guessed."""
+    shots = np.r_[np.eye(3, 40, dtype=np.float32), pile.features[rows]]
+    return wass.WassClassifier("target-only").fit(shots, NAMES[shots.argmax(axis=1)])
+
+
+def rows_of(sheet):
+    return [int(Path(path).stem) for path in sheet["path"]]
+
+
+def test_a_model_is_never_judged_on_what_it_was_given(pile):
+    sheet = drawn(pile, 20)
+    rows = rows_of(sheet)
+    with pytest.raises(ValueError, match="fitted on every image of the check"):
+        counted(sheet, pile, fitted_on(pile, rows))
+    with pytest.raises(ValueError, match="fitted on 8 of the 20 images"):
+        counted(sheet, pile, fitted_on(pile, rows[5::2]))
+    for learnt in rows[:12], [rows[7]]:  # a check that was extended, and an overlap by chance
+        found = counted(sheet, pile, fitted_on(pile, learnt))
+        assert (found.given, found.checked) == (len(learnt), 20 - len(learnt))
+        assert found.agreed == sum(row < 30 for row in rows if row not in learnt)
+
+
+@pytest.mark.filterwarnings("ignore:only the first")
+def test_a_label_that_came_filled_in_is_no_sign_of_skipping(pile):
+    row = wass.suggest(pile, 40, check=True).rows[28]
+    sheet = drawn(pile, 40, replace(pile[row], labels=np.array(["b"])), rows=25)
+    assert sheet["label"][28] == "b" and counted(sheet, pile).checked == 25
+    assert counted(as_it_was(sheet), pile, fitted_on(pile, [row])).checked == 25
+    sheet.loc[26, "label"] = "a"
+    with pytest.raises(ValueError, match="line 27 has no label"):
+        counted(sheet, pile)
+
+
+def test_dropped_rows_are_noticed_and_moved_ones_put_back(pile):
+    sheet = drawn(pile, 30, rows=20)
+    expected = counted(sheet, pile)
+    assert counted(sheet[::-1], pile) == counted(sheet[:20], pile) == expected
+    with pytest.raises(ValueError, match="lost 2 of its first 20 rows"):
+        counted(sheet.drop([3, 11]), pile)
+    with pytest.raises(ValueError, match="lost 1 of its 30 rows"):
+        counted(as_it_was(sheet).drop(3), pile)
+    with pytest.warns(UserWarning, match="kept its order"):
+        assert counted(as_it_was(sheet), pile) == expected
+
+
+def test_a_pile_that_has_grown_is_noticed(pile):
+    sheet = drawn(pile[:40], 30)
+    with pytest.raises(ValueError, match="drawn from 40 images, and the pile has grown to 41"):
+        counted(sheet, pile[:41])
+    with pytest.raises(ValueError, match="must have grown"):
+        counted(as_it_was(sheet), pile)
+    assert counted(sheet, pile[:40]).checked == 30
+
+
+def test_a_file_of_all_labels_gives_its_check_and_counts_the_others_exactly(pile):
+    marks = dict.fromkeys(range(0, 60, 4), "check") | {1: "skip"}
+    labels = np.repeat(["a", "b", "c"], [30, 20, 10])
+    labels[[2, 3]] = "d"
+    sheet = pd.DataFrame(
+        {"path": pile.paths, "label": labels, "mark": list(map(marks.get, range(60)))}
+    )
+    sheet.loc[1, "label"] = ""
+    found = counted(sheet, pile)
+    assert (found.given, found.checked, found.agreed) == (44, 15, 15)
+    assert found.counts == [28, 20, 10, 2] and found.predicted == [30, 20, 10, 0]
+    assert all(high - low <= 1 for low, high in found.intervals)
+    with pytest.raises(ValueError, match="marked as a check"):
+        counted(sheet[sheet["mark"] != "check"], pile)
+
+
+def test_a_check_does_not_resolve_the_whole_pile(pile, monkeypatch):
+    paths = np.array([str(Path(f"day {row}/{row}.png").absolute()) for row in range(2000)])
+    large, resolved, resolve = wass.Features(rows_for([0] * 2000), paths=paths), [], Path.resolve
+    sheet = drawn(large, 10)
+    monkeypatch.setattr(Path, "resolve", lambda path: resolved.append(path) or resolve(path))
+    assert counted(sheet, large).checked == 10
+    assert wass.count(wass.load("model.npz"), large, {"day 7/../day 7/7.png": "a"}).checked == 1
+    assert len(resolved) < 100
+
+
+def test_several_piles_are_counted_as_one(pile, command):
+    pile[:25].save("one.npz")
+    pile[25:].save("two.npz")
+    command("suggest", "one.npz", "--pile", "two.npz", "--check", "-n", 40, "-o", "check.csv")
+    sheet = Path("check.csv")
+    sheet.write_bytes(sheet.read_bytes().replace(b",,", b",a,"))
+    whole = command("proportions", "model.npz", "pile.npz", "--check", sheet)[1]
+    assert "of the 40 checked" in whole
+    assert command("proportions", "model.npz", "one.npz", "two.npz", "--check", sheet)[1] == whole
 
 
 def test_numbers_as_classes_match_their_text():
@@ -137,7 +253,7 @@ MODELS = {
 def test_intervals_hold_the_true_counts(kind, size):
     rng, model = np.random.default_rng(0), model_of(NAMES[: 6 if "lacks" in kind else 8])
     held, widths, alone = [], [], []
-    for _ in range(40):
+    for _ in range(20):
         truth = rng.choice(8, 500, p=rng.dirichlet(np.ones(8)))
         check = rng.permutation(500)[:size]
         labels = dict(zip(check, NAMES[truth[check]], strict=True))

@@ -18,13 +18,21 @@ def in_a_folder(tmp_path, monkeypatch):
 def test_a_class_that_the_model_lacks_is_counted_apart(command):
     model = wass.WassClassifier("target-only").fit(np.eye(2, 3), ["a", "b"])
     model.save("model.npz")
-    test = wass.Features(np.eye(3)[[0, 0, 1, 0, 2, 2]], np.array(list("aabbzy")))
+    test = wass.Features(np.eye(3)[[0, 0, 1, 0, 2, 2]] + 0.01, np.array(list("aabbzy")))
     test.save("test.npz")
     status, _, messages = command("predict", "model.npz", "test.npz")
     assert status == 0 and "3 of 4 agree with their labels (75.0%)" in messages
     assert "2 of 6 are not scored, as the model lacks their class, such as 'y'" in messages
     with pytest.warns(UserWarning, match="2 of 6 are of a class that the model lacks"):
         assert model.score(test) == 0.5
+
+
+def test_the_rows_that_a_model_was_given_do_not_flatter_it(command):
+    wass.WassClassifier("target-only").fit(np.eye(2, 3), ["a", "b"]).save("model.npz")
+    rows = np.r_[np.eye(2, 3), np.eye(2, 3) + 0.01]
+    wass.Features(rows, np.array(list("abaa"))).save("test.npz")
+    messages = command("predict", "model.npz", "test.npz")[2]
+    assert "1 of 2 agree" in messages and "2 of 4 are not scored, as the model was fit" in messages
 
 
 def test_rows_are_written_in_blocks_that_add_up_to_the_whole(command, monkeypatch):

@@ -1,6 +1,9 @@
 """Sorting into folders, and the sheet for review, on models whose predictions are known."""
 
+import os
 import shutil
+import signal
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +12,7 @@ import pytest
 
 import wass
 from wass.app.io.flags import ReadingFlags
-from wass.app.reading import Reader
+from wass.app.io.opening import open_path
 
 
 @pytest.fixture(autouse=True)
@@ -25,6 +28,7 @@ def make(predictions):
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text(name)
     rows = np.eye(40)[[classes.index(label) for label in predictions.values()]]
+    rows[:, -1] = np.linspace(0.01, 0.02, len(rows))  # no copies of what the model was given
     pile = wass.Features(rows, paths=np.array([str(Path(name).absolute()) for name in predictions]))
     model.save("model.npz")
     pile.save("pile.npz")
@@ -84,6 +88,7 @@ def test_a_second_sorting_is_refused_and_changes_nothing(command):
         (["--sort", "model.npz"], "model.npz"),
         (["--sort", "out", "-o", "out"], "both a folder and a file"),
         (["--link"], "needs --sort"),
+        (["--unsure-below", 0.5], "needs --sort"),
     ],
 )
 def test_bad_places_are_refused(command, flags, message):
@@ -114,6 +119,63 @@ def test_a_failed_copy_leaves_nothing_half_sorted(monkeypatch):
     assert not list(Path("out").iterdir())
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_killed_sorting_is_in_sight_and_the_next_clears_it_away():
+    model, pile = make(PILE)
+    if not (child := os.fork()):
+        shutil.copy2 = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+        try:
+            wass.sort(model, pile, "out")
+        finally:
+            os._exit(1)
+    os.waitpid(child, 0)
+    (left,) = Path("out").iterdir()
+    assert left.name.startswith("unfinished") and left.stat().st_mode == Path("out").stat().st_mode
+    wass.sort(model, pile, "out")
+    assert contents("out") == SORTED
+
+
+def test_a_terminated_sorting_leaves_nothing(command, monkeypatch):
+    make(PILE)
+    monkeypatch.setattr(shutil, "copy2", lambda *_: signal.raise_signal(signal.SIGTERM))
+    assert command(*PREDICT, "--sort", "out")[0] == 128 + signal.SIGTERM
+    assert not list(Path("out").iterdir())
+
+
+@pytest.mark.filterwarnings("ignore:some classes")
+def test_the_unsure_have_a_folder_of_their_own(command):
+    model, pile = make({"pile/1.png": "cat", "pile/2.png": "_unsure", "pile/3.png": "cat"})
+    pile.features[2, 0] = 0.9
+    pile.save("pile.npz")
+    bar = np.sort(model.predict_proba(pile).max(axis=1))[:2].mean()
+    assert "1 are less sure" in command(*PREDICT, "--sort", "out", "--unsure-below", bar)[1]
+    assert set(contents("out")) == {"cat/1.png", "_unsure (2)/2.png", "_unsure/3.png"}
+    with pytest.raises(ValueError, match="from 0 to 1"):
+        wass.sort(model, pile, "other", unsure_below=80)
+
+
+def test_several_piles_are_sorted_as_one(command):
+    _, pile = make(PILE)
+    pile[:1].save("one.npz")
+    pile[1:].save("two.npz")
+    assert command("predict", "model.npz", "one.npz", "two.npz", "--sort", "out")[0] == 0
+    assert contents("out") == SORTED
+
+
+def test_a_user_s_label_stands_and_nothing_is_asked_twice():
+    _, pile = make({f"pile/{n}.png": "cat" if n < 10 else "dog" for n in range(20)})
+    pile.features[[7, 8, 9]] = pile.features[7] + 0.9 * np.eye(40)[1]  # copies of a doubtful one
+    pile.features[6] = pile.features[0]
+    given = [0, 1, 2, 3, 4, 10, 11, 12]
+    model = wass.WassClassifier("target-only").fit(pile[given], ["dog", *["cat"] * 4, *["dog"] * 3])
+    wass.sort(model, pile, "out", unsure_below=1)
+    assert {"dog/0.png", "dog/6.png", "cat/1.png", "_unsure/5.png"} <= set(contents("out"))
+    assert sorted(wass.review(model, pile, 20).rows) == [5, 7, *range(13, 20)]
+    with pytest.raises(ValueError, match="has a label already"):
+        wass.review(model, pile[given])
+
+
 def test_the_doubtful_are_listed_and_read_back_as_labels(command):
     model, pile = make({f"pile/{n}.png": str(n % 2) for n in range(4)})
     pile.features[1, 0], pile.features[2, 1] = 0.7, 0.9
@@ -128,7 +190,7 @@ def test_the_doubtful_are_listed_and_read_back_as_labels(command):
 
     sheet.assign(label=["", "fox"]).to_csv("doubts.csv", index=False)
     with pytest.warns(UserWarning, match="left out"):
-        read = Reader(ReadingFlags()).open(Path("doubts.csv"), labelled=True)
+        read = open_path(Path("doubts.csv"), ReadingFlags(), labelled=True)
     assert read.images == [Path(pile.paths[1])] and read.labels.tolist() == ["fox"] and read.chosen
     status, _, error = command(*PREDICT, "--review", "doubts.csv", "--sort", "out")
     assert status == 2 and "may hold labels" in error and not Path("out").exists()

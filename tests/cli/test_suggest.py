@@ -47,7 +47,7 @@ def run(command):
 
 
 def rows_of(sheet):
-    with Path(sheet).open(encoding="utf-8", newline="") as file:
+    with Path(sheet).open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
 
 
@@ -135,6 +135,15 @@ def test_a_blank_sheet_is_replaced(run):
         assert len(rows_of("todo.csv")) == count
 
 
+def test_a_sheet_tells_excel_its_encoding(pile):
+    known = replace(pile[:1], labels=np.array(["méduse"]))
+    wass.suggest(pile, 2, labelled=known).save("todo.csv")
+    assert Path("todo.csv").read_bytes().startswith(b"\xef\xbb\xbfpath,")
+    assert rows_of("todo.csv")[-1]["label"] == "méduse"
+    with pytest.raises(FileExistsError):  # it may be the only copy of that label
+        wass.suggest(pile, 2).save("todo.csv")
+
+
 def test_a_check_sample_is_uniform_over_labelled_images_too(pile):
     draws = [wass.suggest(pile, 15, labelled=pile[:9], check=True, seed=s).rows for s in range(800)]
     assert all(len(set(rows)) == 15 for rows in draws)
@@ -148,7 +157,8 @@ def test_a_check_sheet_keeps_known_labels_but_no_further_rows(run, pile):
     run("suggest", "pile.npz", "--check", "--labels", "known.csv", "--seed", 3)
     rows = rows_of("todo.csv")
     assert [row["path"] for row in rows] == wass.suggest(pile, check=True, seed=3).paths.tolist()
-    assert {(row["check"], float(row["share"])) for row in rows} == {("1", 0.05)}
+    assert [row["drawn"] for row in rows] == [f"{number} of 60" for number in range(1, 21)]
+    assert {(row["check"], row["share"]) for row in rows if not row["label"]} == {("1", "0.050000")}
     assert all(row["label"] == ("a" if truth(row["path"]) == "a" else "") for row in rows)
 
 

@@ -84,7 +84,7 @@ def rows_of_files(files: Sequence[str | os.PathLike], paths: Iterable[str]) -> l
     """
     row_of = {path: row for row, path in enumerate(paths)}
     names = {Path(file).name for file in files if os.fspath(file) not in row_of}
-    namesakes = [path for path in row_of if os.path.basename(path) in names]
+    namesakes = [path for path in row_of if names and Path(path).name in names]
     path_at = dict(zip(places_of(namesakes), namesakes, strict=True))
     return [
         row_of.get(os.fspath(file), row_of.get(path_at.get(place, "")))

@@ -17,7 +17,7 @@ def count_piles(
 
     model = open_model(model_file)
     inputs = Inputs(flags, piles=piles, like=model)
-    check = read_check(sheet, inputs.pile.listing(), flags) if sheet else None
+    check = read_check(sheet, inputs.pile.paths, flags, piles) if sheet else None
     pile = inputs.read().pile
     counts = count(model, pile, check)
     print(json.dumps(counts.summary() | {"skipped": pile.skipped}, indent=1) if as_json else counts)

@@ -59,7 +59,7 @@ class Outputs:
             if path.resolve() in taken:
                 raise ValueError(f"writing {path} would replace another file of this command")
             taken.add(path.resolve())
-            _check_writable(path)
+            check_writable(path)
             check_replaceable(path, kind)
 
     def save(self, **contents: str | bytes | Callable[[Path], None]) -> None:
@@ -88,7 +88,7 @@ def tidy_when_terminated() -> Iterator[None]:
         signal.signal(signal.SIGTERM, usual)
 
 
-def _check_writable(path: Path) -> None:
+def check_writable(path: Path) -> None:
     if path.exists() and not path.is_file():
         raise ValueError(f"{path} is a folder or a device; give a file name to write to")
     if path.exists() and not os.access(path, os.W_OK):

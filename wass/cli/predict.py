@@ -10,19 +10,19 @@ from typer import Argument, Option
 
 from wass.base.text import printable
 from wass.cli.options import ReadingFlags, with_reading_flags
-from wass.cli.output import check_outputs, csv_line, save_together, say, tell
+from wass.cli.output import Outputs, csv_line, say, tell, tidy_when_terminated
 
 if TYPE_CHECKING:
-    from wass.app.io.opening import Input
     from wass.app.models.estimator import Classifier
-    from wass.app.reading import Reader
     from wass.base.features import Features
 
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file from `wass fit` or `adapt`.")]
+_IMAGES = "An image, a folder of them, or a feature table. The labels of several are ignored."
 _OUT = "Where to save the CSV. [default: standard output]"
 _MARK = "Mark the images that are unlike every class, in the columns familiarity and unfamiliar."
 _SORT = "Copy the images into a subfolder for each class, in this new folder."
 _LINK = "With --sort: make symbolic links in place of copies."
+_UNSURE = "With --sort: put images whose confidence is below this, such as 0.8, in _unsure."
 _REVIEW = "List the most doubtful images, as a .csv sheet to correct or an .html page to label on."
 _BLOCK_CELLS = 2**20  # about 40 MB, as Python's numbers
 
@@ -31,11 +31,12 @@ _BLOCK_CELLS = 2**20  # about 40 MB, as Python's numbers
 def predict(
     flags: ReadingFlags,
     model_file: ModelFile,
-    images: Annotated[Path, Argument(help="An image, a folder of them, or a feature table.")],
+    images: Annotated[list[Path], Argument(metavar="IMAGES...", help=_IMAGES)],
     out: Annotated[Path | None, Option("--out", "-o", help=_OUT)] = None,
     mark: Annotated[bool, Option("--mark", help=_MARK)] = False,
     sort: Annotated[Path | None, Option(metavar="FOLDER", help=_SORT)] = None,
     link: Annotated[bool, Option("--link", help=_LINK)] = False,
+    unsure_below: Annotated[float, Option(metavar="P", min=0, max=1, help=_UNSURE)] = 0,
     review: Annotated[Path | None, Option(metavar="FILE", help=_REVIEW)] = None,
     count: Annotated[int, Option("--count", "-n", min=1, help="How many images to review.")] = 20,
 ) -> None:
@@ -44,37 +45,42 @@ def predict(
     With --sort or --review, that CSV is written only if --out names a file.
     """
     from wass.app.labelling import sorting
+    from wass.app.labelling.guesses import count_unfamiliar
     from wass.app.labelling.suggestions import check_sheet
     from wass.app.models.estimator import CANNOT_MARK
     from wass.app.reading import Inputs
 
-    check_outputs([model_file, images], [out, review])
-    if link and not sort:
-        raise ValueError("--link needs --sort FOLDER")
+    outputs = Outputs([model_file, *images], predictions=out, sheet=review)
+    if (link or unsure_below) and not sort:
+        raise ValueError(f"{'--link' if link else '--unsure-below'} needs --sort FOLDER")
     classifier = open_model(model_file)
     if mark and not classifier.marks:
         raise ValueError(f"{model_file} {CANNOT_MARK}")
-    if sort or review:
-        inputs = Inputs(flags, piles=[images], like=classifier)
+    if sort or review or len(images) > 1:
+        inputs = Inputs(flags, piles=images, like=classifier)
     else:  # with its labels, if it has them
-        inputs = Inputs(flags, images, like=classifier)
+        inputs = Inputs(flags, images[0], like=classifier)
     (opened,) = inputs
     if sort:
-        sorting.check_sorting(opened.listing().paths, sort, [images])
+        sorting.check_sorting(opened.paths, sort, images)
         if any(sort.resolve() == path.resolve() for path in (out, review) if path):
             raise ValueError(f"{sort} cannot be both a folder and a file")
     if review:
         check_sheet(review)
-        if opened.listing().paths is None:
-            raise ValueError(f"a sheet names images, so {images} needs a column 'path'")
+        if opened.paths is None:
+            raise ValueError(f"a sheet names images, so {opened.path} needs a column 'path'")
     found = inputs.read()
     data = found.pile or found.target
 
+    doubts = sorting.review(classifier, data, count) if review else None  # it may refuse
     if sort:  # first, as the other outputs may be inside the folder, which must be empty
-        sorting.sort(classifier, data, sort, link)
+        with tidy_when_terminated():
+            sizes = sorting.sort(classifier, data, sort, link, unsure_below)
         say(f"{'Linked' if link else 'Copied'} {len(data):,} images into the classes of {sort}")
-    if review:
-        doubts = sorting.review(classifier, data, count)
+        if unsure_below:
+            unsure = sizes.get(sorting.UNSURE, 0)
+            say(f"{unsure:,} are less sure than {unsure_below:g}, and went to {sorting.UNSURE}")
+    if review and doubts:
         doubts.save(review)
         say(f"Listed the {len(doubts.rows):,} most doubtful in {review}")
         sheet = review
@@ -83,10 +89,10 @@ def predict(
             say(f"Open it in a browser. It saves {sheet} among your downloads.")
         say(f"Label those that you can, and add --labels {sheet} to wass fit.")
     if out:
-        save_together({out: partial(_save_table, classifier, data, mark)})
+        outputs.save(predictions=partial(_save_table, classifier, data, mark))
     elif not (sort or review):
         _write_table(classifier, data, mark, sys.stdout, printable)
-    if classifier.marks and (unfamiliar := (classifier.familiarity(data) < 0).sum()):
+    if unfamiliar := count_unfamiliar(classifier, data):
         advice = "" if mark else "; --mark says which"
         tell(f"{unfamiliar} of {len(data)} are unlike any class{advice}")
     if data.labels is not None:
@@ -126,17 +132,19 @@ def _write_table(
 
 
 def _tell_agreement(model: "Classifier", data: "Features") -> None:
-    from wass.app.labelling.sorting import best_guesses
+    import numpy as np
+
+    from wass.app.labelling.guesses import best_guesses
     from wass.base.labels import text_labels
 
-    # A model from Python may know as 1.0 the class that a file's labels call 1.
-    classes = text_labels(model.classes_)
-    guesses, labels = classes[best_guesses(model, data)[0]], data.labels
-    foreign = [label for label in labels if label not in classes]
-    if scored := len(labels) - len(foreign):
-        right = sum(guess == label for guess, label in zip(guesses, labels, strict=True))
-        tell(f"{right} of {scored} agree with their labels ({right / scored:.1%})")
-    if foreign:
+    guesses, labels = best_guesses(model, data), np.asarray(data.labels)
+    is_foreign = ~np.isin(labels, text_labels(model.classes_)) & ~guesses.is_given
+    agrees = (guesses.labels == labels)[~is_foreign & ~guesses.is_given]
+    if len(agrees):
+        tell(f"{agrees.sum()} of {len(agrees)} agree with their labels ({agrees.mean():.1%})")
+    if given := guesses.is_given.sum():
+        tell(f"{given} of {len(labels)} are not scored, as the model was fitted on them")
+    if foreign := labels[is_foreign].tolist():
         tell(
             f"{len(foreign)} of {len(labels)} are not scored, as the model lacks their class, "
             f"such as {min(foreign)!r}"
@@ -150,13 +158,3 @@ def open_model(path: Path) -> "Classifier":
     if not isinstance(classifier := load(path), Classifier):
         raise ValueError(f"{path} holds features, not a model; `wass fit` makes one")
     return classifier
-
-
-def features_for(model: "Classifier", file: Path, reader: "Reader", opened: "Input") -> "Features":
-    """As the model in this file takes them. The reader must follow it."""
-    from wass.app.reading import aligned
-
-    if model.backbone_ is None and opened.images:
-        raise ValueError(f"{file} was fitted on a feature table, so it cannot read images")
-    (data,) = reader.features([opened], model.layers_used_)
-    return aligned(data, model._columns, f"{file} and {opened.path}")

@@ -2,15 +2,20 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from wass.cli import options as o
-from wass.cli.output import check_outputs, say
+from wass.cli.output import Outputs, say
+
+if TYPE_CHECKING:
+    from wass.app.io.opening import Input
+    from wass.base.features import Features
 
 _SHEET = Path("todo.csv")
 _PATHS = "Any labelled sources, and last the pile: a folder, a list of images or a feature table."
+_PILES = "A further pile, to choose from together with the first. The flag may be repeated."
 _OUT = "A .csv sheet to fill in, or an .html page to label on."
 _CHECK = "Choose at random instead. Once labelled, those images measure a model's accuracy."
 
@@ -22,6 +27,7 @@ def suggest(
     count: Annotated[int, Option("--count", "-n", min=1, help="How many images.")] = 20,
     out: Annotated[Path, Option("--out", "-o", help=_OUT)] = _SHEET,
     labels: o.Labels = None,
+    more_piles: Annotated[list[Path] | None, Option("--pile", help=_PILES)] = None,
     check: Annotated[bool, Option("--check", help=_CHECK)] = False,
     sample: o.Sample = True,
     seed: o.Seed = 0,
@@ -31,18 +37,19 @@ def suggest(
     from wass.app.reading import Inputs
     from wass.base.features import Features
 
-    check_outputs([*paths, *(labels or ()), flags.weights], [out])
+    *sources, first_pile = paths
+    piles, labels = [first_pile, *(more_piles or ())], labels or []
+    Outputs([*sources, *piles, *labels, flags.weights], sheet=out)
     suggestions.check_sheet(out)
-    *sources, pile_path = paths
-    inputs = Inputs(flags, sources=[] if check else sources, piles=[pile_path], labels=labels or ())
-    if inputs.pile.listing().paths is None:
+    inputs = Inputs(flags, sources=[] if check else sources, piles=piles, labels=labels)
+    if inputs.pile.paths is None:
         raise ValueError(
-            f"a sheet names images, so {pile_path} needs a column 'path' (in an NPZ file, an "
-            "array 'paths'). In Python, wass.suggest gives row numbers without one"
+            f"a sheet names images, so {inputs.pile.path} needs a column 'path' (in an NPZ file, "
+            "an array 'paths'). In Python, wass.suggest gives row numbers without one"
         )
     if check:
-        source, pile = None, inputs.pile.listing()
-        labelled = Features.join([sheet.listing() for sheet in inputs.rounds]) if labels else None
+        source, pile = None, _listing(inputs.pile)
+        labelled = Features.join(list(map(_listing, inputs.rounds))) if labels else None
     else:
         sampling = {"seed": seed, "device": flags.device} if sample else None
         source, _, pile, labelled, _ = inputs.read(layers=True, sampling=sampling)
@@ -60,5 +67,17 @@ def suggest(
     if check:
         say(f"Then give it to wass proportions as --check {sheet}, or to wass fit as --test.")
     else:
-        words = map(str, [*sources, sheet, "--pile", pile_path])
+        words = [
+            *map(str, [*sources, sheet]),
+            *(w for path in piles for w in ("--pile", str(path))),
+        ]
         say(f"Then, with the same flags for the backbone: wass fit {shlex.join(words)}")
+
+
+def _listing(item: "Input") -> "Features":
+    """Paths and labels with no features, since a random draw needs none."""
+    import numpy as np
+
+    from wass.base.features import Features
+
+    return Features(np.empty((len(item), 0)), item.labels, item.paths)

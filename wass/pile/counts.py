@@ -57,7 +57,7 @@ def estimate_counts(
     if not is_evidence.any():
         raise ValueError(
             "the model was fitted on every image of the check, so they cannot measure it; "
-            "draw a new check, or fit without this one"
+            "fit without them, or draw a new check with another seed"
         )
     confusion = np.zeros((classes, classes), int)
     np.add.at(confusion, (guesses[rows[is_evidence]], labels[is_evidence]), 1)

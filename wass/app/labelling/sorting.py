@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 
 from wass.app.io.folders import is_visible
+from wass.app.labelling.guesses import as_pile, best_guesses
 from wass.app.labelling.suggestions import Suggestions
 from wass.app.models.estimator import Classifier
-from wass.base.arrays import blocks
 from wass.base.checks import check_count
-from wass.base.features import Features
+from wass.base.copies import first_copies
 from wass.base.labels import as_label, text_labels
 from wass.base.paths import abandoned, places_of, scratch_name
 from wass.base.text import some_of
@@ -28,7 +28,6 @@ _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.I)  # by Wind
 _NAME_BYTES = 240  # of the usual 255, which leaves room for a number
 UNSURE = "_unsure"
 _UNFINISHED = "unfinished"
-_BLOCK_CELLS = 2**17  # of probabilities at a time
 
 
 def sort(
@@ -50,9 +49,9 @@ def sort(
     roots = [Path(pile)] if isinstance(pile, str | Path) else []
     pile = as_pile(model, pile)
     files = check_sorting(pile.paths, Path(folder), roots)
-    guesses, confidence = best_guesses(model, pile)
-    labels = text_labels(model.classes_).astype(object)[guesses]
-    labels[confidence < unsure_below] = None
+    guesses = best_guesses(model, pile)
+    labels = guesses.labels.astype(object)
+    labels[(guesses.confidence < unsure_below) & ~guesses.is_given] = None
     return sort_files(files, labels.tolist(), Path(folder), link)
 
 
@@ -137,15 +136,19 @@ def review(model: Classifier, pile: Any, n: int = 20) -> Suggestions:
 
     It returns the same kind of object as :func:`wass.suggest`. Its sheet has an empty ``label``
     beside each ``prediction`` and ``confidence``, and ``fit`` takes the rows that you fill in.
+    It lists no image that the model was fitted on, and no image twice.
     """
     check_count("n", n, least=1)
     pile = as_pile(model, pile)
-    guesses, confidence = best_guesses(model, pile)
-    rows = np.argsort(confidence, kind="stable")[:n]
+    guesses, images = best_guesses(model, pile), first_copies(np.asarray(pile))
+    rows = np.setdiff1d(images, images[guesses.is_given])
+    if not len(rows):
+        raise ValueError("every image of the pile has a label already")
+    rows = rows[np.argsort(guesses.confidence[rows], kind="stable")[:n]]
     shares, members = np.full(len(rows), 1 / len(pile)), [rows[:0]] * len(rows)
     classes = text_labels(model.classes_).tolist()
-    predictions = [classes[guess] for guess in guesses[rows]]
-    return _Doubts(rows, shares, members, pile, None, False, classes, predictions, confidence[rows])
+    predictions, confidence = guesses.labels[rows].tolist(), guesses.confidence[rows]
+    return _Doubts(rows, shares, members, pile, None, False, classes, predictions, confidence)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -163,29 +166,3 @@ class _Doubts(Suggestions):
         names = [f"row {row}" for row in self.rows] if self.paths is None else self.paths
         cells = zip(self._confidence, self._predictions, names, strict=True)
         return [f"{confidence:6.1%}  {guess}  {name}" for confidence, guess, name in cells]
-
-
-def as_pile(model: Classifier, pile: Any) -> Features:
-    if not isinstance(model, Classifier):
-        raise ValueError(f"the model must be a fitted classifier, got {type(model).__name__}")
-    pile = model._embedded(pile)
-    if not len(pile):
-        raise ValueError("the pile is empty")
-    if isinstance(pile, Features):
-        return pile
-    model._layers(pile)  # checks a data frame's columns, which the next line drops
-    return Features(np.asarray(pile))
-
-
-def best_guesses(model: Classifier, pile: Features) -> tuple[np.ndarray, np.ndarray]:
-    """Each image's likeliest class, as a place in `classes_`, and its probability."""
-    guesses, confidence = np.empty(len(pile), int), np.empty(len(pile))
-    for block in blocks(len(pile), max(1, _BLOCK_CELLS // len(model.classes_))):
-        probabilities = model.predict_proba(pile[block])
-        guesses[block], confidence[block] = probabilities.argmax(axis=1), probabilities.max(axis=1)
-    return guesses, confidence
-
-
-def place_of(path: str | os.PathLike) -> Path:
-    """One spelling for a file's path. A file that is a link stays itself, and keeps its name."""
-    return Path(path).parent.resolve() / Path(path).name

@@ -10,15 +10,15 @@ from pathlib import Path
 
 import numpy as np
 
-from wass.app.io.flags import ReadingFlags
 from wass.app.io.image_inputs import is_image_input
-from wass.app.io.tables import records
 from wass.app.report import matching, page
 from wass.base.checks import as_finite_matrix, check_count
 from wass.base.display import for_notebook
 from wass.base.features import Features
+from wass.base.outputs import check_replaceable, writing
 from wass.base.text import as_text, as_unicode, printable
 
+_BYTE_ORDER_MARK = "\ufeff"  # without it, Excel misreads accents
 _LARGE = 320  # pixels: a picture to label
 _BESIDE = 5  # pictures of those that it stands for
 
@@ -89,18 +89,22 @@ class Suggestions:
     def save(self, path: str | Path) -> None:
         """Write a ``.csv`` sheet, or an ``.html`` page to label on, which saves that sheet.
 
-        The labels so far are filled in. A sheet that holds labels is never replaced.
+        The labels so far are filled in. It replaces only a page or a blank sheet that ``wass``
+        wrote, and that nobody has changed.
         """
         check_sheet(path := Path(path))
         if self.paths is None:
             raise ValueError("the pile has no paths to put on a sheet; label its .rows instead")
         table, elsewhere = self._table()
-        if path.suffix.lower() == ".html":
-            page.write(path, self._page(table, elsewhere, f"{path.stem}.csv"))
+        if is_page := path.suffix.lower() == ".html":
+            text = self._page(table, elsewhere, f"{path.stem}.csv")
         else:
-            text = io.StringIO()
-            csv.writer(text).writerows(map(as_text, row) for row in table)
-            page.write(path, text.getvalue())
+            sheet = io.StringIO()
+            csv.writer(sheet).writerows(map(as_text, row) for row in table)
+            text = _BYTE_ORDER_MARK + sheet.getvalue()
+        is_blank = not any(label for _, label, *_ in table[1:])
+        with writing(path, "sheet", replaceable=is_page or is_blank) as scratch:
+            scratch.write_bytes(text.encode(errors="surrogateescape"))
 
     def _table(self) -> tuple[list[list[str]], list[str]]:
         """The sheet's cells, and the labels so far that are not on it."""
@@ -115,8 +119,14 @@ class Suggestions:
             for path, share in zip(paths, self.shares, strict=True)
         ]
         header = ["path", "label", "share"]
-        if self._is_check:  # other rows would spoil the sample
-            return [[*header, "check"], *([*row, "1"] for row in rows)], list(known.values())
+        if self._is_check:
+            # The numbers show if rows are lost or moved, or the pile grows. As in any sheet, an
+            # earlier label has no share. Other labels stay off, since they would spoil the sample.
+            rows = [
+                [path, label, "" if label else share, "1", f"{number} of {len(self._pile)}"]
+                for number, (path, label, share) in enumerate(rows, 1)
+            ]
+            return [[*header, "check", "drawn"], *rows], list(known.values())
         return [header, *rows, *([path, label, ""] for path, label in known.items())], []
 
     def _page(self, table: list[list[str]], elsewhere: list[str], name: str) -> str:
@@ -169,10 +179,4 @@ def check_sheet(path: Path) -> None:
     """Refuse a name of no known format, and a file that may hold somebody's work."""
     if path.suffix.lower() not in (".csv", ".html"):
         raise ValueError(f"name {path} .csv for a sheet, or .html for a page to label on")
-    if path.suffix.lower() == ".csv" and path.is_file() and path.stat().st_size:
-        try:
-            labels = {row.get("label") for _, row in records(path, ReadingFlags())}
-        except ValueError:
-            labels = set()
-        if labels != {""}:
-            raise FileExistsError(f"{path} may hold labels, so it stays; choose another name")
+    check_replaceable(path, "sheet")
