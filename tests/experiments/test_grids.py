@@ -8,7 +8,7 @@ import pytest
 from scipy.io import savemat
 
 from wass.experiments import digests, open_corpus
-from wass.experiments.corpora import plan_corpus
+from wass.experiments.corpora import DataRequest, plan_corpus
 from wass.experiments.grids import Grid
 
 ROOT = Path(__file__).parents[2]
@@ -42,7 +42,10 @@ def protocol(text):
     [
         (SPLIT + DATA + "parameters: {protocl: {}}", "'protocl'; did you mean 'protocol'"),
         (protocol("shot: 1"), "unknown option 'shot'; did you mean 'shots'"),
-        (protocol("seeds: yes"), "seeds: Input should be a valid integer"),
+        (protocol("seeds: true"), "seeds: Input should be a valid integer"),
+        (protocol("recipe: {a: [No]}"), "line 3: write true or false, or put No in quotes"),
+        ("notebook: note.py\neach: {name: [007]}", "name: Input should be a valid string"),
+        ("notebook: [note.py", "expected ',' or ']'"),
         (protocol("learning_rate: fast"), "learning_rate: Input should be a valid number"),
         (protocol("methods: WaSS"), "methods: Input should be a valid list"),
         (protocol("methods: ['no_such:f']"), "cannot import 'no_such:f'"),
@@ -57,7 +60,7 @@ def protocol(text):
         (SPLIT + "datasets: {data.npz: {random: some}}", "data.npz.random"),
         (SPLIT + "datasets: {data.npz: }", "needs `splits` or `random`"),
         (SPLIT + "dataset: {}", "unknown key 'dataset'"),
-        (SPLIT + DATA + DATA, "line 3 repeats the key 'datasets'"),
+        (SPLIT + DATA + DATA, 'duplicate key "datasets"'),
         (SPLIT + DATA + "profiles: {gpu: {}}", "profiles.gpu"),
         (TOY + "parameters: {training: {epoch: 3}}", "did you mean 'epochs'"),
         (TOY + "parameters: {training: {epochs: 3}}", "none to adapt"),
@@ -79,7 +82,7 @@ def test_mistakes_stop_the_batch_before_anything_runs(command, text, message):
     ("typed", "value"),
     [
         *{"1e-3": 0.001, "1_000": 1000, "007": 7, "010": 10, "-.5": -0.5, ".inf": np.inf}.items(),
-        *{"no": False, "On": True, "~": None, "'1e-3'": "1e-3", "1:30": "1:30"}.items(),
+        *{"false": False, "'no'": "no", "~": None, "'1e-3'": "1e-3", "1:30": "1:30"}.items(),
         *{"2026-01-02": "2026-01-02", "0 1 2": "0 1 2", "{no: [1E2]}": {"no": [100.0]}}.items(),
         ("{<<: {a: 1, b: 2}, b: 3}", {"a": 1, "b": 3}),
     ],
@@ -87,11 +90,6 @@ def test_mistakes_stop_the_batch_before_anything_runs(command, text, message):
 def test_values_are_what_people_mean(typed, value):
     (run,) = runs(f"notebook: note.py\nparameters:\n  value: {typed}")
     assert run.parameters["value"] == value and type(run.parameters["value"]) is type(value)
-
-
-def test_a_parameter_declared_as_text_keeps_its_spelling():
-    found = runs("notebook: note.py\neach: {name: [007, no, 1e3]}")
-    assert [run.parameters["name"] for run in found] == ["007", "no", "1e3"]
 
 
 @pytest.mark.parametrize(
@@ -109,6 +107,12 @@ def test_classes_go_by_number_or_by_name(typed, splits):
     if "random" in typed:
         found = sorted(" ".join(sorted(split.split())) for split in found)
     assert found == splits
+
+
+def test_class_names_that_look_like_numbers_stay_as_typed():
+    np.savez("data.npz", features=np.eye(8), labels=["001", "002", "1.50", "true"] * 2)
+    found = runs(SPLIT + "datasets: {data.npz: {splits: [[001, 002], [1.50, true]]}}")
+    assert [run.parameters["target_classes"] for run in found] == ["0 1", "2 3"]
 
 
 def test_names_that_could_be_other_numbers_bring_a_warning():
@@ -172,6 +176,13 @@ def test_a_plugins_pictures_may_differ_in_size():
     backbone = "backbone: {model: resnet18.a1_in1k, size: 32}\n"
     (run,) = runs(SPLIT + backbone + "datasets: {'uneven:data': [a b]}")
     assert run.corpora["features"].compute().features.shape == (2, 512)
+
+
+def test_a_grid_with_no_backbone_has_the_papers():
+    Path("grid.yml").write_text(SPLIT + "datasets: {fashion-sample: [0 1]}")
+    asked = []
+    Grid(Path("grid.yml")).runs(lambda r: asked.append(r) or plan_corpus(DataRequest("data.npz")))
+    assert (asked[0].model, asked[0].size, asked[0].framing) == ("resnet50.a1_in1k", None, "crop")
 
 
 def test_a_notebook_that_loads_its_own_data_gets_the_backbone():

@@ -8,8 +8,9 @@ from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, get_args
 
-import yaml
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, ValidationError
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from wass.base.checks import check_names
 from wass.base.features import FRAMINGS
@@ -24,8 +25,7 @@ from wass.experiments.corpora import (
 )
 from wass.experiments.digests import code_digest, digest, package_digest
 from wass.experiments.notebook import Notebook
-from wass.experiments.options import Options, explain
-from wass.experiments.plain_yaml import read_yaml
+from wass.experiments.options import Options, check_type, explain
 from wass.experiments.plugins import inside
 
 Profile = Literal["demo", "cpu", "paper"]
@@ -100,8 +100,8 @@ class Grid:
     def __init__(self, path: Path, profile: str | None = None) -> None:
         self.path, self.name, self.folder = path, path.stem, path.resolve().parent
         try:
-            self._read(GridFile.model_validate(read_yaml(path.read_bytes())), profile)
-        except (ValueError, SyntaxError, yaml.YAMLError) as error:
+            self._read(GridFile.model_validate(_read_yaml(path)), profile)
+        except (ValueError, SyntaxError, YAMLError) as error:
             reason = explain(error) if isinstance(error, ValidationError) else str(error)
             raise ValueError(f"{path}: {' '.join(reason.split())}") from error
 
@@ -128,12 +128,12 @@ class Grid:
         )
         self.notebook = Notebook(self.folder / file.notebook)
         self._check_declarations()
-        common = _merge(self._typed(file.parameters), self._typed(changes.parameters))
+        common = _merge(self._checked(file.parameters), self._checked(changes.parameters))
         if "backbone" in self.settings.model_fields_set & set(self.notebook.parameters):
             # A notebook that passes these on as arguments need not know of fast mode.
             unasked = {"fast"} - self.settings.backbone.model_fields_set
             common["backbone"] = self.settings.backbone.model_dump(exclude=unasked)
-        each = [[self._typed({k: v}) for v in values] for k, values in self.settings.each.items()]
+        each = [[self._checked({k: v}) for v in values] for k, values in self.settings.each.items()]
         self._cases = []
         with inside(self.folder, self.notebook.project), chdir(self.folder):
             code = code_digest(self.notebook.code())
@@ -141,7 +141,7 @@ class Grid:
             datasets = self.settings.datasets or {"": Dataset()}
             for (name, entry), choices in product(datasets.items(), product(*each)):
                 chosen = {key: value for choice in choices for key, value in choice.items()}
-                own = _merge(common, self._typed(entry.parameters)) | chosen
+                own = _merge(common, self._checked(entry.parameters)) | chosen
                 own |= {"dataset": name} if name else {}
                 requests = self._requests(name, own)
                 self.notebook.check(own)
@@ -160,9 +160,11 @@ class Grid:
             raise ValueError(f"the notebook's parameters cell must define {', '.join(missing)}")
         self._settable = [name for name in declared if name not in needed]
 
-    def _typed(self, parameters: Mapping[str, Any]) -> dict[str, Any]:
+    def _checked(self, parameters: Mapping[str, Any]) -> dict[str, Any]:
         check_names(parameters, self._settable, "parameter")
-        return {name: self.notebook.typed(name, value) for name, value in parameters.items()}
+        for name, value in parameters.items():
+            check_type(name, value, self.notebook.annotation(name))
+        return dict(parameters)
 
     def per_class(self, name: str) -> int | None:
         entry = self.settings.datasets.get(name, Dataset())
@@ -198,6 +200,33 @@ class Grid:
                 yield from random_triples(*shape, entry.random, entry.seed, excluded)
         except ValueError as error:
             raise ValueError(f"{self.path}: {name}: {error}") from error
+
+
+def _read_yaml(path: Path) -> Any:
+    yaml = YAML(typ="safe", pure=True)
+    if (document := yaml.compose(path)) is None:
+        return None
+    _keep_spelling(document)
+    return yaml.constructor.construct_document(document)
+
+
+def _keep_spelling(node: Node, is_parameter: bool = False) -> None:
+    """Read all but the parameters' values as text, so that the class `007` does not become 7."""
+    if isinstance(node, MappingNode):
+        for key, value in node.value:
+            _keep_spelling(key)
+            _keep_spelling(value, is_parameter or key.value in ("parameters", "each"))
+    elif isinstance(node, SequenceNode):
+        for item in node.value:
+            _keep_spelling(item, is_parameter)
+    elif is_parameter and not node.style and node.value.lower() in ("yes", "no", "on", "off"):
+        # YAML reads these as text, and a notebook would take the text "no" for true.
+        line = node.start_mark.line + 1
+        raise ValueError(f"line {line}: write true or false, or put {node.value} in quotes")
+    elif node.tag.endswith("timestamp") or not (
+        is_parameter or node.tag.endswith(("null", "merge"))
+    ):
+        node.tag = "tag:yaml.org,2002:str"
 
 
 def _as_numbers(splits: list[Any], names: list[str]) -> list[str]:

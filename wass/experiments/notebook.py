@@ -13,8 +13,7 @@ import jupytext
 from IPython.core.inputtransformer2 import TransformerManager
 from pydantic import ValidationError
 
-from wass.experiments.options import check_type, explain
-from wass.experiments.plain_yaml import as_value
+from wass.experiments.options import explain
 
 
 class Notebook:
@@ -54,14 +53,10 @@ class Notebook:
     def default(self, name: str) -> Any:
         return ast.literal_eval(self._lines[name].value or "None")
 
-    def typed(self, name: str, given: Any) -> Any:
-        """A grid's value, held to the type with which the parameter is annotated, if any."""
-        kind: Any = Any
-        with suppress(Exception):  # no annotation, or one that only the notebook can make sense of
-            kind = eval(ast.unparse(self._lines[name].annotation), {**vars(typing)})  # type: ignore[union-attr]
-        value = as_value(given, words_stay_text=kind in (str, list[str], str | None))
-        check_type(name, value, kind)
-        return value
+    def annotation(self, name: str) -> Any:
+        with suppress(Exception):  # it has none, or one that only the notebook can make sense of
+            return eval(ast.unparse(self._lines[name].annotation), {**vars(typing)})  # type: ignore[union-attr]
+        return Any
 
     def check(self, parameters: Mapping[str, Any]) -> None:
         """Execute the notebook as far as its last cell tagged `checks`, in this process."""
