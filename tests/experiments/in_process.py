@@ -3,6 +3,7 @@
 from contextlib import chdir
 
 from distributed import LocalCluster
+from IPython.core.compilerop import CachingCompiler
 
 from wass.experiments.plugins import inside
 
@@ -20,12 +21,17 @@ def local_cluster(workers, processes=True):
     )
 
 
+def run_cell(source, variables):
+    """As in a kernel, the cell's text is kept for `remembered` to read."""
+    exec(compile(source, CachingCompiler().cache(source), "exec"), variables)
+
+
 def execute(notebook, parameters):
     """The notebook's variables, after running it with these parameters."""
     variables = {"__name__": "__main__"}
     for cell in notebook.cells:
         if cell.cell_type == "code":
-            exec(cell.source, variables)
+            run_cell(cell.source, variables)
             variables |= parameters if "parameters" in cell.metadata.get("tags", []) else {}
     return variables
 

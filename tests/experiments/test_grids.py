@@ -1,6 +1,7 @@
 """Reading a grid: what it refuses, what it makes of YAML, and when a run's key changes."""
 
 import shutil
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -137,15 +138,25 @@ def test_a_run_is_stale_when_its_code_or_data_change_but_not_its_words(tmp_path,
         return runs(text)[0].key
 
     used = "note.py", "rules.py", "tools/near.py", "tools/far.py"
-    used += tuple(package / f"{part}/__init__.py" for part in ("selection", "report", "cli"))
+    used += tuple(package / f"{part}/__init__.py" for part in ("selection", "app"))
     keys = {key(), key("note.py", "# %% [markdown]\n# Words.\n\n# %%")}
     keys |= {key(file, '# a comment\n"""A docstring."""') for file in used}
-    keys |= {key("tools/unused.py", "x = 1")}
+    keys |= {key("tools/unused.py", "x = 1"), key(package / "cli/fit.py", "_HELP = 'Words.'")}
     assert len(keys) == 1
     keys |= {key(file, "x = 1") for file in used} | {key(value="[2, 'rules:rule']")}
-    keys |= {key(next(package.glob("report/*.html")), "<p>")}
     np.savez("data.npz", features=2 * np.eye(8), labels=NAMES * 2)
-    assert len(keys | {key()}) == 11
+    assert len(keys | {key()}) == 9
+
+
+@pytest.mark.parametrize(
+    ("library", "is_used"), [("torch", True), ("pillow", True), ("ruff", False)]
+)
+def test_a_new_version_of_a_library_in_use_makes_runs_and_rows_stale(monkeypatch, library, is_used):
+    Path("note.py").write_text(NOTE + "from PIL import Image\n")
+    (before,) = runs("notebook: note.py")
+    monkeypatch.setattr(digests, "version", lambda n: "99" if n.lower() == library else version(n))
+    (after,) = runs("notebook: note.py")
+    assert (before.key != after.key) == (before.rows_key != after.rows_key) == is_used
 
 
 def test_surf_is_part_of_the_key(tmp_path, monkeypatch):

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from wass.experiments.memory import RUN
+from tests.experiments.in_process import run_cell
+from wass.experiments.memory import RUN, remembered
 from wass.experiments.results import read_table
 
 NOTEBOOK = """
@@ -51,11 +52,13 @@ def test_only_what_is_new_is_computed(tmp_path, monkeypatch, command, scheduler)
     computed, rows = run(["double", "own:mine", "abs"], 2)
     assert computed == ["double 2", "mine 1", "mine 2", "abs 1", "abs 2"]
     assert rows == [2, 4, 100, 200, 1, 2]
-    assert run(["double"], 1, "--rerun") == (["double 1"], [2])
+    Path("note.py").write_text(NOTEBOOK.replace("2 * x", "3 * x"))
+    assert run(["double", "own:mine"], 1) == (["double 1"], [3, 100])
+    assert run(["double"], 1, "--rerun") == (["double 1"], [3])
 
 
 CODE = """
-import functools
+import dataclasses, functools
 import numpy as np
 from wass.experiments.memory import remembered
 
@@ -63,14 +66,19 @@ data = np.arange(3)
 def deep(a=1, b=0): return a
 @functools.cache
 def cached(): return 1
+@dataclasses.dataclass
 class Rule:
     def apply(self): return 1
+def make(n): return lambda: n
+closed, RULES = make(1), {"a": lambda: 1, "b": lambda: 2}
+picked, total = RULES["a"], 7
 def helper(x): return [deep(a=1) * n for n in (x, 2)][0] + cached() + Rule().apply()
 
 @remembered(regardless_of=["seeds"])
 def trial(x):
     print("computed")
-    return helper(x) + data.sum()
+    total = helper(x) + closed() + picked()
+    return total + data.sum()
 trial(5)
 """
 
@@ -81,6 +89,10 @@ trial(5)
         ("def trial(x):", 'def trial(x):\n    "Words."\n\n    # More.', False),
         ("data = ", "unused = 1\ndata = ", False),
         ('"seeds": 1', '"seeds": 2', False),
+        (", 7", ", 8", False),  # a variable that only shares its name with a local one
+        ("make(1)", "make(2)", True),
+        ('RULES["a"]', 'RULES["b"]', True),
+        ('"a": lambda: 1', '"a": lambda: 3', True),
         ('"rate": 1', '"rate": 2', True),
         ("trial(5)", "trial(6)", True),
         ("arange(3)", "arange(4)", True),
@@ -97,7 +109,7 @@ def test_a_call_depends_on_all_that_it_reads(tmp_path, monkeypatch, capsys, old,
 
     def computes(code, run):
         monkeypatch.setenv(RUN, run)
-        exec(code, {"__name__": "__main__"})
+        run_cell(code, {"__name__": "__main__"})
         return "computed" in capsys.readouterr().out
 
     assert computes(CODE, run)
@@ -105,3 +117,10 @@ def test_a_call_depends_on_all_that_it_reads(tmp_path, monkeypatch, capsys, old,
     for file in tmp_path.glob("*.json"):
         file.write_text(file.read_text()[:-3])
     assert computes(CODE, run) and not computes(CODE, run)
+
+
+def test_a_function_with_no_text_is_never_recalled(tmp_path, monkeypatch):
+    monkeypatch.setenv(RUN, json.dumps({"parameters": {}}))
+    variables = {"__name__": "__main__"}
+    with pytest.warns(UserWarning, match="the source of <lambda> cannot be found"):
+        assert remembered()(eval("lambda: 4", variables))() == 4

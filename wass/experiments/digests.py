@@ -1,87 +1,84 @@
-"""Hashes of code that ignore its comments, docstrings and layout."""
+"""Hashes of the code that a run uses: its text, less comments and layout, or else its version."""
 
 import ast
 import hashlib
 import json
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache
-from importlib.machinery import PathFinder
-from importlib.util import resolve_name
+from importlib.metadata import packages_distributions, version
+from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from typing import Any
 
 from wass.experiments.plugins import is_plugin
 
 PACKAGE = Path(__file__).parents[1]
+LIBRARIES = ("wass", "numpy", "scipy", "torch", "timm", "scikit-learn", "pot")
+_distributions = cache(packages_distributions)
 
 
-def digest(*parts: Any) -> str:
+def hash_of(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()[:12]
 
 
 def package_digest() -> str:
-    """Of all of wass: a run may call any part of it, down to a command or the report."""
-    code = [_meaning(file.read_bytes()) for file in sorted(PACKAGE.rglob("*.py"))]
-    return digest(code, [file.read_bytes() for file in sorted(PACKAGE.rglob("*.html"))])
+    """Of wass and the libraries that it computes with. Its commands only parse and print."""
+    files = sorted(set(PACKAGE.rglob("*.py")) - set(PACKAGE.glob("cli/*.py")))
+    return hash_of([ast.dump(parse(f.read_bytes())) for f in files], [*map(version, LIBRARIES)])
 
 
 def code_digest(code: str) -> str:
-    """Of `code`, and of the modules of the user's own that it imports or names, however deep."""
-    found: dict[str, str] = {}
-    _follow(_modules_named(ast.parse(code), ""), found)
-    return digest(_meaning(code), sorted(found.items()))
-
-
-def _follow(modules: Iterable[tuple[str, bool]], found: dict[str, str]) -> None:
-    for module, is_named_plugin in modules:
-        for name, file in _files(module):
-            is_own = not {"site-packages", "dist-packages"} & set(file.parts)
-            if name not in found and (is_own or (is_named_plugin and name == module)):
-                found[name] = _meaning(source := file.read_bytes(), file)
+    """Of `code`, and of the modules that it imports or names as plug-ins, however deep."""
+    found, waiting = {}, list(_modules_named(parse(code), ""))
+    while waiting:
+        top, *below = waiting.pop().split(".")
+        if top in ("wass", "__main__", *sys.stdlib_module_names):
+            continue
+        for name, file in _files(top, below):
+            if {"site-packages", "dist-packages"} & set(file.parts):
+                found[top] = str(sorted(map(version, _distributions().get(top, []))))
+            elif name not in found:
+                found[name] = ast.dump(tree := parse(file.read_bytes(), str(file)))
                 package = name if file.stem == "__init__" else name.rpartition(".")[0]
-                _follow(_modules_named(ast.parse(source), package) if is_own else (), found)
-
-
-def _modules_named(tree: ast.AST, package: str) -> Iterator[tuple[str, bool]]:
-    depth = len(package.split(".")) if package else 0  # how far a relative import can reach
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            yield from ((alias.name, False) for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.level <= depth:
-            base = resolve_name("." * node.level + (node.module or ""), package)
-            yield from ((f"{base}.{alias.name}", False) for alias in node.names)
-        elif isinstance(node, ast.Constant) and is_plugin(text := str(node.value)):
-            yield text.partition(":")[0], True
-
-
-def _files(module: str) -> Iterator[tuple[str, Path]]:
-    """The sources of a module and of the packages above it, found without running them."""
-    parts = module.split(".")
-    folders: Any = None
-    if parts[0] == "wass" or parts[0] in sys.stdlib_module_names:
-        return
-    for depth, part in enumerate(parts, 1):
-        finders = sys.meta_path if folders is None else [PathFinder]
-        spec = next(filter(None, (finder.find_spec(part, folders) for finder in finders)), None)
-        if spec is None:
-            return
-        if str(spec.origin).endswith(".py"):
-            yield ".".join(parts[:depth]), Path(str(spec.origin))
-        # A namespace package's own list would look for its parent among the imported modules.
-        places = spec.submodule_search_locations
-        if not (folders := getattr(places, "_path", places)):
-            return
+                waiting += _modules_named(tree, package)
+    return hash_of(ast.dump(parse(code)), sorted(found.items()))
 
 
 @cache
-def _meaning(source: str | bytes, file: Path | str = "<notebook>") -> str:
+def parse(source: str | bytes, file: str = "<notebook>") -> ast.Module:
+    """The syntax tree without its docstrings. It holds no comments either."""
     tree = ast.parse(source, file)
     for node in ast.walk(tree):
         if isinstance(body := getattr(node, "body", None), list):
-            body[:] = [line for line in body if not _is_docstring(line)]
-    return ast.dump(tree)
+            body[:] = [line for line in body if not _is_docstring(line)] or [ast.Pass()]
+    return tree
 
 
 def _is_docstring(line: ast.stmt) -> bool:
     return isinstance(line, ast.Expr) and isinstance(line.value, ast.Constant)
+
+
+def _modules_named(tree: ast.AST, package: str) -> Iterator[str]:
+    depth = len(package.split(".")) if package else 0  # how far a relative import can reach
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.level <= depth:
+            base = resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{base}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Constant) and is_plugin(text := str(node.value)):
+            yield text.partition(":")[0]
+
+
+def _files(top: str, below: list[str]) -> Iterator[tuple[str, Path]]:
+    """The sources of a module and of the packages above it, found without running them."""
+    if (spec := find_spec(top)) is None:
+        return
+    if str(spec.origin).endswith(".py"):
+        yield top, Path(str(spec.origin))
+    for folder in spec.submodule_search_locations or ():
+        for depth in range(1, len(below) + 1):
+            place = Path(folder, *below[:depth])
+            for file in filter(Path.is_file, (place / "__init__.py", place.with_suffix(".py"))):
+                yield ".".join([top, *below[:depth]]), file

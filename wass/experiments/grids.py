@@ -23,7 +23,7 @@ from wass.experiments.corpora import (
     PlannedCorpus,
     request_for,
 )
-from wass.experiments.digests import code_digest, digest, package_digest
+from wass.experiments.digests import code_digest, hash_of, package_digest
 from wass.experiments.notebook import Notebook
 from wass.experiments.options import Options, check_type, explain
 from wass.experiments.plugins import inside
@@ -113,8 +113,8 @@ class Grid:
             for split in self._splits(name, corpora):
                 own = parameters | ({"target_classes": split} if split else {})
                 label = " ".join(filter(None, [name, split, *map(str, values)]))
-                key = digest(own, data, code, self._shared_code)
-                runs.append(Run(self, label, own, corpora, key, digest(data, self._shared_code)))
+                key = hash_of(own, data, code, self._shared_code)
+                runs.append(Run(self, label, own, corpora, key, hash_of(data, self._shared_code)))
         if len({run.key for run in runs}) < len(runs):
             raise ValueError(f"{self.path} lists a run twice")
         return runs

@@ -1,21 +1,24 @@
 """Rows that outlive their run, so that a new method or seed computes only what is new."""
 
-import dis
+import ast
 import hashlib
 import json
+import linecache
 import os
 import pickle
 import warnings
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import cache, wraps
+from inspect import unwrap
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType, SimpleNamespace
+from symtable import SymbolTable, symtable
+from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 from wass.base.paths import replacing
 from wass.data.splits import Corpus
-from wass.experiments.digests import code_digest
+from wass.experiments.digests import code_digest, parse
 
 RUN = "WASS_RUN"  # the variable through which a worker describes the run to its kernel
 _CACHED = type(cache(len))
@@ -39,7 +42,13 @@ def remembered(regardless_of: Collection[str] = ()) -> Callable[[Callable], Call
         def recall(*arguments: Any, **named: Any) -> Any:
             try:
                 key = _fingerprint(function, arguments, named, sorted(parameters.items()))
-            except (pickle.PicklingError, TypeError, ValueError, RecursionError) as error:
+            except (
+                pickle.PicklingError,
+                TypeError,
+                ValueError,
+                SyntaxError,
+                RecursionError,
+            ) as error:
                 warnings.warn(f"this call cannot be remembered: {error}", stacklevel=2)
                 return function(*arguments, **named)
             file, kept = Path(run["remembered"], f"{key}.json"), None
@@ -67,7 +76,7 @@ def _fingerprint(*values: Any) -> str:
 
 
 class _Describer(pickle.Pickler):
-    """Walks a value as pickle does, but describes code by what it does. Nothing is unpickled."""
+    """Walks a value as pickle does, but describes code by its text. Nothing is unpickled."""
 
     def __init__(self, sink: Any) -> None:
         super().__init__(sink, protocol=5)
@@ -79,40 +88,57 @@ class _Describer(pickle.Pickler):
             return _corpus_fingerprint(value)
         if isinstance(value, set | frozenset):
             return sorted(map(repr, value))
-        if isinstance(value, CodeType):
-            steps = [(step.opname, step.argval) for step in dis.get_instructions(value)]
-            return value.co_varnames, steps, [c for c in value.co_consts if isinstance(c, tuple)]
         if isinstance(value, ModuleType):
             return _module_digest(value.__name__)
         if isinstance(value, _CACHED):
             return [value.__wrapped__]
         if not isinstance(value, FunctionType | type):
             return None
-        home = value.__module__, value.__qualname__
         if value in self.met:
-            return home, self.met.index(value)
+            return self.met.index(value)
         self.met.append(value)
-        if isinstance(value, type):
-            own = vars(value).values() if home[0] == "__main__" else ()
-            return home, _module_digest(home[0]), [f for f in own if isinstance(f, FunctionType)]
-        if value.__globals__ is globals():  # one remembered function that calls another
-            return [vars(value)["__wrapped__"]]
-        held = [cell.cell_contents for cell in value.__closure__ or ()]
-        if value.__globals__["__name__"] != "__main__":
-            return home, _module_digest(home[0]), value.__code__, held, value.__defaults__
-        names = sorted(_globals_read(value.__code__) & set(value.__globals__))
-        read = {name: value.__globals__[name] for name in names}
-        return value.__code__, value.__defaults__, value.__kwdefaults__, held, read
+        return value.__qualname__, _module_digest(value.__module__), _parts(value)
 
 
-def _globals_read(code: CodeType) -> set[str]:
-    names = {step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"}
-    return names.union(*(_globals_read(c) for c in code.co_consts if isinstance(c, CodeType)))
+def _parts(value: FunctionType | type) -> list[Any]:
+    """What a function or class depends on, beside its module."""
+    if isinstance(value, type):
+        members = vars(value).values() if value.__module__ == "__main__" else ()
+        return [f for f in members if isinstance(f, FunctionType) and _texts(unwrap(f))]
+    if value.__globals__ is globals():  # one remembered function that calls another
+        return [vars(value)["__wrapped__"]]
+    texts, held = _texts(value), [cell.cell_contents for cell in value.__closure__ or ()]
+    parts = [texts, held, value.__defaults__, value.__kwdefaults__]
+    if len(texts) > 1:  # lambdas that share a line differ in their columns
+        parts.append(list(value.__code__.co_positions()))
+    if value.__globals__["__name__"] == "__main__":
+        if not texts:
+            raise ValueError(f"the source of {value.__qualname__} cannot be found")
+        scopes = symtable("\n".join(texts), "<notebook>", "exec").get_children()
+        names = set().union(*map(_globals_read, scopes)) - set(value.__code__.co_freevars)
+        parts.append({n: value.__globals__[n] for n in sorted(names & set(value.__globals__))})
+    return parts
+
+
+def _texts(function: FunctionType) -> list[str]:
+    """The definitions that begin on the function's first line, in its file or its cell."""
+    code = function.__code__
+    return [
+        ast.unparse(node)
+        for node in ast.walk(parse("".join(linecache.getlines(code.co_filename))))
+        if isinstance(node, ast.FunctionDef | ast.Lambda)
+        and [*getattr(node, "decorator_list", []), node][0].lineno == code.co_firstlineno
+    ]
+
+
+def _globals_read(scope: SymbolTable) -> set[str]:
+    names = {symbol.get_name() for symbol in scope.get_symbols() if symbol.is_global()}
+    return names.union(*map(_globals_read, scope.get_children()))
 
 
 @cache
 def _module_digest(name: str) -> str:
-    return name if name == "__main__" else code_digest(f"['{name}:as_a_plugin']")
+    return code_digest(f"['{name}:as_a_plugin']")
 
 
 @cache

@@ -23,10 +23,10 @@ from papermill.iorw import load_notebook_node
 from papermill.parameterize import parameterize_notebook
 
 from wass.app.cluster import THREAD_COUNTS, find_share, stop_spinning
+from wass.experiments.digests import LIBRARIES
 from wass.experiments.memory import RUN
 from wass.experiments.results import is_finished, locked, write_receipt
 
-_LIBRARIES = ("wass", "numpy", "scipy", "torch", "timm", "scikit-learn", "pot")
 # Another process can take a kernel's ports before the kernel binds them. It then never starts.
 _STARTS = 3
 _NOT_STARTED = ("Kernel died before replying", "Kernel didn't respond")
@@ -159,5 +159,5 @@ def _origin(commit: str, gpu: str) -> dict[str, Any]:
     hardware = f"{names[0] if names else platform.machine()}, {cores}"
     hardware += f", {os.environ['OMP_NUM_THREADS']} for each run"
     hardware += f", {gpu or 'no GPU'}"
-    versions = {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
+    versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
     return {"commit": commit, "hardware": hardware, "versions": versions}
