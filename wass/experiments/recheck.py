@@ -115,7 +115,9 @@ class Stored(Grid):
 
 
 def _read(path: Path) -> pd.DataFrame:
-    return pd.read_csv(path, dtype=str, keep_default_na=False).map(from_text)
+    return (
+        pd.read_csv(path, dtype=str, keep_default_na=False).map(from_text).rename(columns=from_text)
+    )
 
 
 def _worst(verdicts: set[str]) -> str:

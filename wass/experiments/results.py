@@ -15,14 +15,15 @@ from wass.base.text import as_text, from_text
 FORMAT_VERSION = 1
 RECEIPT = "receipt.json"  # in each finished run's folder
 _TEXT = ["dataset", "domain", "target_classes", "source_classes", "weights", "name", "variant"]
-_TEXT += ["changes"]
+_TEXT += ["changes", "method"]
 
 
 def write_table(table: Any, output: str | Path, name: str = "rows") -> pd.DataFrame:
     """For a run's notebook: write `output/name.csv`, and return the table."""
     frame = pd.DataFrame(table)
     with replacing(Path(output) / f"{name}.csv") as scratch:
-        frame.map(as_text).to_csv(scratch, index=False, float_format="%.6g", lineterminator="\n")
+        inert = frame.map(as_text).rename(columns=as_text)
+        inert.to_csv(scratch, index=False, float_format="%.6g", lineterminator="\n")
     return frame
 
 
@@ -99,11 +100,11 @@ def read_table(folder: Path, experiment: str, part: str | None = None) -> pd.Dat
     path = folder / (f"{experiment}_{part}.csv" if part else f"{experiment}.csv")
     if hashlib.sha256(path.read_bytes()).hexdigest() != record["sha256"][path.name]:
         raise ValueError(f"{path} was changed after it was made; run `{record['command']}` again")
-    as_written = dict.fromkeys(_TEXT, from_text)
-    table = pd.read_csv(path, converters=as_written, keep_default_na=False, na_values=[""])
-    text = table.columns.intersection(_TEXT)
-    table[text] = table[text].astype(object).fillna("").astype(str)
-    return table
+    table = pd.read_csv(path, dtype=dict.fromkeys(_TEXT, str), keep_default_na=False, na_values="")
+    table = table.fillna(dict.fromkeys(_TEXT, ""))
+    for column in table.select_dtypes(exclude="number"):
+        table[column] = table[column].map(lambda x: from_text(x) if isinstance(x, str) else x)
+    return table.rename(columns=from_text)
 
 
 def summary(table: pd.DataFrame, parameters: Iterable[str] = ()) -> str:
