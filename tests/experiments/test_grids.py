@@ -154,7 +154,7 @@ def test_a_run_is_stale_when_its_code_or_data_change_but_not_its_words(tmp_path,
 def test_a_new_version_of_a_library_in_use_makes_runs_and_rows_stale(monkeypatch, library, is_used):
     Path("note.py").write_text(NOTE + "from PIL import Image\n")
     (before,) = runs("notebook: note.py")
-    monkeypatch.setattr(digests, "version", lambda n: "99" if n.lower() == library else version(n))
+    monkeypatch.setattr(digests, "_version", lambda n: "99" if n.lower() == library else version(n))
     (after,) = runs("notebook: note.py")
     assert (before.key != after.key) == (before.rows_key != after.rows_key) == is_used
 

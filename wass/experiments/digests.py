@@ -15,7 +15,7 @@ from wass.experiments.plugins import is_plugin
 
 PACKAGE = Path(__file__).parents[1]
 LIBRARIES = ("wass", "numpy", "scipy", "torch", "timm", "scikit-learn", "pot")
-_distributions = cache(packages_distributions)
+_distributions, _version = cache(packages_distributions), cache(version)
 
 
 def hash_of(*parts: Any) -> str:
@@ -25,7 +25,7 @@ def hash_of(*parts: Any) -> str:
 def package_digest() -> str:
     """Of wass and the libraries that it computes with. Its commands only parse and print."""
     files = sorted(set(PACKAGE.rglob("*.py")) - set(PACKAGE.glob("cli/*.py")))
-    return hash_of([ast.dump(parse(f.read_bytes())) for f in files], [*map(version, LIBRARIES)])
+    return hash_of([_meaning(file.read_bytes()) for file in files], [*map(_version, LIBRARIES)])
 
 
 def code_digest(code: str) -> str:
@@ -37,12 +37,12 @@ def code_digest(code: str) -> str:
             continue
         for name, file in _files(top, below):
             if {"site-packages", "dist-packages"} & set(file.parts):
-                found[top] = str(sorted(map(version, _distributions().get(top, []))))
+                found[top] = str(sorted(map(_version, _distributions().get(top, []))))
             elif name not in found:
-                found[name] = ast.dump(tree := parse(file.read_bytes(), str(file)))
+                found[name] = _meaning(source := file.read_bytes(), str(file))
                 package = name if file.stem == "__init__" else name.rpartition(".")[0]
-                waiting += _modules_named(tree, package)
-    return hash_of(ast.dump(parse(code)), sorted(found.items()))
+                waiting += _modules_named(parse(source, str(file)), package)
+    return hash_of(_meaning(code), sorted(found.items()))
 
 
 @cache
@@ -53,6 +53,11 @@ def parse(source: str | bytes, file: str = "<notebook>") -> ast.Module:
         if isinstance(body := getattr(node, "body", None), list):
             body[:] = [line for line in body if not _is_docstring(line)] or [ast.Pass()]
     return tree
+
+
+@cache
+def _meaning(source: str | bytes, file: str = "<notebook>") -> str:
+    return ast.dump(parse(source, file))
 
 
 def _is_docstring(line: ast.stmt) -> bool:
