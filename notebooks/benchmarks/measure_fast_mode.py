@@ -22,13 +22,13 @@ import numpy as np
 import pandas as pd
 
 import wass
+from notebooks.lab.data.folders import load_domains
 from wass.app.embedding.backbone import Backbone
 from wass.app.embedding.extract import extract
-from wass.data import load_dataset
 from wass.experiments import write_table
 
 # %%
-office = load_dataset("office31")
+office = load_domains("office31")
 networks = {
     mode: Backbone.pretrained(backbone["model"], backbone["size"], fast=mode == "fast")
     for mode in ("exact", "fast")

@@ -48,15 +48,10 @@ from notebooks.lab.archive import (
 )
 from notebooks.lab.rivals import discriminants, logistic
 from wass.base.arrays import normalise
-from wass.experiments import (
-    Options,
-    check_names,
-    is_plugin,
-    load_plugin,
-    open_corpus,
-    remembered,
-    write_table,
-)
+from wass.base.checks import check_names
+from wass.experiments import open_corpus, remembered, write_table
+from wass.experiments.options import Options
+from wass.experiments.plugins import is_plugin, load_plugin
 from wass.recipe.sampling import sample_for_fitting
 from wass.transfer import unbalanced_transport
 

@@ -36,7 +36,9 @@ from sklearn.preprocessing import normalize
 import wass
 from notebooks.lab.archive import UNSEEN, Archive
 from notebooks.lab.rivals import discriminants, logistic
-from wass.experiments import Options, check_names, open_corpus, remembered, write_table
+from wass.base.checks import check_names
+from wass.experiments import open_corpus, remembered, write_table
+from wass.experiments.options import Options
 from wass.pile.medoids import choose
 
 # %% [markdown]

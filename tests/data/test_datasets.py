@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from notebooks.lab.data.folders import DOMAINS, load_domains
 from wass.data.datasets import NAMES, SAMPLE, SAMPLE_FILE, load_dataset, superclasses
 from wass.data.splits import Corpus, make_split, random_triples
+from wass.experiments.corpora import DataRequest, plan_corpus
 
 
 @pytest.fixture
@@ -19,10 +21,10 @@ def test_the_sample_is_small_and_balanced(sample):
     assert SAMPLE_FILE.stat().st_size < 3e6
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES if name != SAMPLE])
+@pytest.mark.parametrize("name", [name for name in (*NAMES, *DOMAINS) if name != SAMPLE])
 def test_missing_data_says_where_to_get_it_and_put_it(data, name):
     with pytest.raises(FileNotFoundError, match=f"(https://|torchvision).*{data / name}"):
-        load_dataset(name)
+        plan_corpus(DataRequest(name))
 
 
 @pytest.mark.parametrize(
@@ -36,7 +38,7 @@ def test_missing_data_says_where_to_get_it_and_put_it(data, name):
 def test_domain_folders(data, write_folder, name, folders):
     for folder in folders:
         write_folder(data / name / folder, {"TV": 0, "Table": 1}, count=2)
-    images = load_dataset(name)
+    images = load_domains(name)
     assert images.classes == ["Table", "TV"]
     assert images.domains[::4].tolist() == [folder.split("/")[0] for folder in folders]
     assert [images.classes[c] for c in images.labels] == [p.parent.name for p in images.pictures]
@@ -47,7 +49,7 @@ def test_visda_takes_test_labels_from_the_list(data, write_folder):
         write_folder(data / "visda" / folder, {"aeroplane": 0, "bicycle": 1}, count=1)
     test = write_folder(data / "visda" / "test", {"trunk01": 0}, count=2)
     (test / "image_list.txt").write_text("trunk01/0.png 1\ntrunk01/1.png 0\n")
-    images = load_dataset("visda")
+    images = load_domains("visda")
     assert images.labels.tolist() == [0, 1, 0, 1, 1, 0]
     assert images.pictures[4] == test / "trunk01" / "0.png"
 

@@ -1,4 +1,4 @@
-"""The named data sets of the paper, and the bundled sample."""
+"""The bundled sample, and the data sets that torchvision can download."""
 
 import csv
 from collections.abc import Sequence
@@ -25,27 +25,7 @@ DIGITS = tuple("0123456789")
 # Grey images, whose class folders are named 0 to 9, and what those stand for.
 _GREY = {"fashion-mnist": FASHION_CLASSES, "mnist": DIGITS, "usps": DIGITS}
 
-# For each data set: where to get it, and its domains' folders in the order that numbers them.
-_DOMAINS = {
-    "pacs": (
-        "https://sketchx.eecs.qmul.ac.uk/downloads/",
-        ("art_painting", "cartoon", "photo", "sketch"),
-    ),
-    "office31": (
-        "https://faculty.cc.gatech.edu/~judy/domainadapt/",
-        ("amazon/images", "dslr/images", "webcam/images"),
-    ),
-    "office-home": (
-        "https://www.hemanthdv.org/officeHomeDataset.html",
-        ("Art", "Clipart", "Product", "Real World"),
-    ),
-    "office-caltech": (
-        "https://github.com/ZhangJUJU/OfficeCaltechDomainAdaptation",
-        ("caltech10", "amazon", "webcam", "dslr"),
-    ),
-    "visda": ("https://ai.bu.edu/visda-2017/", ("train", "validation", "test")),
-}
-NAMES = (SAMPLE, "fashion-mnist", "cifar10", "cifar100", *_DOMAINS)
+NAMES = (SAMPLE, "fashion-mnist", "cifar10", "cifar100")
 
 
 class MissingDataError(FileNotFoundError):
@@ -84,8 +64,6 @@ def load_dataset(name: str, download: bool = False) -> ImageSet:
     if name == SAMPLE:
         with np.load(SAMPLE_FILE) as sample:
             return one_domain(list(sample["images"]), sample["labels"], FASHION_CLASSES)
-    if name in _DOMAINS:
-        return _from_domain_folders(name)
     return load_parts(name, ("train", "test"), download)
 
 
@@ -136,32 +114,6 @@ def _from_part_folders(name: str, parts: Sequence[str]) -> ImageSet:
     if tuple(folders) != DIGITS:
         raise ValueError(f"the class folders in {data_dir() / name} must be named 0 to 9")
     return one_domain([picture[..., 0] for picture in pictures], labels, _GREY[name])
-
-
-def _from_domain_folders(name: str) -> ImageSet:
-    address, folders = _DOMAINS[name]
-    root = data_dir() / name
-    if missing := [folder for folder in folders if not (root / folder).is_dir()]:
-        raise MissingDataError(
-            f"{name} is missing: get it from {address} and unpack it so that "
-            f"{root / missing[0]}/ holds its images, and likewise {', '.join(folders)}"
-        )
-    pictures: list[Picture] = []
-    names: list[str] = []
-    domains: list[str] = []
-    for folder in folders:
-        if name == "visda" and folder == "test":  # its class numbers were released as a list
-            paths, numbers = labelled_images(root / folder / "image_list.txt")
-            classes = sorted(set(names), key=str.casefold)
-            labels = [classes[int(number)] for number in numbers]
-        else:
-            paths, labels = labelled_images(root / folder)
-        pictures += paths
-        names += labels
-        domains += [folder.removesuffix("/images")] * len(paths)
-    classes = sorted(set(names), key=str.casefold)
-    index = {label: number for number, label in enumerate(classes)}
-    return ImageSet(pictures, np.array([index[n] for n in names]), classes, np.array(domains))
 
 
 def labelled_images(path: Path) -> tuple[list[Path], list[str]]:

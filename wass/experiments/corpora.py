@@ -25,15 +25,9 @@ MODEL, FRAMING = "resnet50.a1_in1k", "crop"
 # Images kept of each class in each domain. The `paper` profile and other data sets keep all.
 CPU_SUBSAMPLE = {"fashion-mnist": 500, "cifar10": 500, "cifar100": 200, "pacs": 200}
 CPU_SUBSAMPLE |= {"office-home": 200, "visda": 200, "digits": 500, "mnist": 1000}
-# Data sets that only the book uses. Each loader takes `per_class` and `download`.
-_BOOKS = {
-    "mixed": "notebooks.lab.data.mixed:load_mixed",
-    "digits": "notebooks.lab.data.digits:digit_domains",
-    "mnist": "notebooks.lab.data.digits:mnist_pixels",
-    "office-caltech-surf": "notebooks.lab.data.descriptors:surf",
-    "office-caltech-decaf": "notebooks.lab.data.descriptors:decaf",
-}
-_REPOSITORY = Path(__file__).parents[2]
+# Data sets that only the book uses. Their loader is in the repository, and not in the package.
+_BOOKS = ["pacs", "office31", "office-home", "visda", "office-caltech", "mixed"]
+_BOOKS += ["digits", "mnist", "office-caltech-surf", "office-caltech-decaf"]
 
 
 @dataclass(frozen=True)
@@ -72,6 +66,8 @@ def request_for(name: str, folder: Path, per_class: int | None, **backbone: Any)
     """Check a grid's name for a data set; a path is taken relative to the grid's `folder`."""
     check_names(backbone, ("model", "size", "framing", "layers", "fast"), "key of backbone")
     request = DataRequest(name, per_class, **backbone)
+    if name in _BOOKS:
+        _books_loader()  # now, while the notebook's project is on the path
     if name in (names := (*NAMES, *_BOOKS)):
         return request
     if (path := folder / Path(name).expanduser()).exists():
@@ -109,11 +105,18 @@ def open_corpus(
     return Corpus.load(plan_corpus(request).write(cache_dir()))
 
 
+@cache
+def _books_loader() -> Callable[..., ImageSet | Corpus]:
+    try:
+        return load_plugin("notebooks.lab.data.named:load")
+    except ValueError as error:
+        raise ValueError(f"{error}; put the book's repository on PYTHONPATH") from error
+
+
 def _load(request: DataRequest, download: bool) -> ImageSet | Features | Corpus:
     name, folder = request.name, request.folder.resolve()
     if name in _BOOKS:
-        with inside(folder, _REPOSITORY):
-            return load_plugin(_BOOKS[name])(request.per_class, download)
+        return _books_loader()(name, request.per_class, download)
     if name in NAMES:
         return load_dataset(name, download)
     if is_plugin(name):

@@ -1,1 +1,1 @@
-"""The data sets that only the book uses. `wass.experiments.corpora` gives grids their names."""
+"""The data sets that only the book uses."""

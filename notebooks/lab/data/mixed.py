@@ -16,8 +16,7 @@ TEST = 30  # images of a class, at most
 SIDES = ("archive", "spare", "test")
 
 
-def load_mixed(per_class: int | None = None, download: bool = False) -> ImageSet:
-    """All of it: `wass run` itself keeps `per_class` of any set of images."""
+def load_mixed(download: bool = False) -> ImageSet:
     return join_collections(five_collections(download))
 
 
