@@ -110,7 +110,7 @@ def _parts(value: FunctionType | type) -> list[Any]:
     texts, held = _texts(value), [cell.cell_contents for cell in value.__closure__ or ()]
     parts = [texts, held, value.__defaults__, value.__kwdefaults__]
     if len(texts) > 1:  # lambdas that share a line differ in their columns
-        parts.append(list(value.__code__.co_positions()))
+        parts.append([columns for _, _, *columns in value.__code__.co_positions()])
     if value.__globals__["__name__"] == "__main__":
         if not texts:
             raise ValueError(f"the source of {value.__qualname__} cannot be found")
