@@ -14,6 +14,7 @@ seeds = 4
 
 # %%
 from pathlib import Path
+from random import random
 from wass.experiments.memory import remembered
 from wass.experiments.results import write_table
 
@@ -31,7 +32,7 @@ def trial(seed):
 rows = []
 for seed in range(seeds):
     scored = trial(seed)
-    run = {"task": task, "seed": seed}
+    run = {"task": task, "seed": seed, "fit_seconds": random()}
     rows += [run | row for row in (scored if style == "lists" else [scored])]
 write_table(rows, output)
 """
@@ -76,6 +77,8 @@ def test_a_row_is_computed_afresh_with_its_run_alone_and_nothing_is_disturbed(
     assert ["accuracy", "52.5", "55.5", "DIFFERS"] in [line.split() for line in said.splitlines()]
     assert calls() == "b0 b1 b2 b3" and files() == before
     assert recheck("--sample", 1)[1].count(", row ") == 1
+    status, said, _ = recheck("--ignore", "accuracy")
+    assert status == 0 and "8 the same" in said and "55.5  not compared" in said
 
 
 def test_rows_that_come_in_lists_from_runs_that_they_do_not_name(table, scheduler):
@@ -95,6 +98,7 @@ def test_what_cannot_be_rechecked_is_named(table, scheduler_here):
         return error
 
     assert "has rows 1 to 4, so no row 5" in refusal("--row", 5)
+    assert "did you mean 'accuracy'" in refusal("--ignore", "acuracy")
     assert "no row 0" in refusal("--row", 0)
     assert "no .json file" in refusal("out/grid_classes.csv")
     Path("grid.yml").write_text("notebook: note.py\neach: {task: [b]}")
@@ -122,7 +126,6 @@ def test_what_cannot_be_rechecked_is_named(table, scheduler_here):
         ("weights", ["0.25 0.75"], "0.75 0.25", "DIFFERS"),
         ("weights", ["0.5 0.5"], "0.5", "DIFFERS"),
         ("method", ["ALL"], "WaSS", "DIFFERS"),
-        ("seconds", ["1.5"], "9", "not compared"),
     ],
 )
 def test_the_tolerance(name, column, fresh, verdict):

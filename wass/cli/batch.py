@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from wass.base.paths import cache_dir
+from wass.cli.options import RESOURCES, flag
 from wass.cli.output import say, tell
 
 _STAGES = ("download", "embed", "all")
@@ -18,12 +19,13 @@ _PROFILE = "The scale of the runs: demo, cpu or paper. [default: the grid's own]
 _OUT = "The folder for the result tables. [default: book/results/PROFILE]"
 _STAGE = "How far to go: download the data, embed it too, or do all."
 _ROW = "Check this row, counting from 1. Repeat the flag for more rows."
+_IGNORE = "Do not compare this column. Repeat the flag for more columns."
 _TOLERANCE = "How far a number may move and still pass, as a share of the largest in its column."
 
-Work = Annotated[Path | None, Option(help=_WORK)]
-Scheduler = Annotated[str | None, Option(help="Use the dask cluster at this scheduler's address.")]
-Workers = Annotated[int | None, Option(min=1, help=_WORKERS)]
-Wait = Annotated[float, Option(min=0, help=_WAIT)]
+Work = Annotated[Path | None, flag(_WORK, RESOURCES)]
+Scheduler = Annotated[str | None, flag("The address of a dask cluster's scheduler.", RESOURCES)]
+Workers = Annotated[int | None, flag(_WORKERS, RESOURCES, min=1)]
+Wait = Annotated[float, flag(_WAIT, RESOURCES, min=0)]
 
 
 @contextmanager
@@ -74,6 +76,7 @@ def recheck(
     sample: Annotated[int | None, Option(min=1, help="So many random rows of each table.")] = None,
     seed: Annotated[int, Option(min=0, help="The seed that picks the rows for --sample.")] = 0,
     tolerance: Annotated[float, Option(min=0, help=_TOLERANCE)] = 0.005,
+    ignore: Annotated[list[str] | None, Option(metavar="COLUMN", help=_IGNORE)] = None,
     work: Work = None,
     scheduler: Scheduler = None,
     workers: Workers = None,
@@ -86,6 +89,6 @@ def recheck(
 
     workplace = Workplace(work or cache_dir(), None, scheduler, workers)
     stop_spinning()
-    checked = [Stored(path, row or [], sample, seed) for path in tables]
+    checked = [Stored(path, row or [], sample, seed, ignore or []) for path in tables]
     if not recheck_tables(checked, workplace, tolerance, say):
         raise Exit(1)

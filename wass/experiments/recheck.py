@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from wass.base.checks import check_names
 from wass.base.text import from_text
 from wass.experiments.corpora import plan_corpus
 from wass.experiments.grids import Grid, Plan, Run
@@ -32,7 +33,9 @@ def recheck_tables(
 class Stored(Grid):
     """Some rows of a result table, with the part of its grid that made them."""
 
-    def __init__(self, table: Path, rows: list[int], sample: int | None, seed: int) -> None:
+    def __init__(
+        self, table: Path, rows: list[int], sample: int | None, seed: int, ignored: list[str]
+    ) -> None:
         self.file = table.with_suffix(".csv")
         if not table.with_suffix(".json").is_file():
             raise FileNotFoundError(f"{table} is no main table of `wass run`: it has no .json file")
@@ -45,6 +48,9 @@ class Stored(Grid):
         drawn = np.random.default_rng(seed).permutation(size)[:sample]
         self.wanted = sorted({*drawn.tolist(), *(row - 1 for row in rows)})
         self.table = _read(self.file)
+        check_names(ignored, self.table.columns, f"column of {self.file}")
+        costs = [name for name in self.table if {"seconds", "mebibytes"} & set(name.split("_"))]
+        self.ignored = self.table.columns.isin([*ignored, *costs])
         if not (path := Path(shlex.split(self.record["command"])[2])).is_file():
             raise FileNotFoundError(
                 f"{self.file} was made from {path}, which is missing; recheck it from the folder "
@@ -65,8 +71,9 @@ class Stored(Grid):
             shown = pd.DataFrame({"stored": self.table.loc[row], "recomputed": fresh[row]})
             shown = shown.loc[self.table.columns].fillna("")  # newer code may write more columns
             shown[""] = [_judge(self.table[c], a, b, tolerance) for c, a, b in shown.itertuples()]
+            shown.loc[self.ignored, ""] = "not compared"
             verdicts.append(_worst(set(shown[""])))
-            text = shown[shown.any(axis=1)].to_string(max_colwidth=40)
+            text = shown[shown[["stored", "recomputed"]].any(axis=1)].to_string(max_colwidth=40)
             for line in f"\n{self.file}, row {row + 1}: {verdicts[-1]}\n{text}".split("\n"):
                 say(line.rstrip())
         same, close, differ = map(verdicts.count, ("same", "close", "DIFFERS"))
@@ -128,8 +135,6 @@ def _worst(verdicts: set[str]) -> str:
 
 def _judge(column: pd.Series, stored: str, fresh: str, tolerance: float) -> str:
     """A cell may hold several numbers. Text, and a column of whole numbers, must be equal."""
-    if {"seconds", "mebibytes"} & set(str(column.name).split("_")):
-        return "not compared" if stored else ""
     if stored == fresh:
         return ""
     try:
