@@ -17,6 +17,10 @@ IDLE = {
 }
 
 
+def pytest_addoption(parser):
+    parser.addoption("--remake", action="store_true", help="write the canary rows anew")
+
+
 @pytest.fixture(scope="session")
 def scheduler(tmp_path_factory, private_folders):
     """A scheduler and two worker processes, started apart from `wass run`, on loopback."""

@@ -1,5 +1,9 @@
-"""Every notebook in notebooks/runs, through `wass run`, on its grid in tiny/."""
+"""Every notebook in notebooks/runs, on its grid in tiny/, still gives the canary rows in tiny/rows.
 
+After changing a method on purpose, run this file with `--remake` to write its rows anew.
+"""
+
+import shutil
 from functools import partial
 from pathlib import Path
 
@@ -11,10 +15,16 @@ from scipy.io import savemat
 
 from notebooks.lab.glyphs import GREEK, glyphs, write_folder
 from wass.base.paths import data_dir
-from wass.experiments.results import read_table
+from wass.experiments import recheck
+from wass.experiments.results import gather, read_table
+from wass.experiments.runner import execute_all
 
-ROOT, TINY = Path(__file__).parents[2], Path(__file__).with_name("tiny")
+ROOT = Path(__file__).parents[2]
+TINY = Path("tests/experiments/tiny")  # from the root, as the canary rows' records name their grids
 COMMITTED = {"split": "table1", "label_shift": "digits"}  # elsewhere, the notebook's own name
+# Columns that another processor's rounding can move. The notebook's own test holds them in bounds.
+CHAOTIC = {}
+ADVICE = "see 'Rechecking a row' in book/batches.md"
 
 
 def write_digits(data, sample):
@@ -67,13 +77,38 @@ def home(tmp_path_factory, sample):
 
 
 @pytest.fixture
-def rows(request, home, command, scheduler_here, monkeypatch):
-    """The rows of the notebook that the test is named after."""
-    name = request.node.name.removeprefix("test_")
+def canary(request, home, command, scheduler_here, monkeypatch):
+    """Recheck a grid's committed rows, or remake them. The fresh tables are left in `home`."""
+    monkeypatch.chdir(ROOT)
     monkeypatch.setenv("WASS_DATA", str(home / "data"))
-    places = "--out", home, "--work", home, "--scheduler", scheduler_here
-    status, _, error = command("run", TINY / f"{name}.yml", *places)
-    assert status == 0, error
+    places = "--work", home, "--scheduler", scheduler_here
+
+    def execute_and_keep(runs, workplace, *rest):
+        if not (failures := execute_all(runs, workplace, *rest)):
+            gather(runs[0].grid.name, list(map(workplace.destination, runs)), home, {})
+        return failures
+
+    def check(grid, folder):
+        if request.config.getoption("remake"):
+            status, _, error = command("run", grid, "--out", folder, *places)
+            assert status == 0, error
+            for path in folder.glob(f"{grid.stem}[._]*"):
+                shutil.copy(path, home)
+            return
+        monkeypatch.setattr(recheck, "execute_all", execute_and_keep)
+        ignored = [f"--ignore={column}" for column in CHAOTIC.get(grid.stem, "").split()]
+        status, said, error = command("recheck", folder / f"{grid.stem}.csv", *ignored, *places)
+        print(said)  # `pytest -rP` shows which rows are the same and which only close
+        assert status == 0, f"{ADVICE}\n{error}"
+
+    return check
+
+
+@pytest.fixture
+def rows(request, home, canary):
+    """The fresh rows of the notebook that the test is named after."""
+    name = request.node.name.removeprefix("test_")
+    canary(TINY / f"{name}.yml", TINY / "rows")
     table = read_table(home, name)
     committed = ROOT / "book/results/cpu" / f"{COMMITTED.get(name, name)}.csv"
     if committed.exists():
@@ -83,8 +118,13 @@ def rows(request, home, command, scheduler_here, monkeypatch):
 
 def test_every_run_notebook_has_a_tiny_grid_and_a_test():
     notebooks = {path.stem for path in (ROOT / "notebooks/runs").glob("*.py")}
-    assert notebooks == {path.stem for path in TINY.glob("*.yml")}
+    assert notebooks == {path.stem for path in (ROOT / TINY).glob("*.yml")}
     assert {f"test_{name}" for name in notebooks} <= set(globals())
+
+
+def test_the_main_recipes_with_their_default_training(canary, home):
+    canary(Path("notebooks/runs/grids/canary.yml"), Path("book/results/cpu"))
+    assert set(read_table(home, "canary")["method"]) == {"WaSS", "ALL", "target-only", "auto"}
 
 
 def test_split(rows, home):
