@@ -135,7 +135,7 @@ def _load(request: DataRequest, download: bool) -> ImageSet | Features | Corpus:
 
 
 def _plan_images(images: ImageSet, request: DataRequest) -> PlannedCorpus:
-    from wass.app.embedding.extract import extract
+    from wass.app.embedding.extract import embed_pictures
 
     backbone = _backbone(request.model, request.size, request.fast, request.framing)
     domains = list(dict.fromkeys(images.domains.tolist()))
@@ -152,8 +152,8 @@ def _plan_images(images: ImageSet, request: DataRequest) -> PlannedCorpus:
         content += b"layers"
 
     def embedded() -> Corpus:
-        features, _, layers = extract(images.pictures, backbone, layers=request.layers)
-        return replace(outline, features=features, layers=layers)
+        found = embed_pictures(images.pictures, backbone, layers=request.layers)
+        return replace(outline, features=found.features, layers=found.layers)
 
     return PlannedCorpus(outline, _identity(outline, content), str(backbone.spec), embedded)
 

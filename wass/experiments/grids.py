@@ -12,8 +12,8 @@ from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, Valida
 from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
+from wass.base.backbone_spec import FRAMINGS
 from wass.base.checks import check_names
-from wass.base.features import FRAMINGS
 from wass.data.splits import class_numbers, random_triples
 from wass.experiments.corpora import (
     CPU_SUBSAMPLE,
@@ -37,7 +37,7 @@ class _Keys(Options):
     _noun: ClassVar[str] = "key"
 
 
-class Backbone(_Keys):
+class BackboneKeys(_Keys):
     model: str = MODEL
     size: PositiveInt | None = None
     framing: Literal[*FRAMINGS] = FRAMING  # type: ignore[valid-type]
@@ -59,7 +59,7 @@ class Settings(_Keys):
 
     parameters: dict[str, Any] = {}
     each: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
-    backbone: Backbone = Backbone()
+    backbone: BackboneKeys = BackboneKeys()
     datasets: dict[
         str,
         Annotated[

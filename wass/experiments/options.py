@@ -1,7 +1,5 @@
 """Refusing a misspelt name or a value of the wrong type. Run notebooks use these too."""
 
-import inspect
-from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, get_origin
 
 from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError, model_validator
@@ -17,15 +15,6 @@ def check_type(name: str, value: Any, kind: Any) -> None:
         return
     except ValidationError as error:
         raise ValueError(explain(error, name)) from error
-
-
-def check_arguments(function: Callable, given: Mapping[str, Any], owner: str) -> None:
-    """Hold keyword arguments to the names and the annotations of `function`."""
-    parameters = inspect.signature(function).parameters
-    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
-        check_names(given, parameters, f"argument of {owner}")
-    for name in given.keys() & parameters.keys():
-        check_type(f"{owner}.{name}", given[name], parameters[name].annotation)
 
 
 def explain(error: ValidationError, *place: str) -> str:
