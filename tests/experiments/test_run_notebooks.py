@@ -22,8 +22,18 @@ from wass.experiments.runner import execute_all
 ROOT = Path(__file__).parents[2]
 TINY = Path("tests/experiments/tiny")  # from the root, as the canary rows' records name their grids
 COMMITTED = {"split": "table1", "label_shift": "digits"}  # elsewhere, the notebook's own name
-# Columns that another processor's rounding can move. The notebook's own test holds them in bounds.
-CHAOTIC = {}
+# A training magnifies another processor's rounding. So these notebooks get a wide tolerance, and
+# these columns of theirs are left to the bounds in each notebook's own test.
+TRAINED = {
+    "split": "finetune_epochs finetune_stopped_early",
+    "schedule": "finetune_epochs",
+    "pixels": "",
+    "projection": "x y",
+    "toy_shift": "proportion_error",
+    "label_shift": "proportion_error",
+    "digit_trial": "recalls proportion_error shares",
+    "tuned": "trained",
+}
 ADVICE = "see 'Rechecking a row' in book/batches.md"
 
 
@@ -96,8 +106,9 @@ def canary(request, home, command, scheduler_here, monkeypatch):
                 shutil.copy(path, home)
             return
         monkeypatch.setattr(recheck, "execute_all", execute_and_keep)
-        ignored = [f"--ignore={column}" for column in CHAOTIC.get(grid.stem, "").split()]
-        status, said, error = command("recheck", folder / f"{grid.stem}.csv", *ignored, *places)
+        leeway = [f"--ignore={column}" for column in TRAINED.get(grid.stem, "").split()]
+        leeway += ["--tolerance=0.1"] if grid.stem in TRAINED else []
+        status, said, error = command("recheck", folder / f"{grid.stem}.csv", *leeway, *places)
         print(said)  # `pytest -rP` shows which rows are the same and which only close
         assert status == 0, f"{ADVICE}\n{error}"
 
