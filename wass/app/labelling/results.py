@@ -59,7 +59,7 @@ class Results:
         self._error = ""
         pile, source = work.stage.features, work.stage.source
         labelled = replace(pile[list(work.taught)], labels=np.array(list(work.taught.values())))
-        model = WassClassifier(random_state=self._session.seed)
+        model = WassClassifier("auto" if source else "layers-only", random_state=self._session.seed)
         model.fit(labelled, labelled.labels, source and Source(source), pile=pile)
         guesses = model.classes_[best_guesses(model, pile)[0]].tolist()
         labels = [work.labels.get(row, guess) for row, guess in enumerate(guesses)]
