@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from wass.cli import options as o
-from wass.cli.output import check_outputs, say
+from wass.cli.output import check_writable, say
 
 _LABELS = Path("labels.csv")
 _PATHS = "Any labelled sources, and last the pile: a folder, a list of images or a feature table."
@@ -31,7 +31,7 @@ def label(
     """Label a pile in the browser, and get sorted folders, counts and a model."""
     from wass.app.labelling import start
 
-    check_outputs([*paths, flags.weights], [labels])
+    check_writable(labels)
     *sources, pile = paths
     options = {"labels": labels, "out": out, "link": link, "port": port, "browser": browser}
     with start.label(pile, sources or None, seed=seed, **options, **asdict(flags)) as page:

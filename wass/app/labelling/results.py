@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from wass.app.labelling.counts import Counts, count
+from wass.app.labelling.guesses import best_guesses
 from wass.app.labelling.session import Session, Work
-from wass.app.labelling.sorting import best_guesses, sort_files
+from wass.app.labelling.sorting import sort_files
 from wass.app.models.classifier import WassClassifier
 from wass.base.task import Source
 from wass.base.text import as_text, printable
@@ -61,7 +62,7 @@ class Results:
         labelled = replace(pile[list(work.taught)], labels=np.array(list(work.taught.values())))
         model = WassClassifier("auto" if source else "layers-only", random_state=self._session.seed)
         model.fit(labelled, labelled.labels, source and Source(source), pile=pile)
-        guesses = model.classes_[best_guesses(model, pile)[0]].tolist()
+        guesses = best_guesses(model, pile).labels.tolist()
         labels = [work.labels.get(row, guess) for row, guess in enumerate(guesses)]
         files = [Path(self._session.pictures.paths[number]) for number in work.stage.numbers]
 

@@ -24,8 +24,8 @@ function store(work, key = KEY) {
   }
 }
 
-const [LABEL, MARK] = ["label", "mark"].map(name => sheet.header.indexOf(name));
-const cardOf = (id, {rows}) => ({...sheet.cards[id], id, label: rows[id][LABEL], mark: rows[id][MARK]});
+const LABEL = 1, MARK = -1;  // places in a row. A check sheet's header leaves out the mark
+const cardOf = (id, {rows}) => ({...sheet.cards[id], id, label: rows[id][LABEL], mark: rows[id].at(MARK)});
 
 function stateOf(work) {
   const cards = sheet.cards.map((_, id) => cardOf(id, work));
@@ -82,7 +82,7 @@ function download(key) {
   const sameName = [stored(), ...otherSheets().map(other => stored(other))];
   const number = Math.max(...sameName.map(({downloads}) => downloads)) + 1;
   const name = number > 1 ? work.name.replace(/\.csv$/, `-${number}.csv`) : work.name;
-  const lines = [work.header, ...work.rows].map(cells => cells.map(asCell).join(",") + "\r\n");
+  const lines = [work.header, ...work.rows].map(cells => cells.slice(0, work.header.length).map(asCell).join(",") + "\r\n");
   const href = URL.createObjectURL(new Blob(["\ufeff", ...lines], {type: "text/csv;charset=utf-8"}));
   make("a", {href, download: name}).click();
   store({...work, downloads: number, isSaved: true}, key);
