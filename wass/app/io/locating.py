@@ -26,8 +26,6 @@ def locate(listed_in: Path, rows: pd.DataFrame, pile: Sequence[Path], skip_bad: 
 
     `pile` is the pile's files, after its folder if that is known.
     """
-    if isinstance(rows, list):  # until image_lists.py goes
-        rows = pd.DataFrame(rows).set_index("line")
     names = {line: _possible_names(written) for line, written in rows["path"].items()}
     found = _find_beside(listed_in, names)
     if pile and len(found) < len(names):

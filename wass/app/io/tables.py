@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wass.app.io.cells import CELL_SUFFIXES, NUMBER, read_cells, refuse_json, table_suffix
+from wass.app.io.cells import CELL_SUFFIXES, NUMBER, refuse_json, table_suffix
 from wass.app.io.flags import ReadingFlags
 from wass.app.io.folders import is_image_path
 from wass.base.checks import are_numbered, warn_of_spellings
@@ -20,10 +20,6 @@ from wass.base.text import from_text
 ROW_NUMBERS = re.compile(r"|unnamed: \d+|index|idx|id|row|#|level_0|__index_level_\d+__")
 FEW_COLUMNS = 16  # more than a list of images has beside its paths, and fewer than any embedding
 _PATHS = ("path", "file", "filename")
-
-
-def records(path: Path, flags: ReadingFlags) -> Any:  # until image_lists.py goes
-    return read_cells(path, flags).iterrows()
 
 
 def read_parquet(path: Path) -> pd.DataFrame:
