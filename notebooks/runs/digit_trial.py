@@ -55,7 +55,7 @@ from notebooks.lab.data.shifted import SETTINGS, draw_shifted
 from wass.base.checks import check_names
 from wass.experiments import open_corpus, remembered, write_table
 from wass.shift.methods import Batch, Dann, Reweighted, SourceOnly, Wasserstein
-from wass.shift.training import Network
+from wass.shift.training import EncoderAndHead
 
 # %% [markdown]
 # ## The methods
@@ -158,7 +158,7 @@ def warmed_up(seed):
     torch.manual_seed(seed)
     (source, labels), target = draw_samples(rng)
     layers = adaptation.networks("digits", channels=1)
-    network = Network(Quick(layers["encoder"]), ending(layers["head"], 10))
+    network = EncoderAndHead(Quick(layers["encoder"]), ending(layers["head"], 10))
     optimiser = adam(network)
     for _ in range(warmup_steps):
         rows = pick(source, batch_size, rng)

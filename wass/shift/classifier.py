@@ -37,7 +37,7 @@ from wass.shift.methods import (
 )
 from wass.shift.otda import NearestNeighbour, move_source
 from wass.shift.proportions import ShareFunction, encode_classes, method_name
-from wass.shift.training import DIVERGED, OPTIMISERS, Network, train
+from wass.shift.training import DIVERGED, OPTIMISERS, EncoderAndHead, train
 
 METHODS = ("source", "dann", "jan", "wd", *REWEIGHTINGS, "otda")  # these train a network
 LINEAR_METHODS = ("auto", "probe")
@@ -194,7 +194,7 @@ class AdaptedClassifier(ClassifierMixin, BaseEstimator):
     def _read(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self.network_.read(torch.tensor(rows).reshape(-1, *self.input_shape_))
 
-    def _network(self, example: Tensor, classes: int) -> tuple[Network, Tensor]:
+    def _network(self, example: Tensor, classes: int) -> tuple[EncoderAndHead, Tensor]:
         """An untrained network, and its embeddings of the example."""
         encoder = deepcopy(self.encoder)
         if encoder is None:
@@ -203,7 +203,7 @@ class AdaptedClassifier(ClassifierMixin, BaseEstimator):
             )
         encoder = nn.Sequential(encoder.cpu(), nn.Flatten())
         embedded = _try(encoder, example, "encoder")
-        return Network(encoder, _ending(self.head, embedded, classes, "head")), embedded
+        return EncoderAndHead(encoder, _ending(self.head, embedded, classes, "head")), embedded
 
     def _build(self, example: Tensor, codes: np.ndarray) -> tuple[Any, Any]:
         network, embedded = self._network(example, codes.max() + 1)

@@ -19,7 +19,7 @@ OPTIMISERS: dict[str, Callable[[Iterable[Tensor], float], torch.optim.Optimizer]
 }
 
 
-class Network(nn.Module):
+class EncoderAndHead(nn.Module):
     def __init__(self, encoder: nn.Module, head: nn.Module) -> None:
         super().__init__()
         self.encoder, self.head = encoder, head
@@ -42,7 +42,7 @@ class Network(nn.Module):
 
 
 def train(
-    network: Network,
+    network: EncoderAndHead,
     method: Any,
     source: Tensor,
     codes: Tensor,

@@ -23,7 +23,7 @@ from wass.shift.classifier import LINEAR_METHODS, WIDTH, AdaptedClassifier, flat
 from wass.shift.methods import Method
 from wass.shift.otda import NearestNeighbour
 from wass.shift.proportions import method_name
-from wass.shift.training import Network
+from wass.shift.training import EncoderAndHead
 
 _FAMILIAR_ROWS = 2000  # enough for the classes' means and one threshold
 _BORROWED_ROWS = 5  # of a source class: few, so that the target still sets the threshold
@@ -202,9 +202,9 @@ class ShiftClassifier(Classifier, AdaptedClassifier):
 
 
 class _Traced(NamedTuple):
-    """The network's forward pass without `Network.read`'s checks, which a graph cannot make."""
+    """The network's forward pass without the checks of its `read`, which a graph cannot make."""
 
-    network: Network
+    network: EncoderAndHead
     neighbours: NearestNeighbour | None
 
     def probabilities(self, inputs: Tensor) -> Tensor:
