@@ -23,9 +23,16 @@ class Descent(NamedTuple):
 
 
 def descend(inner: np.ndarray, outer: np.ndarray, count: int, start: np.ndarray) -> Descent:
-    """`inner` has the distances among the positives, `outer` those among the unlabelled.
+    """Lower J(T) = Σ_ijkl (inner_ik - outer_jl)² T_ij T_kl over the plans of `partial_plan`.
 
-    These are the steps of POT's `partial_gromov_wasserstein`, kept to the few columns in use.
+    `inner` (n, n) has the distances among the positives, `outer` (m, m) those among the unlabelled,
+    and `start` is (n, m). These are the Frank-Wolfe steps of Chapel et al. (2020), as in POT's
+    `partial_gromov_wasserstein`, kept to the few columns in use.
+
+    >>> inner, outer = distances(np.c_[[0, 1]], np.c_[[50, 51, 90]])
+    >>> start = np.array([[2, 1, 0], [0, 1, 2]]) / 9
+    >>> descend(inner, outer, 2, start).plan.sum(axis=0).round(2).tolist()
+    [0.33, 0.33, 0.0]
     """
     plan, slope = start, mismatch(inner, outer, start)
     objectives, potentials = [float(np.vdot(slope, plan))], slope.mean(axis=1)

@@ -30,7 +30,12 @@ def predict_positive(
     *,
     random_state: int | None = 0,
 ) -> np.ndarray:
-    """Find the positives in an unlabelled set, given examples of them and their share.
+    r"""Find the positives in an unlabelled set, given examples of them and their share.
+
+    .. math:: \min_{T \ge 0} \sum_{ij} T_{ij} \lVert p_i - u_j \rVert, \qquad
+        \sum_j T_{ij} = \frac{\text{prior}}{n}, \quad \sum_i T_{ij} \in \Big\{0, \frac1m\Big\}
+
+    By default the positives p are transported to part of the unlabelled rows u, which are marked.
 
     Args:
         positives: Features of shape (n, d): NumPy, torch or pandas.
@@ -53,6 +58,10 @@ def predict_positive(
     Example:
         >>> predict_positive([[0.0], [1.0]], [[9.0], [0.4], [7.0], [0.9]], prior=0.5).tolist()
         [False, True, False, True]
+
+    References:
+        Chapel, Alaya and Gasso (2020), Partial optimal transport with applications on
+        positive-unlabeled learning.
     """
     return rank_positive(positives, unlabelled, prior, method, random_state=random_state).mask
 

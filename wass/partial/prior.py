@@ -29,7 +29,10 @@ class Prior(NamedTuple):
 
 
 def estimate_prior(positives: Any, unlabelled: Any, *, random_state: int | None = 0) -> Prior:
-    """Estimate the share of positives in an unlabelled set, and warn if it cannot be trusted.
+    r"""Estimate the share of positives in an unlabelled set, and warn if it cannot be trusted.
+
+    .. math:: \text{prior} \approx
+        \frac{\text{share of unlabelled rows that pass}}{\text{share of positives that pass}}
 
     A classifier scores every row, and a cut is set that half of the known positives pass. Half of
     the hidden ones should pass too, so the share is twice that of the unlabelled rows that do.

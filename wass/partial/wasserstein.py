@@ -79,6 +79,13 @@ def _solve(
 
 
 def partial_plan(costs: np.ndarray, count: int) -> np.ndarray:
+    """argmin of Σ T_ij costs_ij, where rows of T sum to count / (n m), and columns to ≤ 1 / m.
+
+    T and `costs` are (n, m). This is the partial Wasserstein plan of Chapel et al. (2020).
+
+    >>> partial_plan(np.array([[3.0, 1, 2, 9]]), count=2).round(2).tolist()
+    [[0.0, 0.25, 0.25, 0.0]]
+    """
     supply, room, moved = masses(costs.shape, count)
     return ot.partial.partial_wasserstein(supply, room, costs, moved, numItermax=SIMPLEX_STEPS)
 

@@ -51,7 +51,10 @@ def exact_reduced_costs(
 
 
 def lower_bound(problem: Problem, potential: np.ndarray, every_class: bool = False) -> Bound:
-    """The bound that a potential proves. Classes that cannot affect it keep float32 scores."""
+    """mass · g + min_c s_c ≤ the optimum, where s_c = mean over i in c of min_j (D_ij - g_j).
+
+    It holds for any potential g, of shape (m,). Classes that cannot affect it keep float32 scores.
+    """
     scores, doubt = screened_scores(problem, potential)
     classes = contenders(problem, scores, doubt, np.inf if every_class else 0.0)
     arcs = exact_reduced_costs(problem, classes, potential, 0.0)

@@ -40,8 +40,9 @@ class Stage(NamedTuple):
 
 
 def anneal(problem: Problem, imbalance: float, max_iter: int) -> Iterator[Stage]:
-    """Solve ever sharper entropic problems, until ε or the iterations run out.
+    """min over weights w and their plans P of Σ P_ij (D_ij + ε log P_ij), for ever smaller ε.
 
+    This is Cuturi's (2013) problem with free weights. It goes on until ε or the iterations run out.
     A stage ends when the targets' masses are met to a tolerance that falls with ε, but not
     below `imbalance`.
     """

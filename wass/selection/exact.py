@@ -84,7 +84,7 @@ def _can_price_all(problem: Problem) -> bool:
 
 
 def box_step(problem: Problem, potential: np.ndarray, box: float) -> Step:
-    """Maximise the lower bound over potentials within `box` of the given one.
+    """max over g of mass · g + min_c s_c(g), with every |g_j - potential_j| ≤ `box`.
 
     Only classes and arcs within 2·box of the best can be used there. Every row is taken to send
     its mass along its best arc, and the variables are the weights and the detours from that.

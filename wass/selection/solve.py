@@ -50,6 +50,8 @@ def select(
 
     .. math:: \min_{w \ge 0,\ \sum_c w_c = 1} W_1\Big(\sum_c w_c\, S_c,\ T\Big)
 
+    Here :math:`S_c` spreads a mass of 1 evenly over the rows of class c, and T over the target's.
+
     Args:
         source: Features of shape (n, d): NumPy (memory-mapped too), torch or pandas.
         labels: The n class labels, of any hashable type. A :class:`wass.Source` or labelled
@@ -78,6 +80,10 @@ def select(
         >>> selection = select(source, ["a", "a", "b", "b", "c"], [[0.0], [1.0], [10.0], [11.0]])
         >>> selection.weights.round(3).tolist(), selection.converged
         ([0.5, 0.5, 0.0], True)
+
+    References:
+        Goyal and Edwards (2024), Class-based subset selection for transfer learning under extreme
+        label shift.
     """
     if own_labels(source) is not None:
         labels, target = (None, labels) if target is None else (labels, target)

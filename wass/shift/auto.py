@@ -61,7 +61,17 @@ def adapt(
     rng: np.random.Generator,
     corrects: bool = True,
 ) -> Adapted:
-    """The model and the target's shares. It warns if they are not to be trusted."""
+    """scores = L + a (smoothed L - L), where L = (P - a mean P) / (relative spread of P)ᵃ.
+
+    P (m, K) holds the scores that a ridge probe, fitted to `source` (n, d) and `codes` (n,), gives
+    `target` (m, d). Smoothing averages over neighbouring rows. The amount a, from 0 to 1, grows
+    with `shift_size`. Unless it `corrects`, the result is the probe alone. It warns if the shares
+    are not to be trusted. The method is ours: notebooks/shift/proportions.py builds it.
+
+    >>> source, target = np.c_[[0.0, 1, 10, 11]], np.c_[[0.5, 2, 9, 10.5, 11.5, 12, 12.5, 13]]
+    >>> adapt(source, np.r_[0, 0, 1, 1], target, np.random.default_rng(0)).shares.tolist()
+    [0.25, 0.75]
+    """
     # Copies would be each other's neighbours and always agree, so a burst is one row to the fit.
     bursts = first_of_burst(target, source, codes)
     distinct = np.unique(bursts)

@@ -65,7 +65,16 @@ _PARAMETERS = {  # those that act under each method; the other methods all rewei
 
 
 class AdaptedClassifier(ClassifierMixin, BaseEstimator):
-    """The parameters and attributes are those of :class:`wass.shift.ShiftClassifier`."""
+    """min over encoder g and head h of cross-entropy(h(g(X)), y) + λ distance(g(X), g(X_target)).
+
+    `X` is (n, ...), `y` (n,) and `X_target` (m, ...). `methods.py` has the distances and their
+    references; `auto.py` and `otda.py` have the methods that use none. The parameters and
+    attributes are those of :class:`wass.shift.ShiftClassifier`, which adds images and files.
+
+    >>> X, y, target = [[0], [1], [10], [11]], list("aabb"), [[1], [2], [3], [9], [12], [13]]
+    >>> AdaptedClassifier(random_state=0).fit(X, y, target).predict([[2], [12]]).tolist()
+    ['a', 'b']
+    """
 
     _probe: Probe | None = None
     _neighbours: NearestNeighbour | None = None

@@ -22,7 +22,7 @@ PENALTY = 10.0
 
 
 class Batch(NamedTuple):
-    """The embeddings of some source and target rows, and the source's classes."""
+    """The embeddings of b source and b target rows, each (b, e), and the source's classes (b,)."""
 
     source: Tensor
     codes: Tensor
@@ -80,7 +80,10 @@ class SourceOnly(Method):
 
 
 class Dann(Method):
-    """A domain classifier, whose gradient reaches the encoder reversed."""
+    """DANN: the encoder lowers cross-entropy - λ × a domain classifier's cross-entropy.
+
+    That classifier lowers its own: its gradient reaches the encoder reversed (Ganin et al. 2016).
+    """
 
     def __init__(self, discriminator: nn.Module, strength: float) -> None:
         super().__init__()
@@ -95,7 +98,10 @@ class Dann(Method):
 
 
 class Jan(Method):
-    """The maximum mean discrepancy of embeddings and predictions jointly."""
+    """JAN: cross-entropy + λ (mean k(s, s') + mean k(t, t') - 2 mean k(s, t)).
+
+    k is a Gaussian kernel on the embeddings times one on the predictions (Long et al. 2017).
+    """
 
     def __init__(self, strength: float) -> None:
         super().__init__()
@@ -110,7 +116,11 @@ class Jan(Method):
 
 
 class Wasserstein(Method):
-    """WD_β: a critic's estimate of the distance, with the target counted 1 + β times."""
+    """WD_β: cross-entropy + λ max_v (mean v(source) - (1 + β) mean v(target)).
+
+    v is the critic, whose slope a penalty holds near 1. With β = 0 the maximum is the Wasserstein
+    distance (Shen et al. 2018); a larger β relaxes it (Wu et al. 2019).
+    """
 
     has_critic = reuses_batch = True
 
@@ -155,8 +165,9 @@ REWEIGHTINGS = {
 
 
 class Reweighted(Wasserstein):
-    """The distance from the source at the target's estimated proportions.
+    """MARS and IW-WD: weighted cross-entropy + λ W₁(Σ_c p_c × source class c, target).
 
+    p (K,) is the target's estimated shares (Rakotomamonjy et al. 2020).
     `estimator` is a `Reweighting`, its name in `REWEIGHTINGS`, or a user's function.
     """
 

@@ -38,7 +38,14 @@ def move_source(
 
 
 def transported(source: np.ndarray, codes: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """Each source row's mean destination under the plan with a group lasso on the classes."""
+    """n P @ target, where P minimises Σ P_ij (‖x_i - t_j‖² + ε log P_ij) + η Σ_jc ‖P[class c, j]‖.
+
+    So each row x of `source` (n, d) goes to its mean destination in `target` (m, d). The last term
+    asks each target row to take from one class only (Courty et al. 2017).
+
+    >>> transported(np.c_[[0.0, 1]], np.r_[0, 1], np.c_[[0.2, 1.2]]).round(1).ravel().tolist()
+    [0.2, 1.2]
+    """
     source = source.astype(float)
     transport = ot.da.SinkhornL1l2Transport(ENTROPY, GROUP_LASSO, norm="max")
     with warnings.catch_warnings():

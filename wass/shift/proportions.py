@@ -49,7 +49,11 @@ def estimate_proportions(
     random_state: int | None = 0,
     return_intervals: bool = False,
 ) -> np.ndarray | tuple[np.ndarray, np.ndarray]:
-    """Estimate the share of each source class in an unlabelled target.
+    r"""Estimate the share of each source class in an unlabelled target.
+
+    .. math:: T \approx \sum_c p_c\, S_c, \qquad p \ge 0,\ \sum_c p_c = 1
+
+    The target T is taken for a mixture of the source's classes, which may have moved a little.
 
     Args:
         source: Features of shape (n, d): NumPy, torch or pandas.
@@ -85,6 +89,9 @@ def estimate_proportions(
         ...     return np.bincount(guesses, minlength=codes.max() + 1)
         >>> estimate_proportions(source, labels, [[2.0], [3.0]], nearest_row).tolist()
         [1.0, 0.0]
+
+    References:
+        MARS: Rakotomamonjy et al. (2020). BBSE: Lipton et al. (2018). EM: Saerens et al. (2002).
     """
     if not callable(method):
         check_choice("method", method, METHODS)
@@ -153,6 +160,7 @@ def method_name(method: Any) -> str:
 def by_ward(
     source: np.ndarray, codes: np.ndarray, target: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
+    """MARSc: `match_groups`, on the groups that Ward's linkage finds in the target."""
     if len(target) > WARD_ROWS:
         target = rng.choice(target, WARD_ROWS, replace=False)
     groups = AgglomerativeClustering(_group_count(codes, target)).fit_predict(target)
@@ -162,6 +170,7 @@ def by_ward(
 def by_mixture(
     source: np.ndarray, codes: np.ndarray, target: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
+    """MARSg: `match_groups`, on the components of the best of ten Gaussian mixtures."""
     sample = rng.permutation(target)[:MIXTURE_ROWS].astype(float)
     count = _group_count(codes, sample)
     state = np.random.RandomState(rng.integers(2**31))
@@ -178,7 +187,14 @@ def by_mixture(
 def match_groups(
     source: np.ndarray, codes: np.ndarray, target: np.ndarray, groups: np.ndarray
 ) -> np.ndarray:
-    """Each class gets the share of the group that transport between the means pairs it with."""
+    """p_c = the share of group σ(c), where σ minimises Σ_c ‖class c's mean - group σ(c)'s mean‖².
+
+    `codes` (n,) number the classes of `source` (n, d), and `groups` (m,) the groups of `target`
+    (m, d). This is MARS's estimate (Rakotomamonjy et al. 2020).
+
+    >>> match_groups(np.c_[[0, 10]], np.r_[0, 1], np.c_[[8, 8, 8, 18]], np.r_[1, 1, 1, 0]).tolist()
+    [0.75, 0.25]
+    """
     sizes = np.bincount(groups, minlength=codes.max() + 1)
     if not sizes.all():
         raise EmptyGroupError(
@@ -190,7 +206,15 @@ def match_groups(
 
 
 def by_confusion(on_source: np.ndarray, codes: np.ndarray, on_target: np.ndarray) -> np.ndarray:
-    """The mix of each class's mean prediction that is nearest to the target's mean prediction."""
+    """p = argmin over shares of ‖C p - q‖, which is BBSE (Lipton et al. 2018).
+
+    Column c of C is the mean of the predictions `on_source` (n, K) over class c, and q is the mean
+    of those `on_target` (m, K).
+
+    >>> on_source = np.array([[0.8, 0.2], [0.4, 0.6]])
+    >>> by_confusion(on_source, np.r_[0, 1], np.array([[0.7, 0.3]])).round(3).tolist()
+    [0.75, 0.25]
+    """
     confusion = _means(on_source, codes).T
     heavy = 1e4  # the weight that holds the shares' sum at 1
     matrix = np.vstack([confusion, np.full(len(confusion), heavy)])
@@ -199,7 +223,13 @@ def by_confusion(on_source: np.ndarray, codes: np.ndarray, on_target: np.ndarray
 
 
 def by_likelihood(on_target: np.ndarray, source_shares: np.ndarray) -> np.ndarray:
-    """Saerens, Latinne and Decaestecker's EM, from a source classifier's posteriors."""
+    """p = argmax over shares of Σ_j log Σ_c p_c P(c | x_j) / s_c, by EM (Saerens et al. 2002).
+
+    P is a source classifier's posteriors `on_target` (m, K), and s the `source_shares` (K,).
+
+    >>> by_likelihood(np.eye(2)[[0, 0, 0, 1]], np.r_[0.5, 0.5]).tolist()
+    [0.75, 0.25]
+    """
     likelihoods, shares = on_target / source_shares, source_shares
     for _ in range(10_000):
         previous, shares = shares, shares * (likelihoods.T @ (1 / (likelihoods @ shares)))

@@ -41,7 +41,11 @@ class Target:
 
 
 class ShiftClassifier(Classifier, AdaptedClassifier):
-    """A classifier trained on a labelled source, and adapted to an unlabelled target.
+    r"""A classifier trained on a labelled source, and adapted to an unlabelled target.
+
+    The methods that align the two train an encoder g and a head h to lower
+
+    .. math:: \text{cross-entropy}(h(g(X)), y) + \lambda\, \text{distance}(g(X), g(X_T))
 
     A parameter that is set, and that the method makes no use of, gives a warning.
 
