@@ -7,6 +7,7 @@ from wass.base.lazy import on_first_use
 
 if TYPE_CHECKING:
     from wass.app.embedding.embed import embed
+    from wass.app.fitting import fit
     from wass.app.labelling.counts import count
     from wass.app.labelling.sorting import review, sort
     from wass.app.labelling.suggestions import suggest
@@ -27,6 +28,7 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "app.embedding.embed": ["embed"],
+    "app.fitting": ["fit"],
     "base.features": ["Features"],
     "partial": [],
     "app.reading": ["read"],

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import wass
-from wass.app.report.evidence import weigh_evidence
 from wass.base.copies import find_copies
 
 
@@ -24,7 +23,7 @@ SOURCE, TARGET, TEST = noise(60, 0, classes=12), noise(20, 1), noise(30, 2)
 
 def weigh(source, target, test=None):
     model = wass.WassClassifier(random_state=0).fit(target, target.labels, source, source.labels)
-    return weigh_evidence(model, source, target, test)
+    return wass.assess(model, target, source, test)
 
 
 def test_a_target_that_is_in_the_source_proves_nothing():
@@ -56,7 +55,7 @@ def test_the_classes_drawn_on_are_listed_by_weight():
 
     shots = noise(2, 3)
     model = wass.WassClassifier(selector=by_number).fit(shots, shots.labels, SOURCE, SOURCE.labels)
-    line = weigh_evidence(model, SOURCE, shots).details[-1]
+    line = wass.assess(model, shots, SOURCE).details[-1]
     assert re.findall(r"(\d+) \(", line) == [str(number) for number in range(11, 1, -1)]
     assert "11 (16.7%)" in line and line.endswith("and 1 more.")
 

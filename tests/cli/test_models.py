@@ -156,6 +156,6 @@ def test_the_interval_allows_for_the_luck_of_both_draws_and_images():
     ],
 )
 def test_bad_input_is_refused_before_any_work(command, monkeypatch, line, message):
-    monkeypatch.setattr("wass.app.reading.Reader.features", lambda *_: pytest.fail("embedded"))
+    monkeypatch.setattr("wass.app.reading.Inputs.read", lambda *_: pytest.fail("embedded"))
     status, _, error = command(*line.split())
     assert (status, error.count("\n")) == (2, 1) and message in error

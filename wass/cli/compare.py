@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Option
 
 from wass.cli import options as o
-from wass.cli import task as t
 
 _WITHOUT_SOURCE, _WITH_SOURCE = ["layers-only", "target-only"], ["auto:all", "auto"]
 _METHOD = (
@@ -20,28 +19,23 @@ _SHOTS = "How many labelled images of each class to draw. [default: up to 5]"
 @o.with_reading_flags()
 def compare(
     flags: o.ReadingFlags,
-    paths: t.Paths,
+    paths: o.SourcesAndTarget,
     method: Annotated[list[str] | None, Option("--method", "-m", help=_METHOD)] = None,
     shots: Annotated[int | None, Option(min=1, help=_SHOTS)] = None,
     draws: Annotated[int, Option(min=2, help="How many times to draw those images.")] = 10,
-    test: t.Test = None,
-    metric: t.Metric = None,
-    max_weight: t.MaxWeight = None,
-    memory_limit: o.MemoryLimit = "4GiB",
-    as_json: t.Json = False,
+    test: o.Test = None,
+    metric: o.Metric = None,
+    max_weight: o.MaxWeight = None,
     seed: o.Seed = 0,
+    memory_limit: o.MemoryLimit = "4GiB",
+    as_json: o.Json = False,
 ) -> None:
     """Compare recipes and selectors on the same draws of the target's images."""
-    from wass.app.report import comparison
+    from wass.app.fitting import compare_paths
 
-    task = t.Task(flags, paths, test, memory_limit, metric=metric, max_weight=max_weight)
-    usual = _WITHOUT_SOURCE + _WITH_SOURCE if task.sources else _WITHOUT_SOURCE
-    models = comparison.named_models(method or usual, **task.resources)
-    task.open(list(models.values()))
-    comparison.count_shots(task.rounds[0].labels, shots, test is not None)
-
-    source, target, held_out, _ = task.features(seed)
-    found = comparison.compare(
-        models, target, source, held_out, shots=shots, draws=draws, seed=seed
+    methods = method or (_WITHOUT_SOURCE + _WITH_SOURCE if paths[1:] else _WITHOUT_SOURCE)
+    options = o.those_given(metric=metric, max_weight=max_weight)
+    found = compare_paths(
+        methods, paths, test, flags, options, memory_limit, shots, draws=draws, seed=seed
     )
     print(json.dumps(found.summary(), indent=1) if as_json else found)

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from wass.cli.batch import Scheduler, Wait, batch_extra
-from wass.cli.options import ReadingFlags, with_reading_flags
+from wass.cli.options import RESOURCES, ReadingFlags, flag, with_reading_flags
 from wass.cli.output import check_outputs, save_together, say, tell
 
 _OUT = "Where to save the features. [default: the input's name, with .npz]"
@@ -22,27 +22,24 @@ def embed(
     out: Annotated[Path | None, Option("--out", "-o", help=_OUT)] = None,
     layers: Annotated[bool, Option("--layers", help=_LAYERS)] = False,
     scheduler: Scheduler = None,
-    workers: Annotated[int | None, Option(min=1, help=_WORKERS)] = None,
+    workers: Annotated[int | None, flag(_WORKERS, RESOURCES, min=1)] = None,
     wait: Wait = 30,
 ) -> None:
     """Turn images into a file of features."""
     from wass.app.io.tables import table_suffix
-    from wass.app.reading import Reader
+    from wass.app.reading import Inputs
 
     out = out or Path(f"{images.resolve().stem}.npz")
     check_outputs([images, flags.weights], [out])
     if table_suffix(out) in (".csv", ".tsv", ".txt", ".parquet", ".npy"):
         raise ValueError(f"features are saved as NPZ, so {out} would be misnamed")
     is_spread = bool(scheduler or workers)
-    reader = Reader(replace(flags, device="cpu") if is_spread else flags)
-    opened = reader.open(images)
-    if is_spread and opened.images:
+    inputs, backbone = Inputs(replace(flags, device="cpu") if is_spread else flags, images), None
+    if is_spread and inputs.target.images:
         with batch_extra("embed"):
             from wass.app.embedding.spread import SpreadBackbone
 
-        reader.backbone = SpreadBackbone(  # type: ignore[assignment]
-            reader.backbone, flags.device, scheduler, workers, wait, tell
-        )
-    (features,) = reader.features([opened], layers)
+        backbone = SpreadBackbone(inputs.backbone, flags.device, scheduler, workers, wait, tell)
+    features = inputs.read(layers, backbone=backbone).target
     save_together({out: features.save})
     say("Saved {:,} rows of {:,} features to {}".format(*features.features.shape, out))

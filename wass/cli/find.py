@@ -1,7 +1,7 @@
 """The `find` command."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -21,7 +21,7 @@ def find(
         float | None,
         Option(help="The share of the pool that is positive, such as 0.1. [default: estimated]"),
     ] = None,
-    method: Annotated[str, Option(help=_METHOD)] = "wasserstein",
+    method: Annotated[str, o.flag(_METHOD, o.METHOD)] = "wasserstein",
     out: Annotated[Path | None, Option("--out", "-o", help=_OUT)] = None,
     seed: o.Seed = 0,
 ) -> None:
@@ -30,20 +30,20 @@ def find(
     It writes CSV, with the best matches first. A score is a rank, not a probability. Some rows are
     marked as positive even if the pool holds none.
     """
-    from wass.app.reading import Reader
+    from wass.app.reading import Inputs
     from wass.partial.predict import check_problem, rank_positive
 
     check_outputs([positives, pool, flags.weights], [out])
     if prior is None and method == "gromov":
         raise ValueError("gromov needs --prior, since an estimate compares places and not shapes")
-    reader = Reader(flags)
-    inputs = [reader.open(positives), reader.open(pool)]
+    inputs = Inputs(flags, positives, piles=[pool])
     share = "auto" if prior is None else prior
-    check_problem(len(inputs[0]), len(inputs[1]), share, method)
+    check_problem(len(inputs.target), len(inputs.pile), share, method)
 
-    tables: list[Any] = [item.table for item in inputs]
-    # Only gromov can do without a shared space.
-    examples, data = tables if method == "gromov" and all(tables) else reader.features(inputs)
+    examples, data = inputs.target.table, inputs.pile.table
+    if method != "gromov" or not (examples and data):  # only gromov can do without a shared space
+        found = inputs.read()
+        examples, data = found.target, found.pile
     scores, mask = ranking = rank_positive(examples, data, share, method, random_state=seed)
     basis = "--prior, and is no evidence that the pool holds any positive"
     if ranking.estimate:

@@ -4,10 +4,7 @@ import json
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
-
 from wass.cli import options as o
-from wass.cli import task as t
 from wass.cli.output import check_outputs, save_together, say, tell
 
 _MODEL_FILE = Path("model.npz")
@@ -26,71 +23,64 @@ _PILE = "Unlabelled images to learn from too. The target's may be among them."
 @o.with_reading_flags()
 def fit(
     flags: o.ReadingFlags,
-    paths: t.Paths,
-    out: Annotated[Path, Option("--out", "-o", help="Where to save the model.")] = _MODEL_FILE,
-    recipe: Annotated[str | None, Option(help=_RECIPES)] = None,
-    steps: Annotated[int | None, Option(min=1, help=_STEPS)] = None,
-    selector: Annotated[str, Option(help=_SELECTOR)] = "wass",
-    class_prior: Annotated[str, Option(help=_CLASS_PRIOR)] = "uniform",
-    pile: Annotated[Path | None, Option(help=_PILE)] = None,
-    labels: t.Labels = None,
-    test: t.Test = None,
-    metric: t.Metric = None,
-    max_weight: t.MaxWeight = None,
-    sample: t.Sample = True,
-    memory_limit: o.MemoryLimit = "4GiB",
-    as_json: t.Json = False,
+    paths: o.SourcesAndTarget,
+    out: Annotated[Path, o.flag("Where to save the model.", None, "--out", "-o")] = _MODEL_FILE,
+    pile: Annotated[Path | None, o.flag(_PILE)] = None,
+    labels: o.Labels = None,
+    test: o.Test = None,
     report: o.Report = None,
-    resamples: o.Resamples = 100,
+    recipe: Annotated[str | None, o.flag(_RECIPES, o.METHOD)] = None,
+    steps: Annotated[int | None, o.flag(_STEPS, o.METHOD, min=1)] = None,
+    class_prior: Annotated[str, o.flag(_CLASS_PRIOR, o.METHOD)] = "uniform",
+    selector: Annotated[str, o.flag(_SELECTOR, o.METHOD)] = "wass",
+    metric: o.Metric = None,
+    max_weight: o.MaxWeight = None,
     seed: o.Seed = 0,
+    sample: o.Sample = True,
+    memory_limit: o.MemoryLimit = "4GiB",
+    as_json: o.Json = False,
+    resamples: o.Resamples = 100,
 ) -> None:
     """Train a classifier for the target, and say whether the source helped."""
-    from wass.app.models.classifier import WassClassifier
-    from wass.app.report.evidence import Assessment
+    from wass.app import fitting
+    from wass.app.models.recipe import Recipe
     from wass.app.report.matching import UNRELATED
     from wass.app.report.page import render_report
-    from wass.base.task import Source
-    from wass.recipe.settings import Recipe
 
     check_outputs([*paths, pile, *(labels or ()), test, flags.weights], [out, report])
-    task = t.Task(flags, paths, test, memory_limit, metric=metric, max_weight=max_weight)
-    recipe = recipe or ("auto" if task.sources else "layers-only")
     if steps and recipe != "tuned":
         raise ValueError("--steps is for --recipe tuned")
-    budgeted = Recipe(training_steps=steps) if steps else recipe
-    classifier = WassClassifier(
-        budgeted, selector, class_prior=class_prior, random_state=seed, **task.resources
+    model, found = fitting.fit(
+        *paths,
+        pile=pile,
+        labels=labels,
+        test=test,
+        recipe=Recipe(training_steps=steps) if steps else recipe,
+        selector=selector,
+        selector_options=o.those_given(metric=metric, max_weight=max_weight),
+        class_prior=class_prior,
+        sample=sample,
+        memory_limit=memory_limit,
+        for_report=bool(report),
+        seed=seed,
+        **vars(flags),
     )
-    classifier._check_parameters()
-    if pile and recipe in ("paper", "untrained"):
-        raise ValueError(f"the recipe {recipe} cannot learn from a pile; leave out --pile")
-    task.open([classifier], sample, bool(report), pile, labels or ())
-
-    source, target, held_out, unlabelled = task.features(seed)
-    # The model file carries the backbone, so weights that have gone must not be found out last.
-    has_backbone = target.backbone or (source and source.backbone)
-    backbone = task.reader.backbone if has_backbone else None
-    classifier.fit(target, target.labels, Source(source) if source else None, pile=unlabelled)
-    if not classifier.backbone_state_:  # a trained model has its own
-        classifier.carry(backbone)
-    found = Assessment(classifier, target, source, held_out, unlabelled)
-    if found.matching and task.sample:
-        found.matching.listed = task.inputs["source"].listing(paths=False)
-        _add_ruled_out(classifier, found.matching.ruled_out)
     if found.matching and found.source_is_unrelated:
         tell(f"warning: {UNRELATED}. {found.matching.scale}")
 
-    files: dict[Path, Any] = {out: classifier.save}
+    files: dict[Path, Any] = {out: model.save}
     if report:
-        names = ", ".join(map(str, task.sources)), task.target
+        names = ", ".join(map(str, paths[:-1])), paths[-1]
         files[report] = render_report(found.matching, found, resamples, seed, *names)
     save_together(files)
     if as_json:
         print(json.dumps({"model": str(out)} | found.summary(), indent=1))
     else:
-        say(f"Saved a model for {len(classifier.classes_)} classes to {out}")
-        if unlabelled:
-            say(f"It learnt from {len(target):,} labels and a pile of {len(unlabelled):,} images.")
+        say(f"Saved a model for {len(model.classes_)} classes to {out}")
+        if found.pile:
+            say(
+                f"It learnt from {len(found.target):,} labels and a pile of {len(found.pile):,} images."
+            )
         for line in found.lines():
             say(line)
         if found.matching and (part := found.matching.sample):
@@ -100,14 +90,3 @@ def fit(
             )
     if report:
         tell(f"Wrote {report}")
-
-
-def _add_ruled_out(model: Any, classes: list[str]) -> None:
-    """A saved model has a weight for every class of the source, whether sampled or not."""
-    import numpy as np
-
-    if classes:
-        names = np.append(model.source_classes_, classes)
-        order = np.argsort(names)
-        model.source_classes_ = names[order]
-        model.weights_ = np.pad(model.weights_, (0, len(classes)))[order]

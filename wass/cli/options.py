@@ -21,6 +21,13 @@ Sources = Annotated[
         metavar="SOURCE...", help="Labelled image folders, lists of images or feature tables."
     ),
 ]
+SourcesAndTarget = Annotated[
+    list[Path],
+    Argument(
+        metavar="[SOURCE]... TARGET",
+        help="Labelled image folders, lists of images or feature tables. The last is the target.",
+    ),
+]
 Target = Annotated[Path, Argument(help="The target, in any of the same forms.")]
 Report = Annotated[Path | None, Option(help="Write a self-contained HTML report here.")]
 
@@ -44,6 +51,10 @@ Resamples = Annotated[
     int, flag("How many resamples of the target give the report's intervals.", OUTPUT, min=2)
 ]
 Command = Callable[..., None]
+
+
+def those_given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def with_reading_flags(without: tuple[str, ...] = ()) -> Callable[[Command], Command]:

@@ -4,16 +4,13 @@ import json
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
-
 from wass.cli import options as o
 from wass.cli.output import check_outputs, csv_text, save_together, tell
 
 _TOL = "Stop once the distance is proven to be within this share of the least possible."
 _SAMPLE = "Of a large source, embed only the sample that wass fit would."
-_DISTINCT = "List no file twice in the manifest."
-_WEIGHTED = "Give each row of the manifest a weight."
-_RELATIVE = "Write the manifest's paths relative to its own folder."
+_RELATIVE = "Write its paths relative to its own folder."
+_MANIFEST = "The manifest"
 
 
 @o.with_reading_flags()
@@ -21,26 +18,24 @@ def select(
     flags: o.ReadingFlags,
     sources: o.Sources,
     target: o.Target,
-    solver: Annotated[str, Option(help="exact, or the approximate sinkhorn.")] = "exact",
-    metric: Annotated[
-        str, Option(help="The distance between rows: euclidean or cosine.")
-    ] = "euclidean",
-    max_weight: Annotated[float | None, Option(help="A cap on any class's weight.")] = None,
-    tol: Annotated[float | None, Option(help=_TOL)] = None,
-    sample: Annotated[bool, Option("--sample", help=_SAMPLE)] = False,
-    memory_limit: o.MemoryLimit = "4GiB",
-    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
-    manifest: Annotated[Path | None, Option(help="Write a CSV of files drawn by weight.")] = None,
-    budget: Annotated[int, Option(min=1, help="The number of rows in the manifest.")] = 1000,
-    distinct: Annotated[bool, Option("--distinct", help=_DISTINCT)] = False,
-    weighted: Annotated[bool, Option("--sample-weights", help=_WEIGHTED)] = False,
-    relative: Annotated[bool, Option("--relative", help=_RELATIVE)] = False,
+    max_weight: Annotated[float | None, o.flag("A cap on any class's weight.")] = None,
+    manifest: Annotated[Path | None, o.flag("Write a CSV of files drawn by weight.")] = None,
     report: o.Report = None,
+    budget: Annotated[int, o.flag("The number of its rows.", _MANIFEST, min=1)] = 1000,
+    distinct: Annotated[bool, o.flag("List no file twice.", _MANIFEST, "--distinct")] = False,
+    weighted: Annotated[bool, o.flag("Weight each row.", _MANIFEST, "--sample-weights")] = False,
+    relative: Annotated[bool, o.flag(_RELATIVE, _MANIFEST, "--relative")] = False,
+    metric: Annotated[str, o.flag("The distance: euclidean or cosine.", o.METHOD)] = "euclidean",
+    solver: Annotated[str, o.flag("exact, or the approximate sinkhorn.", o.METHOD)] = "exact",
+    tol: Annotated[float | None, o.flag(_TOL, o.METHOD)] = None,
+    sample: Annotated[bool, o.flag(_SAMPLE, o.RESOURCES, "--sample")] = False,
+    memory_limit: o.MemoryLimit = "4GiB",
+    as_json: o.Json = False,
     resamples: o.Resamples = 100,
     seed: o.Seed = 0,
 ) -> None:
     """Find the mixture of source classes that is nearest to the target."""
-    from wass.app.reading import Reader
+    from wass.app.reading import Inputs
     from wass.app.report.matching import Matching, check_options
     from wass.app.report.page import render_report
     from wass.base.copies import find_copies
@@ -50,25 +45,21 @@ def select(
     check_outputs([*sources, target, flags.weights], [manifest, report])
     options: dict[str, Any] = {"solver": solver, "metric": metric, "max_weight": max_weight}
     options |= {"tol": tol, "memory_limit": memory_limit, "device": flags.device}
-    reader = Reader(flags)
-    inputs = [reader.open_sources(sources), reader.open(target)]
-    labels: Any = inputs[0].labels
-    if sample and inputs[0].table is not None:
+    inputs = Inputs(flags, target, sources=sources)
+    if sample and inputs.source.table is not None:
         raise ValueError("--sample saves embedding, so every source must be images, not features")
     if sample:  # its size is not known yet
-        check_options(list(set(labels)), 1, options)
+        check_options(list(set(inputs.source.labels)), 1, options)
         # The sample of `wass fit`, with the layers that it will look for in the cache.
-        given = {name: value for name, value in options.items() if value is not None}
-        layers = inputs[1].has_layers and bool(reader.backbone.layers)
-        found = reader.sampled(inputs, layers, seed, **given)
+        found = inputs.read(bool(inputs.backbone.layers), o.those_given(seed=seed, **options))
     else:
-        check_options(labels, len(inputs[1]), options)
-        found = reader.features(inputs)
-    matching = Matching(found[0], found[1], options)
-    if sample:
-        matching.listed = inputs[0].listing()
+        check_options(inputs.source.labels, len(inputs.target), options)
+        found = inputs.read()
+    matching = Matching(
+        found.source, found.target, options, whole=inputs.source if sample else None
+    )
     text = json.dumps(matching.summary(), indent=1) if as_json else "\n".join(matching.lines())
-    find_copies(*found)
+    find_copies(found.source, found.target)
     print(text, flush=True)
     for doubt in matching.doubts:
         tell(f"warning: {doubt}")
@@ -85,7 +76,7 @@ def select(
             columns["sample_weight"] = [f"{share:.6g}" for share in columns["sample_weight"]]
         files[manifest] = csv_text(list(columns), zip(*columns.values(), strict=True))
     if report:
-        files[report] = render_report(matching, None, resamples, seed, inputs[0].path, target)
+        files[report] = render_report(matching, None, resamples, seed, inputs.source.path, target)
     save_together(files)
     for path in files:
         tell(f"Wrote {path}")

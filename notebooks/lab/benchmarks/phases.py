@@ -25,7 +25,7 @@ SOLVER = {
     "wass.selection.exact.linprog": "simplex",
 }
 COMMAND = SOLVER | {
-    "wass.app.reading.Reader._open": "reading",
+    "wass.app.reading.open_path": "reading",
     "wass.app.report.matching.check_options": "reading",
     "wass.app.report.matching.Matching._again": "uniform",
     "wass.app.report.matching.measure_scale": "warnings",

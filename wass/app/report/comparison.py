@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 
 from wass.app.models.classifier import WassClassifier
@@ -12,9 +13,10 @@ from wass.app.report.judging import NOTABLE, balanced_accuracy, hold_out, refitt
 from wass.app.report.matching import labelled
 from wass.base.arrays import some_rows
 from wass.base.checks import check_count
+from wass.base.display import for_notebook, for_terminal
 from wass.base.features import Features
 from wass.base.progress import progress_bar
-from wass.base.text import for_notebook, printable
+from wass.base.text import printable
 
 _USUAL_SHOTS = 5
 
@@ -36,19 +38,17 @@ class Comparison:
         return asdict(self)
 
     def __repr__(self) -> str:
-        table = [f"{a:>8}{b:>8}{c:>16}  {method}" for a, b, c, method in self._table()]
-        return "\n".join(map(printable, [*self.details, *table]))
+        return "\n".join([*map(printable, self.details), *for_terminal(self._table())])
 
     def _repr_html_(self) -> str:
         return for_notebook(self.details, self._table())
 
-    def _table(self) -> list[tuple[str, ...]]:
-        first, *others = self.methods
-        table: list[tuple[str, ...]] = [("accuracy", "gain", "95% interval", "method")]
-        table.append((f"{first['accuracy']:.1%}", "", "", first["method"]))
-        for row in others:
-            gain, low, high = (f"{100 * value:+.1f}" for value in (row["gain"], *row["interval"]))
-            table.append((f"{row['accuracy']:.1%}", gain, f"{low} to {high}", row["method"]))
+    def _table(self) -> pd.DataFrame:
+        rows = pd.DataFrame(self.methods).set_index("method")
+        table = rows[["accuracy"]].map("{:.1%}".format)
+        table["gain"] = (100 * rows["gain"]).map("{:+.1f}".format)
+        table["95% interval"] = [f"{100 * a:+.1f} to {100 * b:+.1f}" for a, b in rows["interval"]]
+        table.iloc[0, 1:] = ""  # the others are measured against it
         return table
 
 

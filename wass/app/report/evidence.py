@@ -8,14 +8,16 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from wass.app.io.opening import Input
 from wass.app.models.classifier import OUR_RECIPES, RECIPES_WITH_SOURCE, WassClassifier
 from wass.app.report import page
 from wass.app.report.judging import NOTABLE, hold_out, judge, refitted
 from wass.app.report.matching import UNRELATED, Matching, as_warnings, labelled
 from wass.app.report.scale import nearness
 from wass.base.checks import EMBEDDING_WIDTH
+from wass.base.display import for_notebook
 from wass.base.features import Features
-from wass.base.text import for_notebook, printable, some_of
+from wass.base.text import printable, some_of
 from wass.recipe.settings import Recipe
 
 _NAMED_CLASSES, _NAMED_COLLECTIONS = 10, 5
@@ -69,13 +71,6 @@ def _has_classes(data: Features | None, classes: np.ndarray) -> bool:
     return data is not None and set(np.asarray(data.labels).tolist()) == set(classes.tolist())
 
 
-def weigh_evidence(
-    model: WassClassifier, source: Features | None, target: Features, test: Features | None = None
-) -> "Assessment":
-    """`assess`, under the name and with the order of arguments that earlier pages import."""
-    return Assessment(model, target, source, test)
-
-
 def takes_source(model: WassClassifier) -> bool:
     return model.recipe_name in RECIPES_WITH_SOURCE
 
@@ -100,6 +95,7 @@ class Assessment:
         source: Features | None = None,
         test: Features | None = None,
         pile: Features | None = None,
+        whole_source: Input | None = None,
     ) -> None:
         self.model = copy(model)  # the caller may fit it again
         self.target, self.test, self.pile, self.recipe = target, test, pile, model.recipe_name
@@ -108,7 +104,7 @@ class Assessment:
             options = {"memory_limit": model.memory_limit, "device": model.device}
             if runs_wass(model):
                 options |= model.selector_options or {}
-            self.matching = Matching(source, target, options)
+            self.matching = Matching(source, target, options, whole=whole_source)
 
         self.holdout, models = hold_out(source, target, test, model.pile_size_ > 0), [model]
         if takes_source(model) and len(self.holdout.rows):

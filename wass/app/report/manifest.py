@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from wass.base.draws import draw
-from wass.base.features import Features
 from wass.selection.solve import Selection
 
 
 def draw_manifest(
-    source: Features,
+    labels: np.ndarray,
+    paths: np.ndarray | None,
     selection: Selection,
     size: int,
     seed: int,
@@ -20,8 +20,8 @@ def draw_manifest(
     relative_to: str | Path | None,
 ) -> dict[str, np.ndarray]:
     """Columns that name source files, or a table's row numbers."""
-    weights, paths, rng = selection.weights, source.paths, np.random.default_rng(seed)
-    codes = np.searchsorted(selection.classes, np.asarray(source.labels))
+    weights, rng = selection.weights, np.random.default_rng(seed)
+    codes = np.searchsorted(selection.classes, labels)
     if distinct:
         rows = _draw_distinct(codes, weights, paths, size, rng)
     else:

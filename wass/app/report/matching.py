@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from wass.app.io.opening import Input
 from wass.app.report import page
 from wass.app.report.manifest import draw_manifest
 from wass.app.report.scale import Scale, chosen_for_length, measure_scale, sample_rows
@@ -42,6 +43,13 @@ def check_options(labels: Any, targets: int, options: Mapping[str, Any]) -> None
     Budget(parse_size(options["memory_limit"]), len(labels), targets, 1, 1)
 
 
+def ruled_out(whole: Input | None, sample: Features) -> list[str]:
+    """The classes of a sampled source that have no image in the sample."""
+    if whole is None:
+        return []
+    return np.setdiff1d(np.asarray(whole.labels), np.asarray(sample.labels)).tolist()
+
+
 def as_warnings(doubts: list[str]) -> list[str]:
     return [f"Warning: {printable(doubt)}." for doubt in doubts]
 
@@ -63,13 +71,19 @@ class Matching:
         source: Labelled :class:`wass.Features`.
         target: :class:`wass.Features`, with or without labels.
         options: Keywords of :func:`wass.select`.
+        whole: For the commands: all the images, if ``source`` is a sample of them.
 
     Attributes:
         selection: The :class:`wass.Selection`.
     """
 
     def __init__(
-        self, source: Features, target: Features, options: Mapping[str, Any] | None = None
+        self,
+        source: Features,
+        target: Features,
+        options: Mapping[str, Any] | None = None,
+        *,
+        whole: Input | None = None,
     ) -> None:
         if not isinstance(target, Features):
             raise ValueError("target must be Features, as from wass.read or wass.Features(X)")
@@ -77,21 +91,14 @@ class Matching:
         self.target = replace(target, features=as_matrix(target.features, "target"))
         shared_space(source=source, target=target)
         check_widths(source=self.source.features, target=self.target.features)
-        self.listed: Features | None = None  # of a sampled source, all the labels and paths
+        self.whole = whole
 
     @property
     def sample(self) -> dict[str, int] | None:
         """How many of the source's images were used, unless none was passed over."""
-        if self.listed is None or len(self.listed) == len(self.source) + len(self.source.skipped):
+        if self.whole is None or len(self.whole) == len(self.source) + len(self.source.skipped):
             return None
-        return {"images": len(self.source), "of": len(self.listed)}
-
-    @property
-    def ruled_out(self) -> list[str]:
-        """The classes of a sampled source that have no image in the sample."""
-        if self.listed is None:
-            return []
-        return np.setdiff1d(np.asarray(self.listed.labels), np.asarray(self.source.labels)).tolist()
+        return {"images": len(self.source), "of": len(self.whole)}
 
     @cached_property
     def selection(self) -> Selection:
@@ -154,7 +161,8 @@ class Matching:
             {"label": labels[c], "weight": weights[c], "score": scores[c], "rows": sizes[c]}
             for c in self.ranking
         ]
-        classes += [{"label": c, "weight": 0.0, "score": None, "rows": 0} for c in self.ruled_out]
+        for label in ruled_out(self.whole, self.source):
+            classes.append({"label": label, "weight": 0.0, "score": None, "rows": 0})
         return {
             "classes": classes,
             "distance": selection.distance,
@@ -180,11 +188,14 @@ class Matching:
     ) -> dict[str, np.ndarray]:
         """Source images drawn by weight, as the columns of ``wass select --manifest``."""
         check_count("budget", budget, least=1)
-        source = self.source
-        if self.listed is not None:  # any file of a sample's classes can be drawn, unless it is bad
-            is_known = np.isin(np.asarray(self.listed.labels), self.selection.classes)
-            source = self.listed[is_known & ~np.isin(np.asarray(self.listed.paths), source.skipped)]
-        columns = draw_manifest(source, self.selection, budget, seed, distinct, relative_to)
+        labels, paths = np.asarray(self.source.labels), self.source.paths
+        if self.whole is not None:  # any file of a sample's classes can be drawn, unless it is bad
+            labels, paths = np.asarray(self.whole.labels), np.asarray(self.whole.listing().paths)
+            is_usable = np.isin(labels, self.selection.classes) & ~np.isin(
+                paths, self.source.skipped
+            )
+            labels, paths = labels[is_usable], paths[is_usable]
+        columns = draw_manifest(labels, paths, self.selection, budget, seed, distinct, relative_to)
         if not sample_weights:
             del columns["sample_weight"]
         return columns
