@@ -53,7 +53,14 @@ def row(parameter: Any) -> str:
 
 
 def table(parameters: list[Any]) -> str:
-    return "\n".join(["| Option | Meaning |", "|---|---|", *map(row, parameters)])
+    """The first flags, and then each group of the help under its title."""
+    groups: dict[str | None, list[str]] = {}
+    for parameter in parameters:
+        groups.setdefault(parameter.rich_help_panel, []).append(row(parameter))
+    lines = ["| Option | Meaning |", "|---|---|", *groups.pop(None, [])]
+    for title, rows in groups.items():
+        lines += [f"| **{title}** | |", *rows]
+    return "\n".join(lines)
 
 
 def describe(name: str) -> str:

@@ -2,12 +2,15 @@
 
 import io
 import logging
+import os
 import re
 import sys
 import warnings
+from collections import Counter
 from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
 from wass.cli import batch, compare, embed, export, find, fit, predict, select, shift, suggest
 from wass.cli.output import tell
@@ -15,8 +18,31 @@ from wass.cli.output import tell
 # What torch, the loader of shared libraries and the threading module say when memory runs out.
 _OUT_OF_MEMORY = re.compile("allocate memory|out of memory|bad_alloc|map segment|start new thread")
 
+
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Of a flag that is given twice, typer would keep the last value without a word."""
+        *_, given = self.make_parser(ctx).parse_args(list(args))
+        for flag, count in Counter(given).items():
+            if count > 1 and not flag.multiple:
+                raise ValueError(f"{flag.opts[0]} is given {count} times; give it once")
+        return super().parse_args(ctx, args)
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        """The arguments and the first flags, and then each group under its title."""
+        groups: dict[str, list[Any]] = {"Arguments": [], "Options": []}
+        for parameter in self.get_params(ctx):
+            usual = "Arguments" if parameter.param_type_name == "argument" else "Options"
+            title = getattr(parameter, "rich_help_panel", None) or usual
+            groups.setdefault(title, []).append(parameter.get_help_record(ctx))
+        for title, records in groups.items():
+            with formatter.section(title):
+                formatter.write_dl(records)
+
+
 app = typer.Typer(
     help="Choose the source classes nearest to a target task, and learn from them.",
+    epilog="Set WASS_TRACEBACK=1 to see where in the code an error arose.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -36,7 +62,7 @@ for _command in (
     batch.run,
     batch.recheck,
 ):
-    app.command()(_command)
+    app.command(cls=_Command)(_command)
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -59,6 +85,8 @@ def main(arguments: list[str] | None = None) -> None:
         try:
             app(arguments, prog_name="wass")
         except Exception as error:
+            if os.environ.get("WASS_TRACEBACK", "0") not in ("", "0"):
+                raise
             if isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(str(error)):
                 tell(
                     f"error: out of memory ({str(error) or 'no size given'}). Use fewer rows or "
