@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from wass.app.labelling.sorting import review, sort
     from wass.app.labelling.suggestions import suggest
     from wass.app.models.classifier import WassClassifier
+    from wass.app.models.recipe import Recipe
     from wass.app.models.storage import load
     from wass.app.reading import read
     from wass.app.report.comparison import compare
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from wass.app.report.matching import Matching
     from wass.base.features import Features
     from wass.base.task import Source
-    from wass.recipe.settings import Recipe
     from wass.selection.result import Selection
     from wass.selection.solve import select
     from wass.transfer.sampler import ClassSampler
@@ -43,7 +43,7 @@ _HOMES = {
     "shift": [],
     "app.models.storage": ["load"],
     "app.models.classifier": ["WassClassifier"],
-    "recipe.settings": ["Recipe"],
+    "app.models.recipe": ["Recipe"],
     "transfer.sampler": ["ClassSampler"],
     "base.task": ["Source"],
 }

@@ -133,7 +133,7 @@ def named_models(
             method = WassClassifier(recipe, selector or "wass", **parameters)
         if not (isinstance(name, str) and isinstance(method, WassClassifier)):
             raise ValueError("methods must be names of recipes, or {name: WassClassifier(...)}")
-        method._check_parameters()
+        method.uses()  # which checks its parameters
         models[name] = method
     if len(models) < 2:
         raise ValueError("give a method at least twice, as in -m layers-only -m auto")

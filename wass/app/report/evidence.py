@@ -9,19 +9,20 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from wass.app.io.opening import Input
-from wass.app.models.classifier import OUR_RECIPES, RECIPES_WITH_SOURCE, WassClassifier
+from wass.app.models.classifier import WassClassifier
+from wass.app.models.recipe import Recipe
 from wass.app.report import page
-from wass.app.report.judging import NOTABLE, hold_out, judge, refitted
+from wass.app.report.judging import NOTABLE, hold_out, judge
 from wass.app.report.matching import UNRELATED, Matching, as_warnings, labelled
 from wass.app.report.scale import nearness
 from wass.base.checks import EMBEDDING_WIDTH
 from wass.base.display import for_notebook
 from wass.base.features import Features
 from wass.base.text import printable, some_of
-from wass.recipe.settings import Recipe
 
 _NAMED_CLASSES, _NAMED_COLLECTIONS = 10, 5
 _LEAST_REHEARSED_GAIN = 0.02
+_SHARED_WITH_THE_RIVAL = ("class_prior", "random_state", "device")
 _TABLE = (
     "These features have {} columns, and the model and its rival are made for embeddings, so a "
     "difference between them need not come from the source."
@@ -57,9 +58,9 @@ def assess(
     rows = len(target) if model._left_out is None else len(model._left_out)
     if rows != len(target) or not _has_classes(target, model.classes_):
         raise ValueError("the model was not fitted to this target; pass new images as test=")
-    if takes_source(model) and not _has_classes(source, model.source_classes_):
+    if model.uses().source and not _has_classes(source, model.source_classes_):
         raise ValueError("pass the source that the model was fitted with as source=")
-    needs_pile = takes_source(model) and test is not None
+    needs_pile = model.uses().source and test is not None
     if (needs_pile or pile is not None) and model.pile_size_ != (0 if pile is None else len(pile)):
         raise ValueError(
             f"pile= must be the {model.pile_size_} rows that the model was fitted with"
@@ -71,12 +72,8 @@ def _has_classes(data: Features | None, classes: np.ndarray) -> bool:
     return data is not None and set(np.asarray(data.labels).tolist()) == set(classes.tolist())
 
 
-def takes_source(model: WassClassifier) -> bool:
-    return model.recipe_name in RECIPES_WITH_SOURCE
-
-
 def runs_wass(model: WassClassifier) -> bool:
-    return takes_source(model) and str(model.selector).lower() == "wass"
+    return model.uses().source and str(model.selector).lower() == "wass"
 
 
 class Assessment:
@@ -99,7 +96,7 @@ class Assessment:
     ) -> None:
         self.model = copy(model)  # the caller may fit it again
         self.target, self.test, self.pile, self.recipe = target, test, pile, model.recipe_name
-        self.matching = None
+        self.uses, self.matching = model.uses(), None
         if source is not None:
             options = {"memory_limit": model.memory_limit, "device": model.device}
             if runs_wass(model):
@@ -107,14 +104,15 @@ class Assessment:
             self.matching = Matching(source, target, options, whole=whole_source)
 
         self.holdout, models = hold_out(source, target, test, model.pile_size_ > 0), [model]
-        if takes_source(model) and len(self.holdout.rows):
+        if self.uses.source and len(self.holdout.rows):
             recipe = "layers-only" if model.layers_used_ else "target-only"
-            models.append(refitted(model, target, pile=pile, recipe=recipe))
+            shared = {name: getattr(model, name) for name in _SHARED_WITH_THE_RIVAL}
+            models.append(WassClassifier(recipe, **shared).fit(target, target.labels, pile=pile))
         self.judged = judge(models, source, target, test, self.holdout)
 
     @property
     def answer(self) -> str:
-        if not takes_source(self.model):
+        if not self.uses.source:
             return "It was not used."
         if self._is_table:
             return "It cannot be measured."
@@ -141,7 +139,7 @@ class Assessment:
 
     @property
     def source_is_unrelated(self) -> bool:
-        return takes_source(self.model) and self.matching is not None and self.matching.scale.is_far
+        return self.uses.source and self.matching is not None and self.matching.scale.is_far
 
     @property
     def _doubts(self) -> list[str]:
@@ -154,18 +152,19 @@ class Assessment:
     @property
     def _is_table(self) -> bool:
         """Both models then discard information, and even noise can make one discard less."""
-        return takes_source(self.model) and self.target.shape[1] < EMBEDDING_WIDTH
+        return self.uses.source and self.target.shape[1] < EMBEDDING_WIDTH
 
     @cached_property
     def weights(self) -> list[tuple[str, float]]:
         """The source classes that the model uses, heaviest first, and of equals the nearest."""
         if self.matching is None or not self.model.source_used_:
             return []
-        classes, weights = self.model.source_classes_, self.model.weights_
-        used, source = np.flatnonzero(weights), self.matching.source.features
-        near = nearness(source, self.matching.codes, used, self.target.features)
-        order = used[np.lexsort((-near, -weights[used].round(9)))]
-        return [(str(classes[code]), float(weights[code])) for code in order]
+        source, is_used = self.matching.source, self.model.weights_ > 0
+        classes, weights = self.model.source_classes_[is_used], self.model.weights_[is_used]
+        codes = np.searchsorted(np.unique(np.asarray(source.labels)), classes)
+        near = nearness(source.features, self.matching.codes, codes, self.target.features)
+        order = np.lexsort((-near, -weights.round(9)))
+        return [(str(classes[place]), float(weights[place])) for place in order]
 
     def summary(self) -> dict[str, Any]:
         """What ``wass fit --json`` prints, without the model's path."""
@@ -244,12 +243,12 @@ class Assessment:
                 f"added {100 * gain:+.1f} points. That is a guide to the sign more than to the "
                 "size."
             ]
-        if self.recipe in OUR_RECIPES and len(self.model.weights_) > Recipe.large_source:
+        if self.uses.rehearsal and len(self.model.weights_) > Recipe.large_source:
             return ["There was no rehearsal: no group of source classes is enough like yours."]
         return []
 
     def _on_weights(self) -> list[str]:
-        if not self.weights and self.recipe in OUR_RECIPES:
+        if not self.weights and self.uses.rehearsal:
             uses = f"the model uses {self._own_images} alone"
             return [f"The source did worse on left-out images, so {uses}."]
         if not self.weights:
@@ -268,7 +267,7 @@ class Assessment:
         else:
             named = [f"{name} ({weight:.1%})" for name, weight in self.weights]
             lines.append(f"The model draws most on {some_of(named, _NAMED_CLASSES)}.")
-        if self.recipe in OUR_RECIPES and runs_wass(self.model):
+        if self.uses.rehearsal and runs_wass(self.model):
             lines.append(
                 "These weights are broader than those of wass select, which finds the few "
                 "classes nearest to yours: learning what to ignore takes dozens, so each weight is "

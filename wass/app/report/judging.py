@@ -183,15 +183,11 @@ def _cross_validate(
 
 
 def refitted(
-    model: WassClassifier,
-    shots: Features,
-    source: Features | None = None,
-    pile: Features | None = None,
-    **changes: Any,
+    model: WassClassifier, shots: Features, source: Features | None, **changes: Any
 ) -> WassClassifier:
     """A new model with the same parameters but for `changes`."""
     fresh = clone(model).set_params(**changes)
-    return fresh.fit(shots, shots.labels, None if source is None else Source(source), pile=pile)
+    return fresh.fit(shots, shots.labels, None if source is None else Source(source))
 
 
 def balanced_accuracy(right: np.ndarray, labels: np.ndarray) -> float:
