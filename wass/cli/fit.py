@@ -1,11 +1,15 @@
 """The `fit` command."""
 
 import json
+import shlex
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from wass.cli import options as o
 from wass.cli.output import check_outputs, save_together, say, tell
+
+if TYPE_CHECKING:
+    from wass.app.report.evidence import Assessment
 
 _MODEL_FILE = Path("model.npz")
 _RECIPES = (
@@ -17,7 +21,7 @@ _CLASS_PRIOR = (
     "common as they are among the labelled ones."
 )
 _SELECTOR = "What chooses the source classes: wass, all, rnd, mn, pada, oss, nn-vote or uot-select."
-_PILE = "Unlabelled images to learn from too. The target's may be among them."
+_PILE = "Unlabelled images to learn from too. Repeat the flag to join several piles."
 
 
 @o.with_reading_flags()
@@ -25,7 +29,7 @@ def fit(
     flags: o.ReadingFlags,
     paths: o.SourcesAndTarget,
     out: Annotated[Path, o.flag("Where to save the model.", None, "--out", "-o")] = _MODEL_FILE,
-    pile: Annotated[Path | None, o.flag(_PILE)] = None,
+    pile: Annotated[list[Path] | None, o.flag(_PILE)] = None,
     labels: o.Labels = None,
     test: o.Test = None,
     report: o.Report = None,
@@ -47,7 +51,7 @@ def fit(
     from wass.app.report.matching import UNRELATED
     from wass.app.report.page import render_report
 
-    check_outputs([*paths, pile, *(labels or ()), test, flags.weights], [out, report])
+    check_outputs([*paths, *(pile or ()), *(labels or ()), test, flags.weights], [out, report])
     if steps and recipe != "tuned":
         raise ValueError("--steps is for --recipe tuned")
     model, found = fitting.fit(
@@ -65,8 +69,8 @@ def fit(
         seed=seed,
         **vars(flags),
     )
-    if found.matching and found.source_is_unrelated:
-        tell(f"warning: {UNRELATED}. {found.matching.scale}")
+    if found.source_is_unrelated:
+        tell(f"warning: {UNRELATED}")
 
     files: dict[Path, Any] = {out: model.save}
     if report:
@@ -76,17 +80,17 @@ def fit(
     if as_json:
         print(json.dumps({"model": str(out)} | found.summary(), indent=1))
     else:
-        say(f"Saved a model for {len(model.classes_)} classes to {out}")
-        if found.pile:
-            say(
-                f"It learnt from {len(found.target):,} labels and a pile of {len(found.pile):,} images."
-            )
-        for line in found.lines():
-            say(line)
-        if found.matching and (part := found.matching.sample):
-            say(
-                f"It needed {part['images']:,} of the source's {part['of']:,} images; "
-                "--no-sample embeds them all."
-            )
+        _say_result(found, out)
     if report:
         tell(f"Wrote {report}")
+
+
+def _say_result(found: "Assessment", out: Path) -> None:
+    classes, sizes = found.model.classes_, found.class_sizes
+    pile = f" and a pile of {len(found.pile):,}" if found.pile else ""
+    say(f"Saved a model for {len(classes)} classes to {out}")
+    say(f"It learnt from {sizes.sum():,} labelled images{pile}:")
+    say("  " + ", ".join(f"{name} ({size:,})" for name, size in zip(classes, sizes, strict=True)))
+    for line in found.lines():
+        say(line)
+    say(f"Next: wass predict {shlex.quote(str(out))} IMAGES")

@@ -80,3 +80,5 @@ def select(
     save_together(files)
     for path in files:
         tell(f"Wrote {path}")
+    if not (files or as_json):
+        tell("Next: add --manifest FILE to list images to train on, or run wass fit.")

@@ -96,8 +96,7 @@ def compare(
         for row, model in zip(right, models.values(), strict=True):
             fitted = refitted(model, target[drawn], source, random_state=seed + draw)
             row[draw] = fitted.predict(images) == images.labels
-        if test is None:
-            right[:, draw, np.isin(judged, drawn)] = np.nan
+        right[:, draw, fitted.given_labels(images) >= 0] = np.nan
     results: list[dict[str, Any]] = [
         {
             "method": name,

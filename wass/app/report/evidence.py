@@ -10,7 +10,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from wass.app.io.opening import Input
 from wass.app.models.classifier import WassClassifier
-from wass.app.models.recipe import Recipe
 from wass.app.report import page
 from wass.app.report.judging import NOTABLE, hold_out, judge
 from wass.app.report.matching import UNRELATED, Matching, as_warnings, labelled
@@ -20,13 +19,10 @@ from wass.base.display import for_notebook
 from wass.base.features import Features
 from wass.base.text import printable, some_of
 
-_NAMED_CLASSES, _NAMED_COLLECTIONS = 10, 5
+_YES, _HARM = "Yes.", "No, it did harm."
 _LEAST_REHEARSED_GAIN = 0.02
 _SHARED_WITH_THE_RIVAL = ("class_prior", "random_state", "device")
-_TABLE = (
-    "These features have {} columns, and the model and its rival are made for embeddings, so a "
-    "difference between them need not come from the source."
-)
+_TABLE = "These features have {} columns: too few for the recipes, which are made for embeddings."
 
 
 def assess(
@@ -56,9 +52,9 @@ def assess(
     source = None if source is None else labelled(source, "source")
     test = None if test is None else labelled(test, "test")
     rows = len(target) if model._left_out is None else len(model._left_out)
-    if rows != len(target) or not _has_classes(target, model.classes_):
+    if rows != len(target) or _classes_of(target) != set(model.classes_.tolist()):
         raise ValueError("the model was not fitted to this target; pass new images as test=")
-    if model.uses().source and not _has_classes(source, model.source_classes_):
+    if model.uses().source and not _is_source_of(model, source):
         raise ValueError("pass the source that the model was fitted with as source=")
     needs_pile = model.uses().source and test is not None
     if (needs_pile or pile is not None) and model.pile_size_ != (0 if pile is None else len(pile)):
@@ -68,8 +64,14 @@ def assess(
     return Assessment(model, target, source, test, pile)
 
 
-def _has_classes(data: Features | None, classes: np.ndarray) -> bool:
-    return data is not None and set(np.asarray(data.labels).tolist()) == set(classes.tolist())
+def _classes_of(data: Features | None) -> set[Any]:
+    return set() if data is None else set(np.asarray(data.labels).tolist())
+
+
+def _is_source_of(model: WassClassifier, source: Features | None) -> bool:
+    """A sample of the source may lack classes that have no weight."""
+    weighted = model.source_classes_[model.weights_ > 0]
+    return set(weighted.tolist()) <= _classes_of(source) <= set(model.source_classes_.tolist())
 
 
 def runs_wass(model: WassClassifier) -> bool:
@@ -103,7 +105,7 @@ class Assessment:
                 options |= model.selector_options or {}
             self.matching = Matching(source, target, options, whole=whole_source)
 
-        self.holdout, models = hold_out(source, target, test, model.pile_size_ > 0), [model]
+        self.holdout, models = hold_out(source, target, test, model, pile), [model]
         if self.uses.source and len(self.holdout.rows):
             recipe = "layers-only" if model.layers_used_ else "target-only"
             shared = {name: getattr(model, name) for name in _SHARED_WITH_THE_RIVAL}
@@ -122,9 +124,9 @@ class Assessment:
             return "Probably." if is_promising else "It cannot be measured."
         (low, high), (ours, alone) = self.judged.interval, self.judged.accuracies
         if low > 0:
-            return "Yes."
+            return _YES
         if high < 0:
-            return "No, it did harm."
+            return _HARM
         if is_promising and ours >= alone:
             return "Probably."
         return "These images cannot tell."
@@ -146,13 +148,15 @@ class Assessment:
         return [UNRELATED] if self.source_is_unrelated else []
 
     @property
-    def _own_images(self) -> str:
-        return "the labels and the pile" if self.model.pile_size_ else "the target"
-
-    @property
     def _is_table(self) -> bool:
         """Both models then discard information, and even noise can make one discard less."""
         return self.uses.source and self.target.shape[1] < EMBEDDING_WIDTH
+
+    @property
+    def class_sizes(self) -> np.ndarray:
+        """How many distinct labelled images each of the model's classes has."""
+        labels = np.asarray(self.target.labels)[self.holdout.distinct]
+        return np.unique(labels, return_counts=True)[1]
 
     @cached_property
     def weights(self) -> list[tuple[str, float]]:
@@ -174,12 +178,14 @@ class Assessment:
         return {
             "recipe": self.recipe,
             "classes": model.classes_.tolist(),
+            "class_sizes": self.class_sizes.tolist(),
             "source_used": model.source_used_,
             "layers_used": model.layers_used_,
             "answer": self.answer,
             "details": self.details,
             "basis": judged.basis if judged else None,
             "accuracy": judged.accuracies[0] if judged else None,
+            "accuracy_interval": judged.accuracy_interval if judged and self.test else None,
             "accuracy_alone": judged.accuracies[1] if judged and judged.interval else None,
             "interval": judged.interval if judged else None,
             "balanced_accuracy": judged.balanced_accuracies[0] if judged else None,
@@ -199,78 +205,57 @@ class Assessment:
         page.write(path, page.render_report(self.matching, self, resamples, seed))
 
     def lines(self) -> list[str]:
-        if self.matching is None:
-            return ["No source was given.", *self.details]
-        return [f"Did the source help? {self.answer}", *self.details]
+        answer = [f"Did the source help? {self.answer}"] if self.matching else []
+        return [*answer, *self.details]
 
     def __repr__(self) -> str:
-        return "\n".join(map(printable, [*self.lines(), *as_warnings(self._doubts)]))
+        return "\n".join(map(printable, [*as_warnings(self._doubts), *self.lines()]))
 
     def _repr_html_(self) -> str:
-        return for_notebook([*self.lines(), *as_warnings(self._doubts)])
+        return for_notebook([*as_warnings(self._doubts), *self.lines()])
 
     def _on_accuracy(self) -> list[str]:
-        if self.judged is None:
+        if (judged := self.judged) is None:
             return self.holdout.notes
-        measured = f"{self.judged.basis}: {self.judged.accuracies[0]:.1%} right"
-        if self.judged.interval is None:
-            lines = [f"{measured}."]
-            caution = "this, so expect less on new ones. A test set measures it."
-        else:
-            (low, high), (ours, alone) = self.judged.interval, self.judged.accuracies
-            lines = [
-                f"{measured}, against {alone:.1%} for {self._own_images} alone.",
-                f"The difference is {100 * (ours - alone):+.1f} points "
-                f"(95% interval {100 * low:+.1f} to {100 * high:+.1f}).",
-            ]
-            caution = (
-                "both accuracies, so expect less on new ones; the difference is the better guide. "
-                "A test set measures both."
+        measured = f"{judged.basis}: {judged.accuracies[0]:.1%} right"
+        if self.test is not None:
+            measured += " (95% interval {:.1%} to {:.1%})".format(*judged.accuracy_interval)
+        lines = [f"{measured}."]
+        if judged.interval:
+            (low, high), (ours, alone) = judged.interval, judged.accuracies
+            lines.append(
+                f"Without the source: {alone:.1%}. The source adds {100 * (ours - alone):+.1f} "
+                f"points (95% interval {100 * low:+.1f} to {100 * high:+.1f})."
             )
-        balanced = self.judged.balanced_accuracies
-        if np.abs(np.subtract(balanced, self.judged.accuracies)).max() >= NOTABLE:
+        balanced = judged.balanced_accuracies
+        if np.abs(np.subtract(balanced, judged.accuracies)).max() >= NOTABLE:
             figures = ", against ".join(f"{accuracy:.1%}" for accuracy in balanced)
             lines.append(f"The classes are uneven: the mean over classes is {figures}.")
-        lines += self.holdout.notes
         if self.test is None:
-            lines.append(f"Images taken together flatter {caution}")
+            lines.append("Images taken together are alike, so new ones may do worse.")
+        lines += self.holdout.notes
+        if unknown := self.holdout.unknown_images:
+            overall = judged.right[0].sum() / (len(judged.images) + unknown)
+            lines.append(f"With the classes that it lacks counted as wrong: {overall:.1%} right.")
         return lines
 
     def _on_rehearsal(self) -> list[str]:
-        if (gain := self.model.rehearsed_gain_) is not None:
-            return [
-                "In a rehearsal on source classes like yours, the rest of the source "
-                f"added {100 * gain:+.1f} points. That is a guide to the sign more than to the "
-                "size."
-            ]
-        if self.uses.rehearsal and len(self.model.weights_) > Recipe.large_source:
-            return ["There was no rehearsal: no group of source classes is enough like yours."]
-        return []
+        """The weakest evidence, so it is given only where the images settle nothing."""
+        if (gain := self.model.rehearsed_gain_) is None or self.answer in (_YES, _HARM):
+            return []
+        return [
+            f"On practice tasks like yours, the source adds {100 * gain:+.1f} points."
+        ]
 
     def _on_weights(self) -> list[str]:
-        if not self.weights and self.uses.rehearsal:
-            uses = f"the model uses {self._own_images} alone"
-            return [f"The source did worse on left-out images, so {uses}."]
+        if not self.uses.source or self.source_is_unrelated:
+            return []
         if not self.weights:
-            return [f"The model uses {self._own_images} alone."]
-        lines, groups = [], page.by_collection(self.weights)
+            return ["The source did worse on left-out images, so the model does without it."]
+        names = some_of([name for name, _ in self.weights])
+        lines = [f"The model draws most on the source classes {names}."]
+        groups = page.by_collection(self.weights)
         if len(groups) > 1 and all(name for name, _, _ in groups):
-            totals = [f"{name} ({total:.0%})" for name, total, _ in groups[:_NAMED_COLLECTIONS]]
-            lines.append(f"The heaviest collections are {', '.join(totals)}.")
-        heaviest = self.weights[0][1]
-        tied = [name for name, weight in self.weights if np.isclose(weight, heaviest)]
-        if len(tied) > _NAMED_CLASSES:
-            lines.append(
-                f"{len(tied)} of the model's {len(self.weights)} source classes share the top "
-                f"weight of {heaviest:.1%}. From the nearest to yours, they are {some_of(tied)}."
-            )
-        else:
-            named = [f"{name} ({weight:.1%})" for name, weight in self.weights]
-            lines.append(f"The model draws most on {some_of(named, _NAMED_CLASSES)}.")
-        if self.uses.rehearsal and runs_wass(self.model):
-            lines.append(
-                "These weights are broader than those of wass select, which finds the few "
-                "classes nearest to yours: learning what to ignore takes dozens, so each weight is "
-                "capped."
-            )
+            totals = some_of([f"{name} ({total:.0%})" for name, total, _ in groups])
+            lines.append(f"The heaviest collections are {totals}.")
         return lines

@@ -3,13 +3,14 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.stats import binomtest
 from sklearn.base import clone
 from sklearn.metrics import confusion_matrix
 from sklearn.model_selection import StratifiedKFold
 
 from wass.app.models.classifier import WassClassifier
 from wass.base.checks import check_widths, shared_space
-from wass.base.copies import find_copies, first_of_each_label, has_two_labels
+from wass.base.copies import find_copies, first_copies, first_of_each_label, has_two_labels
 from wass.base.features import Features
 from wass.base.progress import progress_bar
 from wass.base.task import Source
@@ -17,12 +18,8 @@ from wass.base.text import some_of
 
 _FOLDS = 5
 NOTABLE = 0.01  # two accuracies that differ by less are not both worth saying
-_CHOSEN = "No accuracy is given, because the labelled images were chosen, and are no random sample."
-_PILE = (
-    "No accuracy is given, because the labelled images need not be a random sample of the pile, "
-    "and the model has learnt from their neighbours."
-)
-_CHECK = "To measure accuracy, label a sheet from wass suggest --check, and give it as a test set."
+_NOT_RANDOM = "No accuracy is given, as the labelled images are no random sample."
+_CHECK = "To measure it, label a check (wass suggest --check), and give that as the test set."
 
 
 class Holdout(NamedTuple):
@@ -52,6 +49,12 @@ class Judged(NamedTuple):
     @property
     def accuracies(self) -> list[float]:
         return self.right.mean(axis=1).tolist()
+
+    @property
+    def accuracy_interval(self) -> tuple[float, float]:
+        """Wilson's 95% limits on the model's accuracy."""
+        low, high = binomtest(self.right[0].sum(), len(self.images)).proportion_ci(method="wilson")
+        return float(low), float(high)
 
     @property
     def balanced_accuracies(self) -> list[float]:
@@ -90,7 +93,11 @@ class Judged(NamedTuple):
 
 
 def hold_out(
-    source: Features | None, target: Features, test: Features | None, has_pile: bool = False
+    source: Features | None,
+    target: Features,
+    test: Features | None,
+    fitted: WassClassifier | None = None,
+    pile: Features | None = None,
 ) -> Holdout:
     """Decide which images may count as evidence. Every accuracy that is given rests on this.
 
@@ -104,14 +111,16 @@ def hold_out(
     numbers = find_copies(target[:0] if source is None else source, target, test)
     distinct = np.unique(first_of_each_label(numbers[1], np.asarray(target.labels)))
     classes, sizes = np.unique(np.asarray(target.labels)[distinct], return_counts=True)
+    has_pile = fitted is not None and fitted.pile_size_ > 0
     if test is None and (target.chosen or has_pile):
-        reason = _CHOSEN if target.chosen else _PILE
-        return Holdout(distinct, distinct[:0], [f"{reason} {_CHECK}"], 0, classes.tolist())
+        return Holdout(distinct, distinct[:0], [f"{_NOT_RANDOM} {_CHECK}"], 0, classes.tolist())
     *trained, own = numbers
     labels = np.asarray((target if test is None else test).labels)
     is_known = np.isin(labels, classes)
     is_copy = np.isin(own, np.concatenate(trained)) | has_two_labels(own, labels)
     is_copy |= first_of_each_label(own, labels) != np.arange(len(own))
+    if test is not None and fitted is not None:  # it may have been given more than `target`
+        is_copy |= fitted.given_labels(test) >= 0
     is_judged = is_known & ~is_copy
     if test is None:  # a model that had not seen a class's only image could not name the class
         is_judged &= np.isin(labels, classes[sizes > 1])
@@ -119,12 +128,16 @@ def hold_out(
     notes, unknown = [], int(np.sum(~is_known))
     unjudged = classes[~np.isin(classes, labels[is_judged])].tolist()
     if test is not None and test.chosen:
-        notes.append(f"The test images were chosen, so they are no fair test. {_CHECK}")
+        notes.append(
+            f"The test images were chosen, so the accuracy is biased. {_CHECK}"
+        )
     if unknown:
         names = some_of(np.unique(labels[~is_known]).tolist())
-        notes.append(f"Counted apart: {unknown} test images of classes the target lacks ({names}).")
+        notes.append(f"Not counted: {unknown} test images of classes the target lacks ({names}).")
     if copies := np.sum(is_known & is_copy):
-        notes.append(f"Copies are no evidence, so {copies} of the images were not counted.")
+        notes.append(f"Not counted: {copies} images that were trained on, or that occur twice.")
+    if test is not None and has_pile and is_judged.any():
+        notes += _on_the_pile(pile, test[is_judged])
     if not is_judged.any():
         notes.append("No image can be held out. Give a class a second one, or give a test set.")
     elif unjudged:
@@ -133,6 +146,16 @@ def hold_out(
             f"({some_of(unjudged)})."
         )
     return Holdout(distinct, np.flatnonzero(is_judged), notes, unknown, unjudged)
+
+
+def _on_the_pile(pile: Features | None, test: Features) -> list[str]:
+    """A model that has learnt from an image does better on it, even without its label."""
+    if pile is None:
+        return ["If the test images were in the pile, new images may do worse."]
+    originals = first_copies(np.vstack([pile.features, test.features]))[len(pile) :]
+    if inside := np.sum(originals < len(pile)):
+        return [f"{inside} of these {len(test)} images are in the pile; new images may do worse."]
+    return []
 
 
 def judge(

@@ -29,7 +29,7 @@ from wass.selection.memory import Budget, parse_size
 from wass.selection.result import Selection, as_html, as_text, ranking
 from wass.selection.solve import METRICS, SOLVERS, check_tolerance, select, weight_cap
 
-UNRELATED = "nothing in the source is near the target; its classes are only the least unlike it"
+UNRELATED = "nothing in the source is near the target; look for pictures of the same kind"
 _UNIFORM_ROWS = 2**15
 
 
@@ -207,11 +207,10 @@ class Matching:
     def lines(self) -> list[str]:
         figure = "{:.6g}" if self.uniform_is_exact else "about {:.3g}"
         uniform = f" (with uniform weights: {figure.format(self.uniform_distance)})"
-        lines = [*as_text(self.selection, uniform).split("\n"), str(self.scale)]
+        lines = as_text(self.selection, uniform).split("\n")
         if part := self.sample:
             lines.append(
-                f"The distances and the gap are for a sample: {part['images']:,} of the source's "
-                f"{part['of']:,} images, from {len(self.selection.classes):,} of its classes. "
+                f"This is for a sample: {part['images']:,} of the source's {part['of']:,} images. "
                 "The whole may give other weights."
             )
         return lines
@@ -220,7 +219,7 @@ class Matching:
         return "\n".join([*self.lines(), *as_warnings(self.doubts)])
 
     def _repr_html_(self) -> str:
-        return as_html(self.selection, str(self.scale), *as_warnings(self.doubts))
+        return as_html(self.selection, *as_warnings(self.doubts))
 
     def bootstrap(self, resamples: int, seed: int) -> np.ndarray:
         """The weights for each resample of the target's rows. The source is taken as given."""
