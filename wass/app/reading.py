@@ -108,7 +108,7 @@ class Inputs:
     ) -> None:
         self.flags, self._like = flags, _followed(like)
         self.source: Any = _open_sources(sources, flags) if sources else None
-        self.pile: Any = _open_pile(piles[0], flags) if piles else None
+        self.pile: Any = _joined([_open_pile(path, flags) for path in piles]) if piles else None
         named = [_open_labels(path, flags, self.pile) for path in (*labels, test) if path]
         if isinstance(target, Features):
             named.insert(0, Input("the target", target.labels, target))
@@ -166,25 +166,32 @@ class Inputs:
         from wass.app.embedding.backbone import Backbone
 
         flags, spec = self.flags, self._saved_backbone
-        if spec is not None and not any(item.images for item in self):  # the flags are for images
-            return Backbone.restore(spec, self._like.weights, flags.device)
-        fast = flags.fast if spec is None else spec.fast
-        if flags.fast and not fast:
-            raise ValueError(
-                "the saved features or model are exact, and images must be embedded alike; "
-                "leave out --fast, or make them again with it"
+        if spec is None:
+            model, framing = flags.model or DEFAULT_MODEL, flags.framing or "crop"
+            return Backbone.pretrained(
+                model, flags.size, flags.device, flags.weights, flags.fast, framing
             )
-        framing = (flags.framing or "crop") if spec is None else spec.framing
-        if flags.framing not in (None, framing):
-            raise ValueError(
-                f"the saved features or model have the framing {framing!r}, and images must be "
-                f"embedded alike; leave out --framing {flags.framing}, or make them again with it"
-            )
-        if spec is not None and not (flags.model or flags.size or flags.weights):
+        side = spec.preprocessing["input_size"][-1]
+        for flag, differs in {
+            f"--size {flags.size}": flags.size not in (None, side),
+            f"--framing {flags.framing}": flags.framing not in (None, spec.framing),
+            "--fast": flags.fast and not spec.fast,
+        }.items():
+            if differs:
+                raise ValueError(
+                    f"the saved features or model come from {spec}, framed by {spec.framing!r}, "
+                    f"and images must be embedded alike; leave out {flag}, or make them again"
+                )
+        if flags.model in (None, spec.model, spec.origin) and not flags.weights:
             return Backbone.restore(spec, self._like.weights, flags.device)
-        return Backbone.pretrained(
-            flags.model or DEFAULT_MODEL, flags.size, flags.device, flags.weights, fast, framing
+        model = flags.model or spec.origin or spec.model
+        named = Backbone.pretrained(
+            model, side, flags.device, flags.weights, spec.fast, spec.framing
         )
+        shared_space(
+            **{"what is saved": _Like(backbone=spec), "the images": _Like(backbone=named.spec)}
+        )
+        return named
 
     @property
     def _saved_backbone(self) -> BackboneSpec | None:
@@ -208,8 +215,6 @@ class Inputs:
                     "the feature table does not say which backbone made it; to embed the images "
                     "alike, name it with --model. If it only lists images, pass --columns path"
                 )
-            images = _Like(backbone=self.backbone.spec)
-            shared_space(**{self._like.name: self._like} | tables | {"the images": images})
             _check_width(self.backbone, tables)
         for item in self:  # only now, so that a refusal stays one line
             if item.read_as:
@@ -253,15 +258,20 @@ def _open_sources(paths: Sequence[Path], flags: ReadingFlags) -> Input:
 
 def _joined(items: Sequence[Input]) -> Input:
     """One input, in which the tables' rows come before the images."""
+    if len(items) == 1:
+        return items[0]
     name = ", ".join(str(item.path) for item in items)
     read_as = "; ".join(item.read_as for item in items)
     items = sorted(_with_one_order(items), key=lambda item: item.table is None)
-    labels = np.concatenate([item.labels for item in items])
+    is_pile = items[0].labels is None
+    labels = None if is_pile else np.concatenate([item.labels for item in items])
     table = None
     if tables := [item.table for item in items if item.table]:
         table = Features.join(tables)
-        table = replace(table, labels=labels[: len(table)])
+        table = replace(table, labels=None if labels is None else labels[: len(table)])
     images = [image for item in items for image in item.images]
+    if is_pile:  # one pile may lie inside another
+        images = list({image.resolve(): image for image in images}.values())
     return Input(name, labels, table, images, read_as)
 
 
@@ -274,12 +284,14 @@ def _open_pile(path: Path, flags: ReadingFlags) -> Input:
 
 def _open_labels(path: Path, flags: ReadingFlags, pile: Input | None) -> Input:
     """If it names only files that the pile has features for, the pile lends it their rows."""
-    named = None if pile is None else pile.listing().paths
-    files = [] if named is None else [Path(name) for name in named]
+    if pile is None:
+        return open_path(path, flags, labelled=True)
+    saved = [] if not pile.table or pile.table.paths is None else list(map(Path, pile.table.paths))
+    files = [*saved, *(image.absolute() for image in pile.images)]
     item = open_path(path, flags, labelled=True, pile=files)
-    if pile is None or pile.table is None or not item.images:
+    if pile.table is None or not item.images:
         return item
-    row_of = {file.resolve(): row for row, file in enumerate(files)}
+    row_of = {file.resolve(): row for row, file in enumerate(saved)}
     rows = [row_of.get(image.resolve()) for image in item.images]
     if None in rows:
         return item
@@ -386,7 +398,7 @@ class Reader:
         table = None
         if tables := [item.table for item in opened if item.table]:
             table = Features.join(tables)
-            table = replace(table, labels=labels[: len(table)])
+            table = replace(table, labels=None if labels is None else labels[: len(table)])
         images = [image for item in opened for image in item.images]
         return Input(", ".join(map(str, paths)), labels, table, images)
 
