@@ -86,7 +86,7 @@ def test_what_does_not_fit_is_refused(tmp_path, folder, target):
         (lambda: wass.read(table, like=ROWS), "Features or a fitted model"),
         (lambda: wass.read(folder, like=wass.read(table)), "which backbone"),
         (lambda: wass.read(folder / "shoe", labelled=True), "needs labels"),
-        (lambda: wass.read(folder, like=target, model=SMALL["model"], size=40), "same model"),
+        (lambda: wass.read(folder, like=target, model=SMALL["model"], size=40), "--size 40"),
         (lambda: wass.embed(table), "use wass.read"),
     ]:
         with pytest.raises(ValueError, match=message):

@@ -104,7 +104,7 @@ def test_compare_takes_names_or_models_and_gives_what_the_command_does(run):
     model = wass.WassClassifier(selector="all")
     mixed = wass.compare({"alone": "target-only", "<$ours$>": model}, target, SOURCE, draws=3)
     assert mixed.methods[1]["accuracies"] == by_name.methods[1]["accuracies"]
-    assert "<td>&lt;<span>$</span>ours" in mixed._repr_html_() and not hasattr(model, "classes_")
+    assert "<th>&lt;<span>$</span>ours" in mixed._repr_html_() and not hasattr(model, "classes_")
 
 
 def test_matching_gives_what_select_does(run):
@@ -249,7 +249,6 @@ def test_of_classes_with_equal_weights_the_nearest_are_named_first(run):
         source=source,
         target=target,
     )
-    assert "30 source classes share the top weight of 3.3%" in out and "draws most" not in out
-    assert set(re.search("they are (s..), (s..),", out).groups()) == {"s28", "s29"}
+    assert set(re.search("source classes (s..), (s..),.* and 25 more", out).groups()) == {"s28", "s29"}
     page = Path("r.html").read_text(encoding="utf-8")
     assert re.search('class="weights">.*?<th>(s2[89])<td>3.3%<td>[^%]*width: 3.3%', page, re.DOTALL)

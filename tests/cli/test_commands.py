@@ -163,7 +163,7 @@ def files():
 )
 def test_a_command_is_checked_before_any_work(command, tables, monkeypatch, arguments, message):
     monkeypatch.setattr("wass.app.reading.embed_images", lambda *_, **__: pytest.fail("embedded"))
-    Path("model.npz").write_text("old")
+    command("fit", "t.csv")
     before = files()
     status, _, error = command(*arguments.split())
     assert (status, error.count("\n")) == (2, 1) and message in error and files() == before
@@ -174,7 +174,7 @@ def test_a_full_disk_changes_no_file_and_names_the_users(command, tables, monkey
         path.touch()
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    Path("model.npz").write_text("old")
+    command("fit", "t.csv")
     before = files()
     monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
     status, _, error = command("fit", "s.csv", "t.csv", "--report", "r.html", "--resamples", 2)

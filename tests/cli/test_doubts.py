@@ -50,14 +50,14 @@ def test_classes_chosen_for_their_short_features_are_named(run):
 
 def test_one_shot_is_answered_by_rehearsal_and_a_test_set_overrules_it(run):
     out, _ = run("fit", MIXED, LETTERS(NEW, 1))
-    assert "help? Probably." in out and "In a rehearsal" in out and "broader than" in out
+    assert "help? Probably." in out and "On practice tasks" in out
     LETTERS(NEW, 10, 5).save("test.npz")
     assert "help? Yes." in run("fit", MIXED, LETTERS(NEW, 1), "--test", "test.npz")[0]
 
 
 def test_the_layers_gain_is_not_credited_to_the_source(run):
     out, _ = run("fit", archive(PHOTOS, classes=140), LETTERS(NEW, 8))
-    assert "Yes." not in out and "no rehearsal" in out and "taken together" in out
+    assert "Yes." not in out and "practice tasks" not in out and "taken together" in out
 
 
 def test_a_huge_source_is_selected_on_whole_and_its_yardstick_estimated(run, monkeypatch):

@@ -1,4 +1,3 @@
-import re
 
 import numpy as np
 import pytest
@@ -56,8 +55,7 @@ def test_the_classes_drawn_on_are_listed_by_weight():
     shots = noise(2, 3)
     model = wass.WassClassifier(selector=by_number).fit(shots, shots.labels, SOURCE, SOURCE.labels)
     line = wass.assess(model, shots, SOURCE).details[-1]
-    assert re.findall(r"(\d+) \(", line) == [str(number) for number in range(11, 1, -1)]
-    assert "11 (16.7%)" in line and line.endswith("and 1 more.")
+    assert line.endswith("classes 11, 10, 9, 8, 7 and 6 more.")
 
 
 @pytest.mark.parametrize("width", [3, 20, 200])

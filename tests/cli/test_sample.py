@@ -63,7 +63,7 @@ def test_select_samples_only_when_asked_and_says_what_it_certifies(command, answ
     flags = ["--sample", "--report", "report.html", "--resamples", 2]
     status, out, _ = command("select", "source", "target", *flags, *SMALL)
     assert status == 0
-    assert "the gap are for a sample" in out
+    assert "This is for a sample" in out
     assert "of its 120 images" in Path("report.html").read_text()
     whole = answer("select", "source", "target")
     assert whole["sample"] is None

@@ -19,6 +19,7 @@ from wass.base.checks import check_widths, column_order, shared_space
 from wass.base.copies import latest_labels
 from wass.base.features import DEFAULT_MODEL, BackboneSpec, Features
 from wass.base.labels import in_collection, nested_otherwise, source_names
+from wass.base.paths import rows_of_files
 from wass.base.text import printable
 
 if TYPE_CHECKING:
@@ -291,8 +292,7 @@ def _open_labels(path: Path, flags: ReadingFlags, pile: Input | None) -> Input:
     item = open_path(path, flags, labelled=True, pile=files)
     if pile.table is None or not item.images:
         return item
-    row_of = {file.resolve(): row for row, file in enumerate(saved)}
-    rows = [row_of.get(image.resolve()) for image in item.images]
+    rows = rows_of_files(item.images, map(str, saved))
     if None in rows:
         return item
     table = replace(pile.table[rows], labels=item.labels, skipped=(), chosen=item.chosen)

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from wass.cli.batch import Scheduler, Wait, batch_extra
 from wass.cli.options import RESOURCES, ReadingFlags, flag, with_reading_flags
-from wass.cli.output import check_outputs, save_together, say, tell
+from wass.cli.output import Outputs, say, tell
 
 _OUT = "Where to save the features. [default: the input's name, with .npz]"
 _LAYERS = "Keep two early layers of the backbone too, which `wass fit` can use."
@@ -30,7 +30,7 @@ def embed(
     from wass.app.reading import Inputs
 
     out = out or Path(f"{images.resolve().stem}.npz")
-    check_outputs([images, flags.weights], [out])
+    outputs = Outputs([images, flags.weights], features=out)
     if table_suffix(out) in (".csv", ".tsv", ".txt", ".parquet", ".npy"):
         raise ValueError(f"features are saved as NPZ, so {out} would be misnamed")
     is_spread = bool(scheduler or workers)
@@ -41,5 +41,5 @@ def embed(
 
         backbone = SpreadBackbone(inputs.backbone, flags.device, scheduler, workers, wait, tell)
     features = inputs.read(layers, backbone=backbone).target
-    save_together({out: features.save})
+    outputs.save(features=features.save)
     say("Saved {:,} rows of {:,} features to {}".format(*features.features.shape, out))

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from wass.cli.output import check_outputs, save_together, say
+from wass.cli.output import Outputs, say
 from wass.cli.predict import ModelFile, open_model
 
 _OUT = "Where to save the graph. [default: MODEL.onnx]"
@@ -19,9 +19,9 @@ def export(
     from wass.app.models.export import describe, onnx_bytes
 
     out = out or model_file.with_suffix(".onnx")
-    check_outputs([model_file], [out])
+    outputs = Outputs([model_file], onnx=out)
     classifier = open_model(model_file)
-    save_together({out: onnx_bytes(classifier)})
+    outputs.save(onnx=onnx_bytes(classifier))
     say(f"Saved {out}")
     for key, text in describe(classifier).items():
         say(f"{key.capitalize()}: {text}")

@@ -6,9 +6,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from wass.cli import options as o
-from wass.cli.output import check_outputs, csv_text, print_csv, save_together, tell
+from wass.cli.output import Outputs, csv_text, print_csv, tell
 
-_METHOD = "How to search: wasserstein, gromov, pu or pusb."
+_METHOD = "How to search: wasserstein or gromov."
 _OUT = "Where to save the CSV. [default: standard output]"
 
 
@@ -33,7 +33,7 @@ def find(
     from wass.app.reading import Inputs
     from wass.partial.predict import check_problem, rank_positive
 
-    check_outputs([positives, pool, flags.weights], [out])
+    outputs = Outputs([positives, pool, flags.weights], ranking=out)
     if prior is None and method == "gromov":
         raise ValueError("gromov needs --prior, since an estimate compares places and not shapes")
     inputs = Inputs(flags, positives, piles=[pool])
@@ -54,7 +54,7 @@ def find(
     header = [kind, "score", "positive"]
     rows = [[names[i], f"{scores[i]:.7g}", int(mask[i])] for i in (-scores).argsort(kind="stable")]
     if out:
-        save_together({out: csv_text(header, rows)})
+        outputs.save(ranking=csv_text(header, rows))
     else:
         print_csv(header, rows)
     tell(

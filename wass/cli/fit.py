@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from wass.cli import options as o
-from wass.cli.output import check_outputs, save_together, say, tell
+from wass.cli.output import Outputs, say, tell
 
 if TYPE_CHECKING:
     from wass.app.report.evidence import Assessment
@@ -51,7 +51,8 @@ def fit(
     from wass.app.report.matching import UNRELATED
     from wass.app.report.page import render_report
 
-    check_outputs([*paths, *(pile or ()), *(labels or ()), test, flags.weights], [out, report])
+    inputs = [*paths, *(pile or ()), *(labels or ()), test, flags.weights]
+    outputs = Outputs(inputs, model=out, report=report)
     if steps and recipe != "tuned":
         raise ValueError("--steps is for --recipe tuned")
     model, found = fitting.fit(
@@ -72,11 +73,11 @@ def fit(
     if found.source_is_unrelated:
         tell(f"warning: {UNRELATED}")
 
-    files: dict[Path, Any] = {out: model.save}
+    files: dict[str, Any] = {"model": model.save}
     if report:
         names = ", ".join(map(str, paths[:-1])), paths[-1]
-        files[report] = render_report(found.matching, found, resamples, seed, *names)
-    save_together(files)
+        files["report"] = render_report(found.matching, found, resamples, seed, *names)
+    outputs.save(**files)
     if as_json:
         print(json.dumps({"model": str(out)} | found.summary(), indent=1))
     else:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from wass.cli import options as o
-from wass.cli.output import check_outputs, csv_text, save_together, tell
+from wass.cli.output import Outputs, csv_text, tell
 
 _TOL = "Stop once the distance is proven to be within this share of the least possible."
 _SAMPLE = "Of a large source, embed only the sample that wass fit would."
@@ -42,7 +42,7 @@ def select(
 
     if (distinct or weighted or relative) and not manifest:
         raise ValueError("--distinct, --sample-weights and --relative need --manifest FILE")
-    check_outputs([*sources, target, flags.weights], [manifest, report])
+    outputs = Outputs([*sources, target, flags.weights], manifest=manifest, report=report)
     options: dict[str, Any] = {"solver": solver, "metric": metric, "max_weight": max_weight}
     options |= {"tol": tol, "memory_limit": memory_limit, "device": flags.device}
     inputs = Inputs(flags, target, sources=sources)
@@ -74,11 +74,11 @@ def select(
         )
         if weighted:
             columns["sample_weight"] = [f"{share:.6g}" for share in columns["sample_weight"]]
-        files[manifest] = csv_text(list(columns), zip(*columns.values(), strict=True))
+        files["manifest"] = csv_text(list(columns), zip(*columns.values(), strict=True))
     if report:
-        files[report] = render_report(matching, None, resamples, seed, inputs.source.path, target)
-    save_together(files)
-    for path in files:
+        files["report"] = render_report(matching, None, resamples, seed, inputs.source.path, target)
+    outputs.save(**files)
+    for path in outputs.paths.values():
         tell(f"Wrote {path}")
     if not (files or as_json):
         tell("Next: add --manifest FILE to list images to train on, or run wass fit.")

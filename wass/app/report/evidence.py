@@ -243,9 +243,7 @@ class Assessment:
         """The weakest evidence, so it is given only where the images settle nothing."""
         if (gain := self.model.rehearsed_gain_) is None or self.answer in (_YES, _HARM):
             return []
-        return [
-            f"On practice tasks like yours, the source adds {100 * gain:+.1f} points."
-        ]
+        return [f"On practice tasks like yours, the source adds {100 * gain:+.1f} points."]
 
     def _on_weights(self) -> list[str]:
         if not self.uses.source or self.source_is_unrelated:

@@ -88,7 +88,9 @@ class Judged(NamedTuple):
     def worst_mistakes(self, model: WassClassifier) -> np.ndarray:
         """The rows guessed wrongly, from that whose own class the model finds least likely."""
         is_own = np.asarray(self.images.labels)[:, None] == model.classes_
-        order = np.argsort(model.predict_proba(self.images)[is_own])
+        # predict_proba would give a labelled image its own label, with certainty.
+        probabilities = model._probabilities(model._layers(model._embedded(self.images)))
+        order = np.argsort(probabilities[is_own])
         return order[~self.right[0][order]]
 
 
@@ -128,9 +130,7 @@ def hold_out(
     notes, unknown = [], int(np.sum(~is_known))
     unjudged = classes[~np.isin(classes, labels[is_judged])].tolist()
     if test is not None and test.chosen:
-        notes.append(
-            f"The test images were chosen, so the accuracy is biased. {_CHECK}"
-        )
+        notes.append(f"The test images were chosen, so the accuracy is biased. {_CHECK}")
     if unknown:
         names = some_of(np.unique(labels[~is_known]).tolist())
         notes.append(f"Not counted: {unknown} test images of classes the target lacks ({names}).")

@@ -26,7 +26,7 @@ from wass.base.progress import progress_bar
 from wass.base.text import printable
 from wass.selection.backends import pick_backend
 from wass.selection.memory import Budget, parse_size
-from wass.selection.result import Selection, as_html, as_text, ranking
+from wass.selection.result import Selection, as_html, as_lines, ranking
 from wass.selection.solve import METRICS, SOLVERS, check_tolerance, select, weight_cap
 
 UNRELATED = "nothing in the source is near the target; look for pictures of the same kind"
@@ -190,7 +190,7 @@ class Matching:
         check_count("budget", budget, least=1)
         labels, paths = np.asarray(self.source.labels), self.source.paths
         if self.whole is not None:  # any file of a sample's classes can be drawn, unless it is bad
-            labels, paths = np.asarray(self.whole.labels), np.asarray(self.whole.listing().paths)
+            labels, paths = np.asarray(self.whole.labels), np.asarray(self.whole.paths)
             is_usable = np.isin(labels, self.selection.classes) & ~np.isin(
                 paths, self.source.skipped
             )
@@ -207,7 +207,7 @@ class Matching:
     def lines(self) -> list[str]:
         figure = "{:.6g}" if self.uniform_is_exact else "about {:.3g}"
         uniform = f" (with uniform weights: {figure.format(self.uniform_distance)})"
-        lines = as_text(self.selection, uniform).split("\n")
+        lines = as_lines(self.selection, uniform)
         if part := self.sample:
             lines.append(
                 f"This is for a sample: {part['images']:,} of the source's {part['of']:,} images. "

@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from wass.app.io.images import BadImageError, open_rgb
 from wass.base.features import Features
 from wass.base.labels import collections_of
-from wass.base.paths import replacing
+from wass.base.outputs import writing
 from wass.base.text import printable
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def render(template: str, **context: Any) -> str:
 
 
 def write(path: str | Path, text: str) -> None:
-    with replacing(path) as scratch:
+    with writing(path, "report") as scratch:
         scratch.write_bytes(text.encode(errors="surrogateescape"))
 
 
