@@ -60,13 +60,13 @@ def test_several_sources_are_named_and_share_a_backbone(tmp_path, folder, target
 
 
 def test_a_sample_leaves_out_most_of_the_far_classes(tmp_path, write_folder, target, monkeypatch):
-    monkeypatch.setattr("wass.recipe.sampling.SMALL_SOURCE", 10)
-    monkeypatch.setattr("wass.recipe.sampling._FINALISTS", 1)
+    monkeypatch.setattr("wass.recipe.shortlist.SMALL_SOURCE", 10)
+    monkeypatch.setattr("wass.recipe.shortlist._FINALISTS", 1)
     write_folder(tmp_path, {"shirt": 0, "shoe": 7, "trousers": 1}, count=12, start=4)
     far = np.flatnonzero((whole := wass.read(tmp_path, like=target)).labels == "trousers")
     with monkeypatch.context() as patch:  # with three classes, the recipe's cap would weigh all
         patch.setattr(
-            "wass.recipe.sampling.capped_selection", lambda *given, **_: wass.select(*given[:3])
+            "wass.recipe.shortlist.capped_selection", lambda *given, **_: wass.select(*given[:3])
         )
         found = wass.read(tmp_path, sample_for=target[target.labels == "shoe"])
     assert (found.labels == "shoe").sum() == len(far) > (found.labels == "trousers").sum()

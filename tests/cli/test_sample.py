@@ -9,7 +9,7 @@ import pytest
 
 import wass
 from wass.app.embedding.backbone import Backbone
-from wass.recipe import sampling
+from wass.recipe import shortlist
 
 SMALL = ["--model", "resnet18.a1_in1k", "--size", 32]
 
@@ -19,10 +19,10 @@ def folders(tmp_path, monkeypatch, write_folder):
     """Ten classes of 12 stand in for a large source: 6 make the short list, and 3 go deep."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("WASS_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(sampling, "SMALL_SOURCE", 100)
-    monkeypatch.setattr(sampling, "_FINALISTS", 3)
-    monkeypatch.setattr(sampling, "_IMAGES", 24)
-    monkeypatch.setattr(sampling, "_SHORT_LIST", 6)
+    monkeypatch.setattr(shortlist, "SMALL_SOURCE", 100)
+    monkeypatch.setattr(shortlist, "_FINALISTS", 3)
+    monkeypatch.setattr(shortlist, "_IMAGES", 24)
+    monkeypatch.setattr(shortlist, "_SHORT_LIST", 6)
     write_folder(Path("source"), {f"c{label}": label for label in range(10)}, count=12)
     write_folder(Path("target"), {"legs": 1, "feet": 7}, count=3, start=20)
 

@@ -20,8 +20,8 @@ def export(
 
     out = out or model_file.with_suffix(".onnx")
     outputs = Outputs([model_file], onnx=out)
-    classifier = open_model(model_file)
-    outputs.save(onnx=onnx_bytes(classifier))
+    graph = open_model(model_file).graph()
+    outputs.save(onnx=onnx_bytes(graph))
     say(f"Saved {out}")
-    for key, text in describe(classifier).items():
+    for key, text in describe(graph).items():
         say(f"{key.capitalize()}: {text}")

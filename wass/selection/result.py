@@ -57,10 +57,6 @@ def as_lines(selection: Selection, beside_distance: str = "") -> list[str]:
     return [*for_terminal(_table(selection)), "", *_totals(selection, beside_distance)]
 
 
-def as_text(selection: Selection, beside_distance: str = "") -> str:
-    return "\n".join(as_lines(selection, beside_distance))
-
-
 def as_html(selection: Selection, *remarks: str) -> str:
     return for_notebook([*_totals(selection), *remarks], _table(selection, _MOST_IN_A_NOTEBOOK))
 

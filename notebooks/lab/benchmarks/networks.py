@@ -16,7 +16,7 @@ from PIL import Image
 
 from notebooks.lab.benchmarks.measure import timed_in_turn
 from wass.app.embedding.backbone import Backbone
-from wass.app.embedding.extract import extract
+from wass.app.embedding.extract import embed_pictures
 from wass.app.io.images import Picture
 
 # On a processor, larger batches fall out of its cache and only get slower.
@@ -52,7 +52,7 @@ def modes(exact: Backbone) -> dict[str, Backbone]:
 def embed_cold(pictures: Sequence[Picture], backbone: Backbone) -> np.ndarray:
     """All that `wass.embed` does once the network is loaded, down to filling an empty cache."""
     with tempfile.TemporaryDirectory() as empty, mock.patch.dict(os.environ, WASS_CACHE=empty):
-        return extract(pictures, backbone, progress=False).features
+        return embed_pictures(pictures, backbone, progress=False).features
 
 
 def moved(features: Any, reference: np.ndarray) -> float:

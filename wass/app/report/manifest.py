@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from wass.base.draws import draw
+from wass.base.class_weights import draw
 from wass.selection.solve import Selection
 
 
