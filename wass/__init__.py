@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from wass.app.fitting import fit
     from wass.app.labelling.counts import count
     from wass.app.labelling.sorting import review, sort
+    from wass.app.labelling.start import label
     from wass.app.labelling.suggestions import suggest
     from wass.app.models.classifier import WassClassifier
     from wass.app.models.recipe import Recipe
@@ -37,6 +38,7 @@ _HOMES = {
     "app.report.evidence": ["assess"],
     "app.report.matching": ["Matching"],
     "app.labelling.sorting": ["review", "sort"],
+    "app.labelling.start": ["label"],
     "app.labelling.suggestions": ["suggest"],
     "selection.result": ["Selection"],
     "selection.solve": ["select"],

@@ -231,7 +231,7 @@ def test_the_class_prior_reaches_the_model(run):
     target, odds = clusters({"a": (0, 12), "b": (1, 3)}, noise=12), []
     for flags in ("", "--class-prior labels"):
         run(f"fit target.npz {flags}", target=target)
-        a, b = wass.load("model.npz").predict_proba(target[:1])[0]
+        a, b = wass.load("model.npz").predict_proba(target.features[:1] + 0.1)[0]
         odds.append(a / b)
     assert odds[1] / odds[0] == pytest.approx(12 / 3, rel=1e-3)
 

@@ -1,6 +1,7 @@
 """What `select` and `fit` say of classes that are not near, and of the source's help."""
 
 import json
+import re
 
 import numpy as np
 import ot
@@ -45,7 +46,7 @@ def test_classes_chosen_for_their_short_features_are_named(run):
     assert "such as faint" in (errors := run("select", source, target)[1])
     assert "--metric cosine" in errors
     out, errors = run("select", source, target, "--metric", "cosine")
-    assert "100.0%         0  alike" in out and "--metric" not in errors
+    assert re.search(r"alike +100.0% +0\n", out) and "--metric" not in errors
 
 
 def test_one_shot_is_answered_by_rehearsal_and_a_test_set_overrules_it(run):

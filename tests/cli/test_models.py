@@ -130,7 +130,7 @@ def test_compare_finds_a_source_that_teaches_what_to_ignore(command):
     assert helped["gain"] == pytest.approx(helped["accuracy"] - alone["accuracy"])
     assert 0.05 < helped["interval"][0] < helped["gain"] < helped["interval"][1]
     lines = command("compare", "s.npz", "t.npz", "--shots", 1, "--draws", 5)[1].splitlines()
-    assert lines[-1].split()[:2] == [f"{helped['accuracy']:.1%}", f"{100 * helped['gain']:+.1f}"]
+    assert lines[-1].split()[1:3] == [f"{helped['accuracy']:.1%}", f"{100 * helped['gain']:+.1f}"]
 
 
 def test_the_interval_allows_for_the_luck_of_both_draws_and_images():
@@ -146,7 +146,8 @@ def test_the_interval_allows_for_the_luck_of_both_draws_and_images():
     ("line", "message"),
     [
         ("fit target.npz --recipe auto", "needs a source"),
-        ("fit near.npz target.npz --selector mn --metric cosine", "for the selector wass"),
+        ("fit near.npz target.npz --selector mn --metric cosine", "argument 'metric'"),
+        ("fit target.npz --metric cosine", "for the selector wass"),
         ("fit near.npz target.npz --metric taxi", "'taxi'"),
         ("fit near.npz target.npz --max-weight 0.01", "max_weight"),
         ("compare near.npz target.npz -m auto", "at least twice"),

@@ -47,7 +47,7 @@ def fit(
         paths: Any labelled sources, and last the labelled target, as :func:`wass.read` takes them.
         pile: Unlabelled images to learn from too: one path or several.
         labels: Later rounds of labels. The last label that an image was given counts.
-        test: Labelled images to judge on.
+        test: Labelled images to judge on. By default, any rows that a sheet marks as checks.
         recipe: As in :class:`wass.WassClassifier`, and so are the next three. By default,
             ``"auto"`` if there is a source, and otherwise ``"layers-only"``.
         sample: Of a large source, embed only the images that the recipe needs.
@@ -105,7 +105,7 @@ def compare_paths(
         model.set_params(selector_options=selector_options or None)
     inputs = _describe(list(models.values()), flags, paths[:-1], paths[-1:], test)
     _check_selection(selecting, inputs, {**selector_options, **resources})
-    count_shots(inputs.rounds[0].labels, shots, test is not None)
+    count_shots(inputs.rounds[0].labels, shots, inputs.test is not None)
     found = inputs.read(any(model.uses().layers for model in models.values()))
     return compare(models, found.labelled, found.source, found.test, shots=shots, **drawing)
 
@@ -129,7 +129,9 @@ def _describe(
                 f"the recipe {model.recipe_name} needs a source: name one before the target"
             )
     test = Path(test) if test else None
-    inputs = Inputs(flags, sources=sources, piles=piles, labels=labels, test=test)
+    inputs = Inputs(
+        flags, sources=sources, piles=piles, labels=labels, test=test, test_on_checks=True
+    )
     classes = {label for item in inputs.rounds for label in item.labels.tolist()}
     if len(classes) < 2:
         raise ValueError(

@@ -5,6 +5,8 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import takewhile
+from operator import itemgetter
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -14,7 +16,7 @@ import numpy as np
 from wass.app.embedding.embed import embed_images
 from wass.app.io.flags import ReadingFlags
 from wass.app.io.folders import list_images
-from wass.app.io.opening import Input, open_path
+from wass.app.io.opening import Input, open_path, spelt_alike
 from wass.base.backbone_spec import BackboneSpec
 from wass.base.checks import check_widths, column_order, shared_space
 from wass.base.copies import latest_labels
@@ -53,9 +55,9 @@ def read(
         labelled: Refuse an input that has no labels, and leave out a list's rows that have none.
         seed: Fixes the sample.
         flags: The commands' flags for reading: ``classes``, ``skip_bad``, ``model``, ``size``,
-            ``framing``, ``weights``, ``fast`` and ``device``, as in :func:`wass.embed`; and for
-            tables ``label_column``, ``columns``, ``delimiter``, ``decimal``, ``skip_rows`` and
-            ``encoding``.
+            ``framing``, ``weights``, ``fast`` and ``device``, as in :func:`wass.embed`; for folders
+            ``exclude``; and for tables ``label_column``, ``columns``, ``delimiter``, ``decimal``,
+            ``skip_rows`` and ``encoding``.
     """
     if not paths or not all(isinstance(path, str | PathLike) for path in paths):
         raise ValueError("wass.read takes one path or several; wass.embed takes other images")
@@ -90,6 +92,7 @@ class Inputs:
         piles: Unlabelled, whatever folders or labels they have.
         labels: Rounds of labels, which may name the pile's files. An image's last label counts.
         test: Labelled, and may name the pile's files too.
+        test_on_checks: Without `test`, take for it the rows of `labels` that are marked as checks.
         like: Features or a fitted model, whose backbone, columns and leaf classes are followed.
 
     Attributes:
@@ -106,21 +109,26 @@ class Inputs:
         piles: Sequence[Path] = (),
         labels: Sequence[Path] = (),
         test: Path | None = None,
+        test_on_checks: bool = False,
         like: "Features | Classifier | None" = None,
     ) -> None:
         self.flags, self._like = flags, _followed(like)
         self.source: Any = _open_sources(sources, flags) if sources else None
         self.pile: Any = _joined([_open_pile(path, flags) for path in piles]) if piles else None
-        named = [_open_labels(path, flags, self.pile) for path in (*labels, test) if path]
+        sheets = [path for path in (*labels, test) if path]
+        files = _files_of(self.pile, piles) if sheets and piles else []
+        named = [open_path(path, flags, labelled=True, pile=files) for path in sheets]
         if isinstance(target, Features):
             named.insert(0, Input("the target", target.labels, target))
         elif target is not None:
             named.insert(0, open_path(target, flags))
         if flags.classes == "leaf":
             named = _with_one_name_for_each_leaf(named, self._like.classes)
+        named = spelt_alike(named, self._like.classes)
         self.target: Any = None if target is None else named.pop(0)
-        self.test: Any = named.pop() if test else None
-        self.rounds = named
+        held_out = named.pop() if test else _checks_of(named) if test_on_checks else None
+        self.test: Any = held_out and _with_rows_of(self.pile, held_out)
+        self.rounds = [_with_rows_of(self.pile, item) for item in named]
 
     def __iter__(self) -> Iterator[Input]:
         given = self.source, self.target, self.pile, *self.rounds, self.test
@@ -182,9 +190,9 @@ class Inputs:
                     f"the saved features or model come from {spec}, framed by {spec.framing!r}, "
                     f"and images must be embedded alike; leave out {flag}, or make them again"
                 )
-        if flags.model in (None, spec.model, spec.origin) and not flags.weights:
-            return Backbone.restore(spec, self._like.weights, flags.device)
-        model = flags.model or spec.origin or spec.model
+        if flags.model in (None, spec.model, spec.origin):
+            return Backbone.restore(spec, self._like.weights, flags.device, flags.weights)
+        model = flags.model  # perhaps another name for the same weights
         named = Backbone.pretrained(
             model, side, flags.device, flags.weights, spec.fast, spec.framing
         )
@@ -228,7 +236,7 @@ class _Like(NamedTuple):
     name: str = ""
     backbone: BackboneSpec | None = None
     columns: Sequence[str] | None = None
-    classes: Any = None
+    classes: Any = ()
     layers: bool = False
     weights: Mapping[str, np.ndarray] | None = None
 
@@ -237,7 +245,8 @@ def _followed(like: "Features | Classifier | None") -> _Like:
     if like is None:
         return _Like()
     if isinstance(like, Features):
-        return _Like("`like`", like.backbone, like.columns, like.labels, bool(like.layers))
+        classes = () if like.labels is None else set(np.asarray(like.labels).tolist())
+        return _Like("`like`", like.backbone, like.columns, classes, bool(like.layers))
     if not hasattr(like, "backbone_"):
         raise ValueError(f"like must be Features or a fitted model, got {type(like).__name__}")
     space = shared_space(like=like)
@@ -276,22 +285,32 @@ def _joined(items: Sequence[Input]) -> Input:
 
 
 def _open_pile(path: Path, flags: ReadingFlags) -> Input:
-    if path.is_dir() and (images := list_images(path)):
+    if path.is_dir() and (images := list_images(path, flags.exclude)):
         return Input(path, None, images=images, read_as=f"{len(images):,} unlabelled images")
     item = open_path(path, flags)
     return replace(item, labels=None, table=item.table and replace(item.table, labels=None))
 
 
-def _open_labels(path: Path, flags: ReadingFlags, pile: Input | None) -> Input:
-    """If it names only files that the pile has features for, the pile lends it their rows."""
-    if pile is None:
-        return open_path(path, flags, labelled=True)
-    saved = [] if not pile.table or pile.table.paths is None else list(map(Path, pile.table.paths))
-    files = [*saved, *(image.absolute() for image in pile.images)]
-    item = open_path(path, flags, labelled=True, pile=files)
-    if pile.table is None or not item.images:
+def _files_of(pile: Input, given: Sequence[Path]) -> list[Path]:
+    """What a sheet may name, after the pile's folder if it has one."""
+    saved = [] if not pile.table or pile.table.paths is None else pile.table.paths
+    folder = [given[0].absolute()] if len(given) == 1 and given[0].is_dir() else []
+    return [*folder, *map(Path, saved), *(image.absolute() for image in pile.images)]
+
+
+def _checks_of(sheets: Sequence[Input]) -> Input | None:
+    """Checks are in random order, so those above the first without a label are a fair sample."""
+    rows = [row for sheet in sheets for row in takewhile(itemgetter(1), sheet.checks.items())]
+    if not (checks := dict(rows)):
+        return None
+    return Input("the checks", np.array(list(checks.values())), images=list(checks))
+
+
+def _with_rows_of(pile: Input | None, item: Input) -> Input:
+    """If the pile has features for all of a list's files, it lends them."""
+    if pile is None or pile.table is None or pile.table.paths is None or not item.images:
         return item
-    rows = rows_of_files(item.images, map(str, saved))
+    rows = rows_of_files(item.images, pile.table.paths)
     if None in rows:
         return item
     table = replace(pile.table[rows], labels=item.labels, skipped=(), chosen=item.chosen)
@@ -300,7 +319,7 @@ def _open_labels(path: Path, flags: ReadingFlags, pile: Input | None) -> Input:
 
 def _with_one_name_for_each_leaf(items: Sequence[Input], classes: Any) -> list[Input]:
     """A leaf class keeps the name that it has among `classes`, or in an earlier folder."""
-    known, renamed = set() if classes is None else set(map(str, classes)), []
+    known, renamed = set(map(str, classes)), []
     for item in items:
         if item.labels is not None and Path(item.path).is_dir():
             moved = nested_otherwise(item.labels.tolist(), known)

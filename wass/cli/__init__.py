@@ -12,7 +12,19 @@ from typing import Any
 import typer
 from typer.core import TyperCommand
 
-from wass.cli import batch, compare, embed, export, find, fit, predict, select, shift, suggest
+from wass.cli import (
+    batch,
+    compare,
+    embed,
+    export,
+    find,
+    fit,
+    label,
+    predict,
+    select,
+    shift,
+    suggest,
+)
 from wass.cli.output import tell
 
 # What torch, the loader of shared libraries and the threading module say when memory runs out.
@@ -49,6 +61,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for _command in (
+    label.label,
     embed.embed,
     select.select,
     suggest.suggest,
