@@ -198,6 +198,12 @@ def test_several_piles_are_counted_as_one(pile, command):
     assert command("proportions", "model.npz", "one.npz", "two.npz", "--check", sheet)[1] == whole
 
 
+def test_a_check_is_spelt_as_the_model_s_classes_are():
+    with pytest.warns(UserWarning, match="are one class"):
+        counts = wass.count(model_of(["001", "crab"]), rows_for([0, 0, 1]), {0: "1", 2: "Crab"})
+    assert counts.classes == ["001", "crab"] and counts.agreed == 2
+
+
 def test_numbers_as_classes_match_their_text():
     counts = wass.count(model_of([1.0, 2.0]), rows_for([0, 0, 1]), {0: "1", 2: 2})
     assert counts.classes == ["1", "2"] and counts.agreed == 2

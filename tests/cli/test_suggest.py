@@ -135,6 +135,18 @@ def test_a_blank_sheet_is_replaced(run):
         assert len(rows_of("todo.csv")) == count
 
 
+def test_what_was_skipped_or_checked_is_not_offered_nor_are_copies(run, pile):
+    pile.features[[10, 11, 12, 13]] = pile.features[[0, 2, 3, 14]]
+    pile.save("pile.npz")
+    lines = ["a,", "a,", ",skip", "a,check", ",check"]
+    sheet = [f"{path},{line}" for path, line in zip(pile.paths, lines, strict=False)]
+    Path("labels.csv").write_text("\n".join(["path,label,mark", *sheet]))
+    run("suggest", "pile.npz", "--labels", "labels.csv", "-n", 60)
+    asked = {row["path"] for row in rows_of("todo.csv") if not row["label"]}
+    copies = set(pile.paths[[13, 14]])
+    assert asked - copies == set(pile.paths[np.r_[5:10, 15:60]]) and len(asked & copies) == 1
+
+
 def test_a_sheet_tells_excel_its_encoding(pile):
     known = replace(pile[:1], labels=np.array(["méduse"]))
     wass.suggest(pile, 2, labelled=known).save("todo.csv")

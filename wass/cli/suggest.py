@@ -53,7 +53,8 @@ def suggest(
     else:
         sampling = {"seed": seed, "device": flags.device} if sample else None
         source, _, pile, labelled, _ = inputs.read(layers=True, sampling=sampling)
-    chosen = suggestions.suggest(pile, count, source, labelled, check=check, seed=seed)
+    avoid = [file for sheet in inputs.rounds for file in (*sheet.skips, *sheet.checks)]
+    chosen = suggestions.suggest(pile, count, source, labelled, avoid=avoid, check=check, seed=seed)
     chosen.save(out)
 
     how = "Drew at random" if check else "Chose"

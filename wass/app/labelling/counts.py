@@ -11,7 +11,7 @@ from wass.app.labelling.guesses import as_pile, best_guesses, count_unfamiliar
 from wass.app.models.estimator import Classifier
 from wass.base.checks import warn_of_spellings
 from wass.base.display import for_notebook, for_terminal
-from wass.base.labels import text_labels
+from wass.base.labels import one_spelling, text_labels
 from wass.pile.counts import estimate_counts
 
 
@@ -118,6 +118,8 @@ def count(model: Classifier, pile: Any, check: Any = None) -> Counts:
 
     sample, others = labels_by_row(check, pile, guesses.is_given)
     labels = text_labels([*sample.values(), *others.values()]).tolist()
+    spelt = one_spelling([labels], known=classes)
+    labels = [spelt[label] for label in labels]
     new_classes = sorted(set(labels).difference(classes))
     classes += new_classes
     warn_of_spellings(classes)
