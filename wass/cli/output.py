@@ -6,12 +6,11 @@ import os
 import signal
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from wass.base.paths import replacing
 from wass.base.text import as_text, printable
 
 
@@ -99,42 +98,3 @@ def check_writable(path: Path) -> None:
             probe.write(b"?")
     except OSError as error:
         raise OSError(f"cannot write {path}: {error.strerror}") from error
-
-
-def check_outputs(inputs: Iterable[Path | None], outputs: Iterable[Path | None]) -> None:
-    """Refuse, before any work, an output that cannot be written or would destroy another file."""
-    from wass.app.io.mapped import label_files
-
-    read = [path for path in inputs if path]
-    read += [file for path in read if path.suffix.lower() == ".npy" for file in label_files(path)]
-    taken = {path.resolve() for path in read}
-    for path in filter(None, outputs):
-        if path.exists() and not path.is_file():
-            raise ValueError(f"{path} is a folder or a device; give a file name to write to")
-        if path.resolve() in taken:
-            raise ValueError(f"writing {path} would replace another file of this command")
-        taken.add(path.resolve())
-        if path.exists() and not os.access(path, os.W_OK):
-            raise PermissionError(f"cannot write {path}: it is read-only")
-        try:
-            folder = next(folder for folder in path.absolute().parents if folder.exists())
-            with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:
-                probe.write(b"?")
-        except OSError as error:
-            raise OSError(f"cannot write {path}: {error.strerror}") from error
-
-
-def save_together(files: Mapping[Path, str | bytes | Callable[[Path], None]]) -> None:
-    """Each is its contents, or a function that saves it. None is replaced until all are written."""
-    with ExitStack() as stack:
-        # A scheduler's polite kill would otherwise skip the removal of the scratch files.
-        usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-        stack.callback(signal.signal, signal.SIGTERM, usual)
-        for path, content in files.items():
-            scratch = stack.enter_context(replacing(path))
-            if isinstance(content, str):
-                content = content.encode(errors="surrogateescape")
-            if isinstance(content, bytes):
-                scratch.write_bytes(content)
-            else:
-                content(scratch)
