@@ -68,7 +68,7 @@ def one_spelling(sheets: Iterable[Iterable[str]], known: Iterable[str] = ()) -> 
         elif is_number:
             name = group[0]  # in sorted order, 001 comes before 1, and 1 before 1.0
         else:
-            name = max(group, key=counts.__getitem__)
+            name = next(label for label, _ in counts.most_common() if label in group)
         names |= {label: name for label in group if label in counts}
         joined.append(f"{' and '.join(map(repr, group))} are one class, {name!r}")
     if joined:

@@ -202,6 +202,8 @@ def test_a_pile_that_was_renamed_is_found_unless_its_old_folder_remains(tmp_path
         (f"path,prediction,p(a)\n{A},a,1.0\n", {"label_column": "prediction"}, "predictions"),
         (f"path,label,mark\n{A},a,check\n{B},a,chek\n", {}, "line 3 has the mark 'chek'"),
         (f"path,label,mark\n{A},a,check\n", {}, "no labels but those of its rows marked"),
+        (f'path,label\n{A},"cat\n{B},dog\n', {}, "a quote that is not closed, above line 3"),
+        (f"path,species,share\n{A},cat,0.5\n", {"labelled": True}, "name the --label-column"),
         (f"path,label\n,cat\n{A},cat\n", {}, "line 2 has no path"),
         (f"path,label\nIMG_7,heron\n{A},cat\n", {}, "line 2: there is no file"),
     ],
@@ -267,6 +269,11 @@ def test_case_and_spacing_are_one_class_on_a_sheet(read):
     with pytest.warns(UserWarning, match="'Sea  Star' and 'sea star' are one class, 'sea star'"):
         _, labels = read(f"path,label\n{A},Sea  Star\n{B},sea star\n{C},sea star\n")
     assert labels == ["sea star"] * 3
+
+
+def test_of_equally_common_spellings_the_first_is_kept():
+    with pytest.warns(UserWarning, match="one class"):
+        assert one_spelling([["crab"], ["CRAB"]]) == {"crab": "crab", "CRAB": "crab"}
 
 
 def test_the_names_of_folders_stay_apart_on_a_sheet(read, tmp_path):

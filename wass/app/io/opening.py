@@ -127,7 +127,7 @@ def _of_rows(path: Path, rows: pd.DataFrame) -> Input:
     warn_of_left_out(path, item.images)
     if item.labels is not None:
         (item,) = spelt_alike([item])
-        warn_of_spellings(np.unique(np.asarray(item.labels)).tolist())
+        warn_of_spellings([*np.unique(np.asarray(item.labels)).tolist(), *item.checks.values()])
     return item
 
 

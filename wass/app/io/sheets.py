@@ -32,6 +32,7 @@ MARKS = ("check", "skip", "confirmed", "junk")  # of the rows in the file of `wa
 _IMAGE = rf".+?(?:{'|'.join(map(re.escape, sorted(IMAGE_SUFFIXES)))})"
 # The path ends at its suffix, so it may hold spaces and commas.
 _LINE = re.compile(rf'"?(?P<path>{_IMAGE})"?(?:(?: *(?P<mark>[,;|\t])|\s)(?P<rest>.*))?', re.I)
+_SWALLOWED = re.compile(rf"\n{_IMAGE}[,;|\t]", re.I)  # later rows, inside one cell
 _FRACTION = re.compile(r"(^|[\s,;|])-?\d+\.\d+(e[-+]?\d+)?($|[,;|\t])")
 _WHOLE_NUMBERS = re.compile(r"(-?\d+(\s+|$))*")
 _WORDS_AND_NUMBER = re.compile(r"\d\s|\s-?\d")
@@ -145,6 +146,8 @@ def _from_columns(path: Path, flags: ReadingFlags) -> pd.DataFrame | None:
     if twice := {paths, labels, "mark"}.intersection(cells.columns[cells.columns.duplicated()]):
         raise ValueError(f"{path} has two columns named {twice.pop()!r}, in any case; rename one")
     cells = cells.loc[:, ~cells.columns.duplicated()]
+    if line := first_where(cells.map(_SWALLOWED.search).notna().any(axis=1)):
+        raise ValueError(f"{path} has a quote that is not closed, above line {line}")
     if _starts_with_units(cells, paths, labels):
         cells = cells.iloc[1:]
     if line := first_where(cells[paths] == ""):
@@ -175,7 +178,7 @@ def _path_column(top: pd.DataFrame, labels: str, pattern: str | None) -> str | N
         and not (ROW_NUMBERS.fullmatch(name) or _PROBABILITY.fullmatch(name))
         and name != "sample_weight"  # a manifest's
     ]
-    is_sheet = not {labels, "prediction", "choice", "annotation_id"}.isdisjoint(top)
+    is_sheet = not {labels, "share", "prediction", "choice", "annotation_id"}.isdisjoint(top)
     is_asked_for = pattern and fnmatch.filter(numbers, pattern.casefold())
     if numbers and (not is_sheet or is_asked_for or _are_plainly_features(top[numbers])):
         return None
