@@ -2,15 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from html import escape
 from typing import Any
 
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 # Control characters, line separators, overrides of the text's direction, and undecoded bytes.
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _NUMBER = re.compile(r"[-+]?\d+(\.\d*)?")
-_LEFT = 'style="text-align:left"'
-_GAP = 'style="margin-bottom:1em"'
 
 
 def as_text(cell: Any) -> Any:
@@ -37,15 +34,3 @@ def some_of(names: Sequence[Any], limit: int = 5) -> str:
     """The first few names, and a count of the others."""
     text = ", ".join(map(str, names[:limit]))
     return text if len(names) <= limit else f"{text} and {len(names) - limit} more"
-
-
-def for_notebook(lines: Sequence[str], table: Sequence[Sequence[str]] = ()) -> str:
-    """HTML for a table, whose first row is its header, and paragraphs below it."""
-    html = "".join(f"<p>{escape(printable(line))}</p>" for line in lines)
-    if table:
-        head, *body = ([escape(printable(cell)) for cell in row] for row in table)
-        header = f"<thead><tr><th {_LEFT}>{'</th><th>'.join(head)}</th></tr></thead>"
-        rows = "".join(f"<tr><td {_LEFT}>{'</td><td>'.join(row)}</td></tr>" for row in body)
-        html = f'<table class="dataframe" {_GAP}>{header}<tbody>{rows}</tbody></table>{html}'
-    # A notebook would typeset what stands between two bare dollar signs.
-    return f'<div class="tex2jax_ignore mathjax_ignore">{html.replace("$", "<span>$</span>")}</div>'

@@ -59,9 +59,6 @@ class Input:
             return self.table.paths
         return np.array([str(image.absolute()) for image in self.images])
 
-    def listing(self, paths: bool = True) -> Features:
-        return Features(np.empty((len(self), 0)), self.labels, self.paths if paths else None)
-
 
 def open_path(
     path: Path, flags: ReadingFlags, labelled: bool = False, pile: Sequence[Path] = ()
