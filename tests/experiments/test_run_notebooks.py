@@ -30,8 +30,8 @@ TRAINED = {
     "pixels": "",
     "projection": "x y",
     "toy_shift": "proportion_error",
-    "label_shift": "proportion_error",
-    "digit_trial": "recalls proportion_error shares",
+    "label_shift": "accuracy proportion_error",
+    "digit_trial": "accuracy halfway target_statistics recalls proportion_error shares",
     "tuned": "trained",
 }
 ADVICE = "see 'Rechecking a row' in book/batches.md"
