@@ -12,6 +12,7 @@ import numpy as np
 
 from wass.app.labelling.labels_file import MARKS, Key, LabelsFile, Row, marked
 from wass.app.labelling.learner import Learner, Learnt, Lesson, Wanted
+from wass.app.labelling.page import spread
 from wass.app.labelling.pictures import Pictures
 from wass.app.labelling.stages import Stage, Stages
 from wass.base.labels import as_label
@@ -20,7 +21,6 @@ from wass.pile.counts import estimate_counts
 
 Data = dict[str, Any]
 _AHEAD = 3  # pictures that the page loads before they are needed
-_BESIDE = 6  # pictures of those that one stands for
 _GUESSES = 5
 _RECENT = 12
 _NO_ROW = Row()
@@ -305,9 +305,7 @@ class Session:
         card, row = self._tile(number) | {"guesses": [], "others": []}, self._row(number)
         learnt = self.learner.learnt
         if wanted is not None:
-            # From the nearest to the farthest, to show how mixed they are.
-            members = wanted.members[wanted.members != number]
-            others = members[:: max(1, len(members) // _BESIDE)][:_BESIDE]
+            others = spread(wanted.members[wanted.members != number])
             card |= {"share": wanted.share, "others": others.tolist()}
         if learnt and not blind and not row.label:
             for chances in learnt.probabilities[learnt.stage.numbers == number]:

@@ -104,7 +104,7 @@ function drawAll() {
   draw();
   screen.draw();
   fill($("classes"), state.classes, ({name, labelled, guessed}) =>
-    onPress(make("button", {tabIndex: -1}, name, make("span", {}, labelled + guessed)), () => namer.give(name)));
+    onPress(make("button", {tabIndex: -1}, name, make("span", {}, labelled + guessed || "")), () => namer.give(name)));
   const recent = state.recent.filter(tile => screen.revisits?.(tile));
   fill($("recent"), recent, tile => {
     const title = `${tile.label || "Skipped"}: ${tile.name}`;

@@ -1,6 +1,5 @@
 // The page as one file, with the browser's storage and a download in place of the server.
-// `sheet` has a `name`, an `identity`, the `header` and `rows` of its CSV, `classes` from elsewhere,
-// whether it is a `check`, a card for each row, and the `pictures` that those name.
+// `sheet_page`, in Python, makes the `sheet`.
 
 const sheet = JSON.parse($("sheet").textContent);
 const KEY = `wass:${sheet.identity}`;  // all local files may share one store
@@ -25,7 +24,7 @@ function store(work, key = KEY) {
 }
 
 const LABEL = 1, MARK = -1;  // places in a row. A check sheet's header leaves out the mark
-const cardOf = (id, {rows}) => ({...sheet.cards[id], id, label: rows[id][LABEL], mark: rows[id].at(MARK)});
+const cardOf = (id, {rows}) => ({...sheet.cards[id], id, label: rows[id][LABEL], mark: sheet.check ? "check" : rows[id].at(MARK)});
 
 function stateOf(work) {
   const cards = sheet.cards.map((_, id) => cardOf(id, work));
@@ -52,7 +51,7 @@ function change(work, id, label, mark) {
 
 const backend = {
   key: KEY,
-  picture: (id, size) => sheet.pictures[size][id],
+  picture: id => sheet.pictures[id],
 
   async ask(name, given) {
     const work = stored();
