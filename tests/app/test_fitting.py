@@ -83,7 +83,7 @@ def test_piles_are_joined_and_an_image_in_two_counts_once(command, write_folder)
     write_folder(Path("mine"), {"boot": 9, "trouser": 1}, count=2)
     write_folder(Path("heap"), {"monday": 9, "tuesday": 1}, count=3, start=5)
     wass.embed(write_folder(Path("more"), {"x": 9}, start=20), **SMALL).save("more.npz")
-    piles = ["--pile", "heap/monday", "--pile", "more.npz", "--pile", "heap"]
+    piles = ["--pile", "heap/monday", "--pile", "more.npz", "--pile", "heap", "--pile", "more"]
     assert command("fit", "mine", *piles)[0] == 0
     assert wass.load("model.npz").pile_size_ == 6 + 4
 
@@ -92,6 +92,18 @@ def test_piles_are_joined_and_an_image_in_two_counts_once(command, write_folder)
 def test_a_flag_of_one_value_is_refused_twice(command, flags):
     status, _, error = command("fit", "target.npz", *flags.split())
     assert status == 2 and re.fullmatch(r"error: --(test|out) is given 2 times.*\n", error)
+
+
+def test_a_misspelt_label_column_is_refused():
+    pd.DataFrame({"a": [1.5, 2], "b": [3.5, 4], "label": [0, 1]}).to_csv("t.csv", index=False)
+    with pytest.raises(ValueError, match="speceis"):
+        wass.read("t.csv", label_column="speceis")
+
+
+def test_a_pile_leaves_out_what_is_excluded(write_folder):
+    write_folder(Path("heap"), {"boot": 9, "trouser": 1, "thumbs": 1}, count=2)
+    write_folder(Path("mine"), {"boot": 9, "trouser": 1}, count=1, start=5)
+    assert wass.fit("mine", pile="heap", exclude="thumbs", **SMALL).model.pile_size_ == 4
 
 
 def test_flags_that_are_not_given_follow_saved_features(command, write_folder):

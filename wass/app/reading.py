@@ -16,13 +16,13 @@ import numpy as np
 from wass.app.embedding.embed import embed_images
 from wass.app.io.flags import ReadingFlags
 from wass.app.io.folders import list_images
-from wass.app.io.opening import Input, open_path, spelt_alike
+from wass.app.io.opening import Input, open_path, refuse_unused_label_column, spelt_alike
 from wass.base.backbone_spec import BackboneSpec
 from wass.base.checks import check_widths, column_order, shared_space
 from wass.base.copies import latest_labels
 from wass.base.features import Features
-from wass.base.labels import in_collection, nested_otherwise, source_names
-from wass.base.paths import rows_of_files
+from wass.base.labels import in_collection, nested_otherwise, source_names, text_labels
+from wass.base.paths import places_of, rows_of_files
 from wass.base.text import printable
 
 if TYPE_CHECKING:
@@ -114,7 +114,7 @@ class Inputs:
     ) -> None:
         self.flags, self._like = flags, _followed(like)
         self.source: Any = _open_sources(sources, flags) if sources else None
-        self.pile: Any = _joined([_open_pile(path, flags) for path in piles]) if piles else None
+        self.pile: Any = _open_piles(piles, flags) if piles else None
         sheets = [path for path in (*labels, test) if path]
         files = _files_of(self.pile, piles) if sheets and piles else []
         named = [open_path(path, flags, labelled=True, pile=files) for path in sheets]
@@ -122,6 +122,8 @@ class Inputs:
             named.insert(0, Input("the target", target.labels, target))
         elif target is not None:
             named.insert(0, open_path(target, flags))
+        plain = [target] if isinstance(target, Path) else []
+        refuse_unused_label_column([*sources, *piles, *sheets, *plain], flags)
         if flags.classes == "leaf":
             named = _with_one_name_for_each_leaf(named, self._like.classes)
         named = spelt_alike(named, self._like.classes)
@@ -249,8 +251,8 @@ def _followed(like: "Features | Classifier | None") -> _Like:
         return _Like("`like`", like.backbone, like.columns, classes, bool(like.layers))
     if not hasattr(like, "backbone_"):
         raise ValueError(f"like must be Features or a fitted model, got {type(like).__name__}")
-    space = shared_space(like=like)
-    return _Like("the model", *space, like.classes_, like.layers_used_, like.backbone_state_)
+    space, classes = shared_space(like=like), text_labels(like.classes_)
+    return _Like("the model", *space, classes, like.layers_used_, like.backbone_state_)
 
 
 def _open_sources(paths: Sequence[Path], flags: ReadingFlags) -> Input:
@@ -272,16 +274,26 @@ def _joined(items: Sequence[Input]) -> Input:
     name = ", ".join(str(item.path) for item in items)
     read_as = "; ".join(item.read_as for item in items)
     items = sorted(_with_one_order(items), key=lambda item: item.table is None)
-    is_pile = items[0].labels is None
-    labels = None if is_pile else np.concatenate([item.labels for item in items])
+    labels = None if items[0].labels is None else np.concatenate([item.labels for item in items])
     table = None
     if tables := [item.table for item in items if item.table]:
         table = Features.join(tables)
         table = replace(table, labels=None if labels is None else labels[: len(table)])
     images = [image for item in items for image in item.images]
-    if is_pile:  # one pile may lie inside another
-        images = list({image.resolve(): image for image in images}.values())
     return Input(name, labels, table, images, read_as)
+
+
+def _open_piles(paths: Sequence[Path], flags: ReadingFlags) -> Input:
+    """An image that is in several piles, as when one lies inside another, counts once."""
+    distinct = {path.resolve(): path for path in paths}.values()
+    pile = _joined([_open_pile(path, flags) for path in distinct])
+    if len(distinct) == 1:
+        return pile
+    saved = () if pile.table is None or pile.table.paths is None else pile.table.paths
+    images = dict(zip(places_of(pile.images), pile.images, strict=True))
+    for place in places_of(saved):
+        images.pop(place, None)
+    return replace(pile, images=list(images.values()))
 
 
 def _open_pile(path: Path, flags: ReadingFlags) -> Input:

@@ -26,7 +26,7 @@ def embed(
     wait: Wait = 30,
 ) -> None:
     """Turn images into a file of features."""
-    from wass.app.io.tables import table_suffix
+    from wass.app.io.cells import table_suffix
     from wass.app.reading import Inputs
 
     out = out or Path(f"{images.resolve().stem}.npz")
