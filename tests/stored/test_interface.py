@@ -1,7 +1,6 @@
 """What the latest release documented must keep working. Anything may be added after it."""
 
 import json
-from dataclasses import fields
 from pathlib import Path
 
 import pytest
@@ -32,7 +31,7 @@ def test_a_released_call_still_fits_the_signature(name, released):
 @pytest.mark.parametrize(("name", "released"), promised("attributes"))
 def test_results_keep_their_attributes(name, released):
     result = interface.find(name)
-    assert set(released) <= {*dir(result), *(field.name for field in fields(result))}
+    assert set(released) <= {*dir(result), *getattr(result, "__dataclass_fields__", ())}
 
 
 @pytest.mark.parametrize(("name", "released"), promised("commands"))
