@@ -48,9 +48,6 @@ RECIPES: dict[str, tuple[type[TransferEstimator], Uses]] = {
     "untrained": (PaperClassifier, Uses()),
 }
 _FOR_THE_SOURCE = {"selector", "selector_options", "source_budget", "pretrain_epochs"}
-OUR_RECIPES = ("auto", "tuned")  # TRANSITIONAL
-RECIPES_WITH_SOURCE = (*OUR_RECIPES, "paper")  # TRANSITIONAL
-RECIPES_WITH_LAYERS = (*OUR_RECIPES, "layers-only")  # TRANSITIONAL
 
 
 @dataclass(eq=False, repr=False)
@@ -198,8 +195,6 @@ class WassClassifier(Classifier):
         check_choice("recipe", self.recipe_name, RECIPES)
         PaperClassifier(**self._parameters_for(PaperClassifier)).check()  # it has all the others
         return RECIPES[self.recipe_name][1]
-
-    _check_parameters = uses  # TRANSITIONAL
 
     @property
     def recipe_name(self) -> str:

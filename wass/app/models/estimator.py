@@ -188,10 +188,6 @@ class Classifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         return bool(self._familiar)
 
-    def carry(self, backbone: "Backbone | None") -> None:  # TRANSITIONAL
-        """Keep the weights of the backbone that made its features, for `save` and for images."""
-        self.backbone_state_ = backbone.state() if backbone else None
-
     def __getstate__(self) -> dict[str, Any]:
         """A loaded backbone belongs to a device, and is loaded again when it is needed."""
         return {name: v for name, v in super().__getstate__().items() if name != "_loaded"}
