@@ -1,10 +1,12 @@
 import hashlib
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from wass.app.io.flags import ReadingFlags
 from wass.app.io.opening import Input, open_path, spelt_alike
+from wass.base.features import Features
 from wass.base.labels import one_spelling, text_labels
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -309,3 +311,14 @@ def test_one_rule_holds_over_all_the_sheets_and_their_checks(opened, tmp_path):
 )
 def test_labels_that_may_be_meant_to_differ_stay_apart(sheets):
     assert all(typed == name for typed, name in one_spelling(sheets).items())
+
+
+def test_a_models_float_classes_do_not_respell_a_sheet(opened):
+    (item,) = spelt_alike([opened(f"path,label\n{A},3\n")], known=np.array([3.0, 7.0]))
+    assert item.labels.tolist() == ["3"]
+
+
+def test_an_input_of_a_table_and_images_has_the_paths_of_both(tmp_path):
+    table = Features(np.ones((1, 2)), paths=np.array(["/saved.jpg"]))
+    both = Input("two piles", None, table, [tmp_path / "new.jpg"])
+    assert both.paths.tolist() == ["/saved.jpg", str(tmp_path / "new.jpg")]

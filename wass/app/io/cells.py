@@ -50,7 +50,8 @@ def read_blocks(
     names = [name.strip() for name in header]
     while names and not names[-1]:  # a spreadsheet's trailing delimiters
         names.pop()
-    block, width = {}, len(names)
+    block: dict[int, list[str]] = {}
+    width = len(names)
     for line, row in islice(numbered, rows):
         if "".join(row[width:]).strip() or (len(row) < width and not pad):
             raise ValueError(

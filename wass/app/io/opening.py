@@ -55,9 +55,10 @@ class Input:
     @property
     def paths(self) -> np.ndarray | None:
         """Each row's file, as `Features.paths` will have it."""
-        if self.table:
-            return self.table.paths
-        return np.array([str(image.absolute()) for image in self.images])
+        files = np.array([str(image.absolute()) for image in self.images], str)
+        if not self.table:
+            return files
+        return None if self.table.paths is None else np.concatenate([self.table.paths, files])
 
 
 def open_path(
@@ -133,7 +134,7 @@ def spelt_alike(inputs: Sequence[Input], known: Iterable[object] = ()) -> list[I
 
     The classes that are `known` keep their names, and so do those of folders and of tables.
     """
-    fixed, sheets = set(map(str, known)), []
+    fixed, sheets = set(text_labels(list(known)).tolist()), []
     for item in inputs:
         labels = [] if item.labels is None else item.labels.tolist()
         if item.typed:

@@ -251,8 +251,8 @@ def _from_lines(path: Path, flags: ReadingFlags, has_heading: bool) -> pd.DataFr
             "one column with --label-column 2, 3, ..."
         )
     sheet = pd.DataFrame(rows.values(), rows, ["path", "label"]).dropna(axis=1, how="all")
-    if line := first_where(sheet.isna().any(axis=1)):
-        raise ValueError(f"{path}, line {line} has no label")
+    if bare := first_where(sheet.isna().any(axis=1)):
+        raise ValueError(f"{path}, line {bare} has no label")
     return sheet.assign(**{str(column): sheet["label"]}) if "label" in sheet else sheet
 
 
