@@ -78,6 +78,9 @@ class LabelsFile:
         except BaseException:
             self.close()
             raise
+        # For a copy that is older still than this run.
+        self._history[self.revision] = dict.fromkeys(self.rows), self.rows
+        self._opened_at = self.revision
 
     def close(self) -> None:
         self._lock.release()
@@ -109,7 +112,7 @@ class LabelsFile:
 
     def undo(self, revision: int) -> None:
         """Take back a save, unless one of its rows has changed since."""
-        if revision not in self._history:
+        if revision == self._opened_at or revision not in self._history:
             raise ValueError("there is nothing to undo")
         before, after = self._history[revision]
         if any(self.rows.get(key) != row for key, row in after.items()):

@@ -11,6 +11,7 @@ from wass.app.labelling.stages import Stage
 from wass.base.task import Labelled, shared_layers
 
 _LOG = logging.getLogger(__name__)
+_PATIENCE = 10  # seconds, for a thread to end. Preparing a large pile cannot be interrupted
 _QUEUE = 20  # pictures, which last while a large pile is learnt again
 
 
@@ -80,7 +81,7 @@ class Learner:
             self._stopped = True
             self._news.notify_all()
         for thread in self._threads:
-            thread.join()
+            thread.join(_PATIENCE)
 
     def _start(self, work: Callable[[], None]) -> threading.Thread:
         def reporting() -> None:

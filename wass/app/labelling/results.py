@@ -50,7 +50,11 @@ class Results:
 
         work = self._session.work()
         if self._writing.acquire(blocking=False):
-            threading.Thread(target=write_or_tell).start()
+            threading.Thread(target=write_or_tell, daemon=True).start()
+
+    def wait(self) -> None:
+        with self._writing:
+            pass
 
     def write(self) -> Path:
         with self._writing:

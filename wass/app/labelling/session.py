@@ -132,7 +132,8 @@ class Session:
 
     def screen(self, name: str, count: int, start: int = 0, labelled: bool = False) -> Data:
         """A class's guessed pictures, most doubtful first; or its labelled, latest first."""
-        self.learner.wait(seconds=1)
+        learnt = self.learner.learnt
+        self.learner.wait(seconds=1 if labelled or (learnt and name in learnt.classes) else 30)
         with self._turn:
             self._refresh()
             learnt, rows = self.learner.learnt, self._rows()

@@ -23,7 +23,7 @@ from wass.app.labelling.server import Server
 from wass.app.labelling.session import Session
 from wass.app.labelling.stages import Stages
 from wass.app.reading import Inputs, read
-from wass.base.checks import check_count
+from wass.base.checks import check_count, shared_space
 from wass.base.features import BackboneSpec, Features
 from wass.base.text import printable
 
@@ -66,7 +66,7 @@ def label(
     with ExitStack() as opened:
         file = LabelsFile(Path(labels))
         opened.callback(file.close)
-        reading = _resumed(ReadingFlags(**flags), file.backbone)
+        reading = _resumed(ReadingFlags(**flags | {"skip_bad": True}), file.backbone)
         paths, stages, backbone = _open_pile(pile, source, reading, seed)
         file.backbone = _described(backbone, reading) if backbone else file.backbone
         pictures = Pictures(paths, file.path.parent)
@@ -74,6 +74,7 @@ def label(
         session = Session(file, pictures, stages, seed)
         opened.callback(session.close)
         results = Results(session, folder, link)
+        opened.callback(results.wait)
         server = Server(session, results, port)
         opened.callback(server.close)
         labelling = _OPEN[file.path] = Labelling(server.url, session, results, opened.pop_all())
@@ -98,7 +99,7 @@ class Labelling:
         return self._results.write()
 
     def close(self) -> None:
-        """Stop the server. Every label is in the file already."""
+        """Stop the server, once any results are written. Every label is in the file already."""
         self._opened.close()
 
     def __enter__(self) -> Self:
@@ -133,6 +134,8 @@ def _open_pile(
     if opened.read_as:
         _LOG.info(printable(f"Read {opened.path} as {opened.read_as}"))
     paths, backbone = opened.paths.tolist(), None if opened.table else inputs.backbone
+    space = opened.table or Features(np.empty(0), backbone=backbone.spec)
+    shared_space(**{"the pile": space, "the source": inputs.source.table if sources else source})
 
     def embed(numbers: np.ndarray) -> tuple[np.ndarray, Features | None]:
         if backbone is None:

@@ -202,14 +202,14 @@ document.onkeydown = event => {
   // Safari ends an input method's composition before it sends that Enter, which has the code 229.
   if (!state || event.isComposing || event.keyCode === 229 || event.target.closest("dialog")) return;
   const isInField = event.target === namer.field, isCommand = event.ctrlKey || event.metaKey;
-  const isTyping = isInField && namer.field.value;
-  let action = isTyping || event.target.closest("select") ? null : screen.action?.(event, isInField);
+  const isTyping = isInField && namer.field.value, isForList = event.target.closest("select") && !isCommand;
+  let action = isTyping || isForList ? null : screen.action?.(event, isInField);
   if (isInField) action ??= namer.action(event);
   if (isCommand && event.key.toLowerCase() === "z" && !event.shiftKey && !isTyping) action = () => event.repeat || undo();
   if (action) {
     event.preventDefault();
     action();
-  } else if (/^\S$/u.test(event.key) && !isCommand && !event.target.closest("select")) {
+  } else if (/^\S$/u.test(event.key) && !isCommand && !isForList) {
     namer.field.focus();
   }
 };

@@ -81,9 +81,9 @@ const review = {
   draw() {
     const {labelled = 0, guessed = 0, example} = state.classes.find(({name}) => name === this.name) ?? {};
     fill($("example"), example === undefined ? [] : [example], id => image(id, "small", "The class's first picture"));
-    const lines = state.classes.map(({name}) => name);
-    fill($("class"), lines, name => make("option", {value: name}, name));
-    if (document.activeElement !== $("class")) $("class").value = this.name;
+    const lines = state.classes.map(({name}) => [name, name === this.name]);
+    const option = ([name, selected]) => make("option", {value: name, selected}, name);
+    fill($("class"), lines, option);
     Object.assign($("guessed"), {textContent: `Guessed ${guessed}`, ariaPressed: !this.isLabelled});
     Object.assign($("labelled"), {textContent: `Labelled ${labelled}`, ariaPressed: this.isLabelled});
     $("rename").disabled = this.name === null;
@@ -92,9 +92,10 @@ const review = {
       button.classList.toggle("cursor", place === this.cursor);
     });
     const count = this.rest.length, text = count < this.tiles.length ? `the other ${count}` : `these ${count}`;
-    fill($("confirm"), [text], () => make("span", {}, `Confirm ${text} `, make("kbd", {}, "Ctrl+Enter")));
+    const className = make("span", {className: "wide"}, `as “${this.name}” `);
+    fill($("confirm"), [[text, this.name]], () => make("span", {}, `Confirm ${text} `, className, make("kbd", {}, "Ctrl+Enter")));
     $("confirm").disabled = !this.canConfirm();
-    $("confirm").hidden = this.isLabelled;
+    $("confirm").hidden = this.isLabelled || this.name === null;
     $("range").textContent = this.tiles.length ? `${this.start + 1}–${this.start + this.tiles.length} of ${this.total}` : "";
     $("earlier").disabled = this.start === 0;
     $("later").disabled = this.start + this.tiles.length >= this.total;
