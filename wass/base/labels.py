@@ -70,9 +70,9 @@ def one_spelling(sheets: Iterable[Iterable[str]], known: Iterable[str] = ()) -> 
         else:
             name = next(label for label, _ in counts.most_common() if label in group)
         names |= {label: name for label in group if label in counts}
-        joined.append(f"{' and '.join(map(repr, group))} are one class, {name!r}")
+        joined.append(f"{' and '.join(map(repr, group))} (as {name!r})")
     if joined:
-        warnings.warn(f"the labels {some_of(joined, 10)}", stacklevel=2)
+        warnings.warn(f"one class is made of {some_of(joined, 10)}", stacklevel=2)
     return names
 
 

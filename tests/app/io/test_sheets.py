@@ -206,6 +206,7 @@ def test_a_pile_that_was_renamed_is_found_unless_its_old_folder_remains(tmp_path
         (f"path,label,mark\n{A},a,check\n", {}, "no labels but those of its rows marked"),
         (f'path,label\n{A},"cat\n{B},dog\n', {}, "a quote that is not closed, above line 3"),
         (f"path,species,share\n{A},cat,0.5\n", {"labelled": True}, "name the --label-column"),
+        (f"Title\npath,label\n{A},cat\n", {"labelled": True, "label_column": "x"}, "needs a label"),
         (f"path,label\n,cat\n{A},cat\n", {}, "line 2 has no path"),
         (f"path,label\nIMG_7,heron\n{A},cat\n", {}, "line 2: there is no file"),
     ],
@@ -268,7 +269,7 @@ def test_a_workbook_is_read_from_the_worksheet_that_has_labels(opened, tmp_path)
 
 
 def test_case_and_spacing_are_one_class_on_a_sheet(read):
-    with pytest.warns(UserWarning, match="'Sea  Star' and 'sea star' are one class, 'sea star'"):
+    with pytest.warns(UserWarning, match="'Sea  Star' and 'sea star' .as 'sea star'"):
         _, labels = read(f"path,label\n{A},Sea  Star\n{B},sea star\n{C},sea star\n")
     assert labels == ["sea star"] * 3
 
@@ -291,7 +292,7 @@ def test_one_rule_holds_over_all_the_sheets_and_their_checks(opened, tmp_path):
     folder = Input("folder", text_labels(["Crab", "Eel", "eel"]))
     first = opened(f"path,label\n{A},001\n{B},crab\n{C},eel\n")
     second = opened(f"path,label,mark\n{A},1,\n{B},Fox,\n{C},CRAB,check\n")
-    with pytest.warns(UserWarning, match="'001' and '1' are one class"):
+    with pytest.warns(UserWarning, match="one class is made of '001' and '1'"):
         found = spelt_alike([folder, first, second], known=["fox"])
     labels = [item.labels.tolist() for item in found]
     assert labels == [["Crab", "Eel", "eel"], ["001", "Crab", "eel"], ["001", "fox"]]

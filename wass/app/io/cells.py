@@ -125,7 +125,7 @@ def _title_lines(top: list[str], labels: str) -> int:
     for number, line in enumerate(top):
         cells = {cell.strip(' "\r\n').casefold() for cell in re.split(f"[{_DELIMITERS}]", line)}
         numbers = sum(bool(NUMBER.fullmatch(cell)) for cell in cells)
-        if {"path", labels} <= cells:
+        if "path" in cells and cells & {labels, "label"}:
             return number
         if numbers > 1 or any(map(is_image_path, cells)):
             break

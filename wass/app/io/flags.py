@@ -4,17 +4,23 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
+from wass.base.backbone_spec import DEFAULT_FRAMING, DEFAULT_MODEL, DEFAULT_SIZE
+
 
 @dataclass(frozen=True)
 class ReadingFlags:
     """Each field comes with its line of `--help`."""
 
-    model: Annotated[str | None, "The backbone's timm name. [default: resnet50.a1_in1k]"] = None
+    model: Annotated[str | None, f"The backbone's timm name. [default: {DEFAULT_MODEL}]"] = None
     size: Annotated[
-        int | None, "Resize images to this many pixels a side. [default: the backbone's own]"
+        int | None,
+        f"Resize images to this many pixels a side. [default: {DEFAULT_SIZE}, "
+        "or with --model its own]",
     ] = None
     framing: Annotated[
-        str | None, "How to fit an oblong image: crop, pad or squash. [default: crop]"
+        str | None,
+        "How to fit an oblong image: crop, pad, squash or crop-or-squash. "
+        f"[default: {DEFAULT_FRAMING}]",
     ] = None
     weights: Annotated[Path | None, "A local file of weights for --model."] = None
     fast: Annotated[bool, "Embed faster, and less exactly."] = False
