@@ -100,7 +100,7 @@ def test_a_later_label_replaces_an_earlier_one(run, pile):
     later = ["--labels", "second.csv", "--labels", "review.csv"]
     out, error = run("fit", "first.csv", *later, "--pile", "pile.npz")
     assert wass.load("model.npz").classes_.tolist() == ["a", "b", "c"]
-    assert "from 3 labels" in out
+    assert "from 3 labelled images" in out
     assert "more than one label" not in error
 
     run("suggest", "pile.npz", "-n", 1, "--labels", "first.csv", *later)
@@ -222,7 +222,7 @@ def test_a_pile_s_accuracy_comes_from_a_check_sheet_alone(run):
     taught, checked = ({row["path"] for row in rows_of(f"{s}.csv")} for s in ("todo", "check"))
     assert judged["basis"] == f"On {len(checked - taught)} test images"
     assert judged["accuracy"] == 1
-    assert "for the labels and the pile alone" in judged["details"][0]
+    assert "Without the source: 100.0%" in " ".join(judged["details"])
 
 
 def test_the_rival_learns_from_the_pile_too(pile, monkeypatch):
@@ -252,17 +252,17 @@ def folder_of(path):
 def test_chosen_labels_give_no_accuracy_even_without_a_pile(run, command, images):
     run("suggest", images, "-n", 6, *SMALL)
     fill("todo.csv", folder_of)
-    assert "were chosen" in run("fit", "todo.csv", *SMALL)[0]
+    assert "No accuracy is given" in run("fit", "todo.csv", *SMALL)[0]
     run("embed", "todo.csv", "-o", "chosen.npz", *SMALL)
     chosen = wass.read("chosen.npz")
     model = wass.WassClassifier("target-only").fit(chosen, chosen.labels)
     assert wass.assess(model, chosen).summary()["accuracy"] is None
     status, _, error = command("compare", "chosen.npz", "--shots", 1)
-    assert (status, "were chosen" in error) == (2, True)
+    assert (status, "no random sample" in error) == (2, True)
 
     pd.read_csv("todo.csv").drop(columns="share").to_csv("plain.csv", index=False)
     assert "Leaving out each" in run("fit", "plain.csv", *SMALL)[0]
-    assert "no fair test" in run("fit", "plain.csv", "--test", "todo.csv", *SMALL)[0]
+    assert "the accuracy is biased" in run("fit", "plain.csv", "--test", "todo.csv", *SMALL)[0]
 
 
 def test_a_check_embeds_nothing_and_a_pile_s_folders_mean_nothing(run, images, embedded):
