@@ -6,187 +6,158 @@
 # %% [markdown]
 # # Timing the embedding
 #
-# This notebook makes the rows on embedding for [the page on speed](speed.py), on the GPU if there
-# is one. `make bench` runs it. Leave the machine idle meanwhile. Each time is the best of `rounds`,
-# and each `difference` is the distance from timm's own features, as a share of their length.
+# This notebook makes the rows on embedding for [the page on speed](speed.py). It turns the same
+# photographs into features in several ways, and records the time that each takes and how good its
+# features are. `make bench` runs it. Leave the machine idle meanwhile.
 
 # %% tags=["parameters"]
-backbone = {"model": "resnet50.a1_in1k", "size": None}
-domains = ["amazon", "dslr"]  # of Office-31
-images = None  # of each domain; by default 24, or 384 on a GPU
-rounds = 3
+backbone = {"model": None, "size": None}  # the default one
+classes = 81  # of Grocery Store, which has 81
+per_class = 5
+timed_images = None  # by default 32, or all of them on a GPU
+rounds = 3  # each time is the best of these
 output = "wass-output"
 
 # %%
-import os
 import tempfile
-from copy import deepcopy
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 import torch
-from onnxruntime import quantization
-from PIL import Image
+from onnxruntime.quantization import quantize_dynamic
+from sklearn.preprocessing import normalize
 
 from notebooks.lab.benchmarks.measure import timed, timed_in_turn
-from notebooks.lab.benchmarks.networks import compare_embedding, modes, moved
+from notebooks.lab.benchmarks.networks import BATCH_SIZES, embed_cold, modes, plain_loop
 from wass.app.embedding.backbone import Backbone
-from wass.data import load_dataset
+from wass.base.paths import data_dir
 from wass.experiments import write_table
 
 # %% [markdown]
-# The photographs are JPEG files. Amazon's are 300 pixels wide, too few to be decoded at a reduced
-# size, and the DSLR's are 1,000 pixels wide.
+# The photographs are [Grocery Store's](../beyond/archive.py): JPEG files about 350 pixels wide,
+# with a folder for each product. Many products look alike, so worse features show as more errors.
 
 # %%
-backbones = modes(Backbone.pretrained(backbone["model"], backbone["size"]))
-exact, fast = backbones["exact"], backbones["fast"]
-device, on_cpu = exact.device, exact.device.type == "cpu"
-office, rng = load_dataset("office31"), np.random.default_rng(0)
-
-
-def draw(domain, count):
-    chosen = rng.choice(np.flatnonzero(office.domains == domain), count, replace=False)
-    return [office.pictures[row] for row in chosen]
-
+rng = np.random.default_rng(0)
+photographs = sorted((data_dir() / "grocery" / "dataset" / "train").rglob("*.jpg"))
+if not photographs:
+    raise FileNotFoundError(f"Grocery Store is not in {data_dir()}; see book/batches.md")
+folders = sorted({file.parent for file in photographs})[:classes]
+drawn = [rng.choice(sorted(folder.glob("*.jpg")), per_class, replace=False) for folder in folders]
+files = rng.permutation(np.concatenate(drawn)).tolist()
+codes = np.array([folders.index(file.parent) for file in files])
 
 # %% [markdown]
-# ## From files to features
+# ## The engines
 #
-# `compare_embedding` times a plain timm loop at several batch sizes, and each of our modes. Our
-# times include hashing the files and filling an empty cache. `phases` then times the steps apart.
-# Decoding and resizing take one thread there, and several in use.
-
-
-# %%
-def phases(backbone, files):
-    parts = torch.stack([backbone.preprocess(file) for file in files]).split(backbone.batch_size)
-    _, decoding = timed(lambda: [backbone.decode(file) for file in files], rounds)
-    _, preparing = timed(lambda: [backbone.preprocess(file) for file in files], rounds)
-    _, computing = timed(lambda: [backbone(part) for part in parts], rounds)
-    return {"decode": decoding, "resize": preparing - decoding, "forward": computing}
-
+# An *engine* is a function from files to features. Ours hash the files and fill an empty cache,
+# which the others do without. The plain loop is timm's own network and transform, at the batch size
+# that suits it best.
 
 # %%
-rows = []
-for domain in domains:
-    files = draw(domain, images or (24 if on_cpu else 384))
-    side = np.median([min(Image.open(file).size) for file in files])
-    common = {"photographs": domain, "side": side}
-    rows += [row | common for row in compare_embedding(exact, files, rounds)]
-    few = files[: 2 * exact.batch_size]
-    for mode in ("exact", "fast"):
-        row = {"task": "phase", "method": mode, "items": len(few)} | common
-        steps = phases(backbones[mode], few)
-        rows += [row | {"phase": step, "seconds": seconds} for step, seconds in steps.items()]
+exact = Backbone.pretrained(backbone["model"], backbone["size"], framing="crop")
+fast, on_cpu = modes(exact)["fast"], exact.device.type == "cpu"
+few = files[: timed_images or (32 if on_cpu else None)]
+
+loop = plain_loop(exact)
+trials = {size: partial(loop, few, size) for size in BATCH_SIZES[exact.device.type]}
+trials = timed_in_turn(trials, rounds)
+engines = {
+    "plain loop": partial(loop, size=min(trials, key=lambda size: trials[size][1])),
+    "wass": partial(embed_cold, backbone=exact),
+    "wass, fast": partial(embed_cold, backbone=fast),
+}
 
 # %% [markdown]
-# ## Other engines
-#
-# Nearly all of a processor's time is the forward pass, so other ways to compute it are timed on one
-# decoded batch. Each function below sets an engine up, and returns the call to time. PyTorch's two
-# compute in the same precision as fast mode, and `torch.compile`, which needs a C++ compiler,
-# starts from an empty cache.
-
-# %%
-count = exact.batch_size
-batch = torch.stack([exact.preprocess(file) for file in draw(domains[0], count)])
-scratch = tempfile.TemporaryDirectory()
-os.environ["TORCHINDUCTOR_CACHE_DIR"] = scratch.name
-
-
-def ours(spec):
-    return partial(Backbone(exact.network, spec, device), batch)
-
-
-def pytorch(wrap):
-    network = wrap(deepcopy(exact.network).to(device, memory_format=torch.channels_last))
-
-    @torch.no_grad()
-    def forward():
-        with torch.autocast(device.type, fast.precision, enabled=bool(fast.precision)):
-            features = network(batch.to(device, memory_format=torch.channels_last))
-        return features.float().cpu().numpy()
-
-    return forward
-
-
-# %% [markdown]
-# ONNX Runtime and OpenVINO read an exported graph. With 8-bit integers, the range of each layer's
-# values is first measured on other photographs.
+# ONNX Runtime reads an exported graph, and gets its pixels from our own decoding threads. In int8,
+# the matrix products take 8-bit integers, scaled anew for each batch. They are nearly all of the
+# arithmetic in a ConvNeXt or a transformer, but a ResNet has none. `reduce_range` keeps their sums
+# from overflowing on older processors.
 
 
 # %%
-def exported():
-    path = Path(scratch.name, "network.onnx")
-    torch.onnx.export(exact.network, (batch,), path, input_names=["pixels"], dynamo=False)
-    return path
+def export(path):
+    example = torch.stack([exact.preprocess(file) for file in files[:2]])
+    axes = {"input_names": ["pixels"], "dynamic_axes": {"pixels": {0: "batch"}}}
+    torch.onnx.export(exact.network, (example,), path, dynamo=False, **axes)
 
 
-class Calibration(quantization.CalibrationDataReader):
-    def __init__(self):
-        pixels = torch.stack([exact.preprocess(file) for file in draw("webcam", 2 * count)])
-        self.batches = ({"pixels": part.numpy()} for part in pixels.split(count))
-
-    def get_next(self):
-        return next(self.batches, None)
+def quantise(path, smaller):
+    settings = {"op_types_to_quantize": ["MatMul"], "per_channel": True, "reduce_range": True}
+    quantize_dynamic(path, smaller, **settings)
 
 
 # %%
-def onnx_runtime(integers):
-    path, options = exported(), onnxruntime.SessionOptions()
-    if integers:
-        settings = {"per_channel": True, "activation_type": quantization.QuantType.QUInt8}
-        quantization.quantize_static(path, path, Calibration(), **settings)
+def onnx_runtime(path):
+    options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = torch.get_num_threads()
-    session = onnxruntime.InferenceSession(path, options)
-    return lambda: session.run(None, {"pixels": batch.numpy()})[0]
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # or it slows the decoding
+    session, size = onnxruntime.InferenceSession(path, options), exact.batch_size
 
+    def engine(files):
+        batches = (files[start : start + size] for start in range(0, len(files), size))
+        pixels = map(np.stack, exact.in_threads(exact.preprocess, batches))
+        return np.concatenate([session.run(None, {"pixels": batch})[0] for batch in pixels])
 
-def open_vino(precision):
-    import openvino
-
-    options = {"INFERENCE_PRECISION_HINT": precision}
-    options["INFERENCE_NUM_THREADS"] = torch.get_num_threads()
-    compiled = openvino.Core().compile_model(exported(), "CPU", options)
-    return lambda: compiled(batch.numpy())[0]
+    return engine
 
 
 # %% [markdown]
-# To try another engine, give it a line here. OpenVINO runs only if you have installed it.
+# `setup_seconds` is the time to make an engine's graph from the loaded network.
 
 # %%
-engines = {mode: partial(ours, backbones[mode].spec) for mode in ("exact", "fast")}
-engines["autocast"] = partial(pytorch, lambda network: network)
-engines["torch.compile"] = partial(pytorch, partial(torch.compile, options={"freezing": True}))
+setup = dict.fromkeys(engines, 0.0)
 if on_cpu:
-    engines["ONNX Runtime, float32"] = partial(onnx_runtime, integers=False)
-    engines["ONNX Runtime, int8"] = partial(onnx_runtime, integers=True)
-if on_cpu and find_spec("openvino"):
-    engines["OpenVINO, float32"] = partial(open_vino, "f32")
-    if fast.precision:
-        engines["OpenVINO, bfloat16"] = partial(open_vino, "bf16")
+    with tempfile.TemporaryDirectory() as scratch:
+        floats, integers = Path(scratch, "float32.onnx"), Path(scratch, "int8.onnx")
+        _, exporting = timed(partial(export, floats))
+        _, quantising = timed(partial(quantise, floats, integers))
+        graphs = {"float32": (floats, exporting), "int8": (integers, exporting + quantising)}
+        for precision, (path, seconds) in graphs.items():
+            name = f"ONNX Runtime, {precision}"
+            engines[name], setup[name] = onnx_runtime(path), seconds
 
 # %% [markdown]
-# `first_seconds` runs from the loaded network to its first features, and so includes any exporting
-# or compiling.
+# ## Accuracy and time
+#
+# The classifier gives each image the class whose mean is nearest by cosine. An image is left out of
+# its own class's mean.
+
 
 # %%
-calls, first = {}, {}
-for name, set_up in engines.items():
-    calls[name], seconds = timed(set_up)
-    first[name] = seconds + timed(calls[name])[1]
-with torch.no_grad():
-    reference = exact.network(batch).numpy()
-for name, (features, seconds) in timed_in_turn(calls, rounds).items():
-    row = {"task": "forward", "method": name, "items": count, "seconds": seconds}
-    rows.append(row | {"difference": moved(features, reference), "first_seconds": first[name]})
+def left_out_predictions(features):
+    rows = normalize(features - features.mean(axis=0))
+    sums = np.eye(len(folders))[codes].T @ rows
+    cosines = rows @ normalize(sums).T
+    cosines[np.arange(len(rows)), codes] = (rows * normalize(sums[codes] - rows)).sum(axis=1)
+    return cosines.argmax(axis=1)
+
 
 # %%
-scratch.cleanup()
-precision = str(fast.precision or torch.float32).removeprefix("torch.")
-about = {"device": device.type, "threads": torch.get_num_threads(), "fast_precision": precision}
-write_table([row | about for row in rows], output)
+features = {name: engine(files) for name, engine in engines.items()}
+predictions = {name: left_out_predictions(rows) for name, rows in features.items()}
+times = timed_in_turn({name: partial(engine, few) for name, engine in engines.items()}, rounds)
+
+# %% [markdown]
+# The exact features are the plain loop's. `gained` and `lost` count the images that an engine gets
+# right where the plain loop is wrong, and the reverse.
+
+# %%
+about = {
+    "model": exact.spec.model,
+    "size": exact.spec.preprocessing["input_size"][-1],
+    "device": exact.device.type,
+    "threads": torch.get_num_threads(),
+    "fast_precision": str(fast.precision or torch.float32).removeprefix("torch."),
+}
+rows, right_if_exact = [], predictions["plain loop"] == codes
+for name, (_, seconds) in times.items():
+    right = predictions[name] == codes
+    cosines = (normalize(features[name]) * normalize(features["plain loop"])).sum(axis=1)
+    row = {"method": name, "items": len(few), "seconds": seconds, "setup_seconds": setup[name]}
+    row |= {"images": len(files), "accuracy": 100 * right.mean(), "cosine": cosines.mean()}
+    row |= {"gained": (right & ~right_if_exact).sum(), "lost": (~right & right_if_exact).sum()}
+    rows.append(row | about)
+write_table(rows, output)

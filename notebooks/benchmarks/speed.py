@@ -32,6 +32,7 @@ from notebooks.lab.style import BLUE, ORANGE
 results = Results(folder)
 DEFAULT = "ResNet-50, 224 px"
 MODELS = {
+    "convnext_tiny.fb_in22k": "ConvNeXt-T",
     "resnet18.a1_in1k": "ResNet-18",
     "resnet50.a1_in1k": "ResNet-50",
     "vit_small_patch14_dinov2.lvd142m": "DINOv2-small",
@@ -177,65 +178,47 @@ results.expect((change >= 0).all(), "the sample costs no accuracy on average")
 
 # %% [markdown]
 # On average the sample costs nothing, though the intervals leave room for a loss of about half a
-# point. Its stages were chosen in exploratory runs on the development tasks, whose rows are not
-# kept. There the glance alone chose the final classes less well, so the full network chooses them.
+# point.
 #
+# (speed-embedding)=
 # ## Embedding
 #
-# The default mode gives timm's features, to rounding. It folds batch normalisation into the
-# convolutions, and decodes in threads.
-# [Fast mode](../../book/inputs.md#fast-mode) also computes in 16 bits, and decodes a large JPEG
-# at a reduced size. [They are timed](measure_embedding.py) on JPEG photographs of two sizes, with
-# the hashing and caching that the plain loop does without. *Fast, float32* is fast mode with
-# bfloat16 turned off, which stands in for a processor that lacks it.
-#
-# Expect the package to be a little slower than these timings. They were taken with faster ResNet
-# kernels, which are private to torch and which `wass` does not use.
+# `wass` gives timm's features, to rounding, and decodes images in threads.
+# [Fast mode](../../book/inputs.md#fast-mode) also computes in 16 bits where the device can, and
+# decodes a large JPEG at a reduced size. [Both are timed](measure_embedding.py) beside the plain
+# loop and ONNX Runtime, from JPEG files to features. Our times include hashing and caching, which
+# the others do without. The accuracy is that of the nearest class mean on Grocery Store's
+# photographs, each left out in turn.
 
 # %%
-timings = results.rows("bench_embedding").eval("ms = 1000 * seconds / items")
-timings["files"] = timings["side"].map("{:,.0f} pixels".format, "ignore")
-times = by_unit(timings.query("task == 'embedding'").sort_values("side"), ["files"], "ms")
-plain = times.filter(like="plain").min(axis=1)  # at its best batch size
-gains = times[["exact", "fast", "fast, float32"]].rdiv(plain, axis=0)
-table = gains.assign(**{"plain loop (ms an image)": plain}).iloc[:, [3, 0, 1, 2]]
-show_table(table, "ResNet-50: how many times as fast as the plain loop at its best.", digits=2)
-
-# %%
-phases = timings.query("task == 'phase'")
-phases = phases.pivot_table(index=["files", "method"], columns="phase", values="ms", sort=False)
-show_table(phases, "Milliseconds an image. Decoding and resizing are timed on one thread.")
-results.expect((phases["forward"] > phases.sum(axis=1) / 2).all(), "the network takes most time")
+engines = with_backbone(results.rows("bench_embedding")).set_index("method")
+pace = 1000 * engines["seconds"] / engines["items"]
+change = engines["accuracy"] - engines["accuracy"]["plain loop"]
+margin = 1.96 * 100 * (engines["gained"] + engines["lost"]) ** 0.5 / engines["images"]
+table = {
+    "ms an image": pace,
+    "times as fast": (pace["plain loop"] / pace).map("{:.2f}".format),
+    "set-up (s)": engines["setup_seconds"].map("{:.0f}".format),
+    "cosine to exact": engines["cosine"].map("{:.4f}".format),
+    "accuracy (%)": engines["accuracy"],
+    "change": change.combine(margin, lambda points, half: plus_minus(points, half, "+")),
+}
+run = engines.iloc[0]
+caption = (
+    f"{run['backbone']}, on {run['threads']} threads, with fast mode in {run['fast_precision']}. "
+    f"The change is in points, with a 95% interval over the {run['images']} images."
+)
+show_table(pd.DataFrame(table), caption)
 
 # %% [markdown]
-# The forward pass takes most of the time, so quicker decoding can win little, and without 16-bit
-# arithmetic fast mode gains little over the default. We tried other engines for that pass.
-
-# %%
-engines = timings.query("task == 'forward'").set_index("method")
-table = engines[["ms", "first_seconds"]].assign(moved=100 * engines["difference"])
-table.columns = ["ms an image", "set-up (s)", "features move (%)"]
-show_table(table, "The forward pass alone. The first two are ours, as they were timed.")
-
-# %%
-pace = engines["ms"]
-results.expect(pace["torch.compile"] > 0.9 * pace["fast"], "compiling gains next to nothing")
-results.expect(engines["difference"].idxmax() == "ONNX Runtime, int8", "integers err most")
-quote(onnx=pace["exact"] / pace["ONNX Runtime, float32"])
-quote(vino=pace["fast"] / pace.get("OpenVINO, bfloat16", float("nan")))
-
-# %% [markdown]
-# We kept none of them. `torch.compile` gains next to nothing for its set-up. ONNX Runtime is
-# {glue:text}`onnx:.1f` times as fast as our exact pass, and OpenVINO {glue:text}`vino:.1f` times as
-# fast as our fast one. But each is a further dependency and needs an exported graph of every
-# backbone, which is a high price for that. Eight-bit integers need images to calibrate on, and move
-# the features far more than 16 bits do.
+# `wass` embeds with PyTorch. ONNX Runtime needs a graph of each backbone, and making it is the
+# set-up time. To predict with ONNX Runtime, [export the model](../../book/models.md#exporting).
 #
 # ### Does fast mode cost accuracy?
 #
 # [The default recipe is fitted](measure_fast_mode.py) to one DSLR photograph of each of Office-31's
-# classes, in each mode. *Mixed* fits on fast features and predicts from exact ones, as when a model
-# moves to a processor without bfloat16.
+# classes, with ResNet-50 in each mode. *Mixed* fits on fast features and predicts from exact ones,
+# as when a model moves to a processor without bfloat16.
 
 # %%
 classes = by_unit(results.rows("bench_fast_mode", "per_class"), ["name"])
@@ -248,45 +231,6 @@ results.expect((lost.mean().abs() < lost.apply(half_width)).all(), "the changes 
 # %% [markdown]
 # Neither change can be told from zero. Fast mode is still not the default, because its features
 # depend on the processor.
-#
-# (speed-goals)=
-# ## Against our goals
-#
-# We set these goals before measuring. The last four are the solver's, and [its
-# page](#solver-profile) shows where that time goes. A *product* is the time that it takes just to
-# multiply the source's features by the target's, and sizes are source rows × target rows.
-
-# %%
-solver = results.whichever_ran("bench_rivals", "bench_growth", "bench_imagenet")
-solver = solver.query("device == 'cpu'")
-seconds = solver.pivot_table("seconds", ["series", "rows", "targets"], "method")
-products = seconds.div(seconds["float32 product"], axis=0)
-middling, largest = products.loc["rows"].iloc[-1], products.loc["mapped"].iloc[-1]
-by_target = seconds.loc["targets", "wass exact"].droplevel("rows")
-memory = solver.query("method == 'wass select'")["mebibytes"].max() / 1024
-
-# %% tags=["hide-input"]
-quick = 12 if cold["fast_precision"].iloc[0] == "bfloat16" else 10
-least = {
-    "First fit to three collections, times as fast": (faster["three collections"], quick),
-    "First fit to small classes, times as fast": (faster["small classes"], 6),
-    "The sample's worst change in accuracy, in points": (change.min(), -0.3),
-}
-for files, gain in gains.iterrows():
-    least[f"Fast mode on {files}, times as fast"] = gain["fast"], 2.5
-    least[f"Fast mode on {files}, without bfloat16"] = gain["fast, float32"], 1.5
-most = {
-    "42,000 × 300, in float32 products": (middling["wass exact"], 1.5),
-    "1,280,000 × 300 by the command, in products": (largest["wass select"], 2.5),
-    "The same, in GiB": (memory, 3),
-    "10,000 target rows against 1,000, in time": (by_target[10_000] / by_target[1000], 12),
-}
-goals = {name: (got, f"at least {aim}", got >= aim) for name, (got, aim) in least.items()}
-goals |= {name: (got, f"at most {aim}", got <= aim) for name, (got, aim) in most.items()}
-goals = pd.DataFrame(goals, ["measured", "goal", "met"]).T
-goals["goal"] = goals["goal"].str.replace("-", "−")
-goals["met"] = goals["met"].map({True: "yes", False: "no"})
-show_table(goals, "Each ratio comes from one run on an idle machine.", digits=2)
 
 # %% tags=["remove-input"]
 results.footer()

@@ -1,2 +1,2 @@
 notebook: ../measure_embedding.py
-backbone: {model: resnet50.a1_in1k}
+backbone: {model: convnext_tiny.fb_in22k, size: 128}
