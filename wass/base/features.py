@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from wass.base.backbone_spec import DEFAULT_MODEL, FRAMINGS, BackboneSpec  # noqa: F401
+from wass.base.backbone_spec import BackboneSpec
 from wass.base.checks import as_finite_matrix, check_widths, encode_labels, shared_space
 from wass.base.files import write_archive
 from wass.base.labels import count_classes, in_collection

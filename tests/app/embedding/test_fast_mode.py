@@ -123,7 +123,7 @@ def test_a_fast_model_stays_fast_and_moves_to_a_processor_without_bfloat16(
     model = wass.load(tmp_path / "model.npz")
     here = model.predict_proba(wass.embed(folder, fast=True, layers=True, **SMALL))
     np.testing.assert_array_equal(model.predict_proba(folder), here)
-    assert "fast mode" in describe(model)["input"]
+    assert "fast mode" in describe(model.graph())["input"]
     with pytest.raises(ValueError, match="fast mode"):
         model.predict(wass.embed(folder, layers=True, **SMALL))
 

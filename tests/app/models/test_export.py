@@ -152,7 +152,7 @@ def test_a_model_of_images_starts_from_pixels(name, recipe, folders, command):
     status, out, error = command("export", "model.npz")
     assert (status, error) == (0, "")
     session, metadata = opened("model.onnx")
-    assert _graph_bytes(wass.load("model.npz")) == pytest.approx(
+    assert _graph_bytes(wass.load("model.npz").graph()) == pytest.approx(
         Path("model.onnx").stat().st_size, rel=0.1
     )
     assert all(text in out for text in metadata.values())

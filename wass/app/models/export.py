@@ -83,23 +83,8 @@ def _constant(values: Any) -> Tensor:
     return torch.tensor(values, dtype=torch.float32)
 
 
-def _graph_of(model: Any) -> Graph:
-    if isinstance(model, Graph):
-        return model
-    return Graph(
-        model._for_export(),
-        model._familiar[-1] if model.marks else None,
-        model.classes_,
-        model._restore_backbone("cpu") if model.backbone_ else None,
-        model.layers_used_,
-        model._row_shape,
-        model._columns,
-    )
-
-
 def onnx_bytes(graph: Graph) -> bytes:
     """The file's contents. Whatever can be refused is refused before the slow tracing."""
-    graph = _graph_of(graph)
     for package in ("onnx", "onnxscript"):
         if find_spec(package) is None:
             raise OSError(f"export needs {package}; install wass with its `onnx` extra")
@@ -149,7 +134,6 @@ def onnx_bytes(graph: Graph) -> bytes:
 
 def _graph_bytes(graph: Graph) -> int:
     """Four for each number, since the graph computes in float32."""
-    graph = _graph_of(graph)
     network = graph.backbone.network if graph.backbone else None
     parts = tree_leaves([graph.predictor, graph.familiar, network])
     count = sum(part.size for part in parts if isinstance(part, np.ndarray))
@@ -161,7 +145,6 @@ def _graph_bytes(graph: Graph) -> int:
 
 def describe(graph: Graph) -> dict[str, str]:
     """The file's metadata: `input` and `output` are sentences, and the others JSON."""
-    graph = _graph_of(graph)
     data = {"labels": graph.labels.tolist()}
     if graph.backbone is None:
         shape = ", ".join(map(str, graph.row_shape))
