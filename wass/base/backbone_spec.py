@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 DEFAULT_MODEL, DEFAULT_SIZE = "resnet50.a1_in1k", 224
-DEFAULT_FRAMING = "crop"
+DEFAULT_FRAMING = "crop-or-squash"
 # What each framing changes in timm's preprocessing. A `crop_pct` below 1 would cut off the edges.
 # `squash_beyond` is ours: a ratio of sides, just past the 3:2 of most cameras.
 FRAMINGS: dict[str, dict[str, Any]] = {

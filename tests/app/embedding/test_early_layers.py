@@ -75,7 +75,7 @@ def test_edited_pooling_reaches_new_features_and_no_saved_model(
 
     def fitted():
         features = wass.embed(folder, **options)
-        model = wass.WassClassifier("layers-only").fit(features, features.labels)
+        model = wass.WassClassifier("layers-only").fit(features[::2], features.labels[::2])
         model.save(tmp_path / "model.npz")
         return features, model.predict_proba(features), wass.load(tmp_path / "model.npz")
 

@@ -133,6 +133,18 @@ def state(tmp_path):
     return state
 
 
+def test_a_saved_model_does_not_name_its_file_of_weights(folder, state, tmp_path):
+    images = wass.embed(folder, weights=tmp_path / "plain.pth", **TINY)
+    images.save(tmp_path / "images.npz")
+    wass.WassClassifier("target-only").fit(images, images.labels).save(tmp_path / "model.npz")
+    assert "plain.pth" in str(np.load(tmp_path / "images.npz")["wass"])
+    assert "plain.pth" not in str(np.load(tmp_path / "model.npz")["wass"])
+    (tmp_path / "plain.pth").unlink()
+    shutil.rmtree(tmp_path / "cache")
+    again = wass.read(folder, like=wass.load(tmp_path / "model.npz"))
+    np.testing.assert_allclose(again.features, images.features, atol=1e-5)
+
+
 def prefixed(state, prefix):
     return {prefix + key: tensor for key, tensor in state.items()}
 
@@ -208,6 +220,7 @@ def test_a_model_from_a_folder_takes_a_size_and_is_saved_whole(folder, tmp_path,
     monkeypatch.chdir(folder)
     wass.WassClassifier("target-only").fit(images, images.labels).save(tmp_path / "model.npz")
     shutil.rmtree(tmp_path / "vit")
+    assert str(tmp_path).encode("utf-32-le") not in (tmp_path / "model.npz").read_bytes()
     model = wass.load(tmp_path / "model.npz")
     backbone = Backbone.restore(model.backbone_, model.backbone_state_)
     row = backbone(backbone.preprocess(folder / "a" / "0.png")[None])

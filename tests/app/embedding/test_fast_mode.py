@@ -20,6 +20,7 @@ from wass.experiments.corpora import plan_corpus
 from wass.experiments.grids import Grid
 from wass.shift import ShiftClassifier
 
+CLASSES = {"a": 1, "b": 7}
 SMALL = {"model": "resnet18.a1_in1k", "size": 64}
 FLAGS = ["--model", "resnet18.a1_in1k", "--size", 64]
 
@@ -28,7 +29,7 @@ FLAGS = ["--model", "resnet18.a1_in1k", "--size", 64]
 def folder(tmp_path, write_folder, monkeypatch):
     """JPEG files that are large enough to be decoded at a reduced size."""
     monkeypatch.setenv("WASS_CACHE", str(tmp_path / "cache"))
-    for path in list(write_folder(tmp_path / "images", {"a": 1, "b": 7}).rglob("*.png")):
+    for path in list(write_folder(tmp_path / "images", CLASSES).rglob("*.png")):
         Image.open(path).resize((600, 560)).save(path.with_suffix(".jpg"))
         path.unlink()
     return tmp_path / "images"
@@ -117,9 +118,10 @@ def test_a_gpu_is_asked_for_float16(monkeypatch):
 
 
 def test_a_fast_model_stays_fast_and_moves_to_a_processor_without_bfloat16(
-    folder, command, tmp_path, monkeypatch
+    folder, write_folder, command, tmp_path, monkeypatch
 ):
-    assert command("fit", folder, "-o", tmp_path / "model.npz", "--fast", *FLAGS)[0] == 0
+    labelled = write_folder(tmp_path / "labelled", CLASSES, start=4)
+    assert command("fit", labelled, "-o", tmp_path / "model.npz", "--fast", *FLAGS)[0] == 0
     model = wass.load(tmp_path / "model.npz")
     here = model.predict_proba(wass.embed(folder, fast=True, layers=True, **SMALL))
     np.testing.assert_array_equal(model.predict_proba(folder), here)

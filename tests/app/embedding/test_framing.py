@@ -12,7 +12,7 @@ from PIL import Image
 
 import wass
 from wass.app.embedding.backbone import Backbone
-from wass.base.backbone_spec import FRAMINGS
+from wass.base.backbone_spec import DEFAULT_FRAMING, FRAMINGS
 from wass.experiments.corpora import open_corpus, plan_corpus
 from wass.experiments.grids import Grid
 
@@ -75,9 +75,9 @@ def test_the_crop_is_timms_own_preprocessing(backbones):
     [(shape, "crop") for shape in [(40, 40), (40, 60), (62, 40), (333, 500)]]
     + [(shape, "squash") for shape in [(40, 63), (80, 40), (1, 900)]],
 )
-def test_only_long_images_are_squashed(backbones, shape, like):
+def test_by_default_only_long_images_are_squashed(backbones, shape, like):
     picture = np.random.default_rng(0).integers(256, size=(*shape, 3), dtype=np.uint8)
-    found = seen(backbones["crop-or-squash"], picture)
+    found = seen(backbones[DEFAULT_FRAMING], picture)
     np.testing.assert_array_equal(found, seen(backbones[like], picture))
 
 
@@ -102,24 +102,24 @@ def test_fast_mode_decodes_enough_of_the_shorter_side(backbones, framing, tmp_pa
     np.testing.assert_allclose(seen(fast, path), seen(backbones[framing], path), atol=3)
 
 
-@pytest.mark.parametrize("framing", WHOLE)
+@pytest.mark.parametrize("framing", ["crop", *WHOLE])
 def test_saved_features_and_models_embed_with_their_own_framing(folder, framing):
-    cropped, made = wass.embed(folder, **SMALL), wass.embed(folder, framing=framing, **SMALL)
-    assert not np.allclose(made.features, cropped.features, atol=0.1)  # the cache keeps them apart
+    usual, made = wass.embed(folder, **SMALL), wass.embed(folder, framing=framing, **SMALL)
+    assert not np.allclose(made.features, usual.features, atol=0.1)  # the cache keeps them apart
     made.save("features.npz")
-    wass.WassClassifier("target-only").fit(made, made.labels).save("model.npz")
+    wass.WassClassifier("target-only").fit(made[::2], made.labels[::2]).save("model.npz")
     features, model = wass.load("features.npz"), wass.load("model.npz")
     for like, flags in (features, SMALL), (model, {}), (model, {"framing": framing}):
         again = wass.read(folder, like=like, **flags)
         np.testing.assert_array_equal(again.features, made.features)
     np.testing.assert_allclose(model.predict_proba(folder), model.predict_proba(made))
-    with pytest.raises(ValueError, match=f"32 px with the framing '{framing}'"):
-        model.predict(cropped)
+    with pytest.raises(ValueError, match="32 px with the framing 'crop-or-squash'"):
+        model.predict(usual)
 
 
 def test_commands_refuse_to_mix_framings(folder, command):
     assert command("embed", folder, "-o", "pad.npz", *FLAGS, "--framing", "pad")[0] == 0
-    assert command("embed", folder, "-o", "crop.npz", *FLAGS)[0] == 0
+    assert command("embed", folder, "-o", "crop.npz", *FLAGS, "--framing", "crop")[0] == 0
     assert command("select", "pad.npz", folder)[0] == 0
     for arguments, message in [
         (["pad.npz", "crop.npz"], "32 px with the framing 'pad'"),
@@ -149,7 +149,7 @@ def test_a_grid_may_ask_for_a_framing(folder, tmp_path):
 @pytest.mark.skipif(torch.__version__ < (2, 11), reason="export needs torch 2.11")
 def test_an_exported_model_says_how_to_pad(folder, backbones):
     made = wass.embed(folder, framing="pad", **SMALL)
-    model = wass.WassClassifier("target-only").fit(made, made.labels)
+    model = wass.WassClassifier("target-only").fit(made[::2], made.labels[::2])
     model.export("model.onnx")
     session = onnxruntime.InferenceSession("model.onnx")
     metadata = session.get_modelmeta().custom_metadata_map
@@ -166,4 +166,4 @@ def test_an_exported_model_says_how_to_pad(folder, backbones):
         np.testing.assert_array_equal(frame, seen(backbones["pad"], path))
         pixels.append(frame)
     (found,) = session.run(["probabilities"], {"pixels": np.stack(pixels)})
-    np.testing.assert_allclose(found, model.predict_proba(made), atol=1e-3)
+    np.testing.assert_allclose(found[1::2], model.predict_proba(made[1::2]), atol=1e-3)

@@ -161,7 +161,7 @@ def test_records_with_other_keys_are_named(clean, backbone):
 
 @pytest.fixture(scope="module")
 def model(clean):
-    return wass.WassClassifier("layers-only").fit(clean, clean.labels)
+    return wass.WassClassifier("layers-only").fit(clean[1::2], clean.labels[1::2])
 
 
 @pytest.mark.parametrize(

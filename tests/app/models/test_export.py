@@ -18,6 +18,7 @@ from PIL import ExifTags, Image
 
 import wass
 from wass.app.models.export import _graph_bytes
+from wass.base.backbone_spec import FRAMINGS
 from wass.shift import ShiftClassifier
 
 pytestmark = pytest.mark.skipif(torch.__version__ < (2, 11), reason="export needs torch 2.11")
@@ -49,13 +50,18 @@ def test_the_tutorial_shows_the_books_snippet():
     assert books_snippet() in (ROOT / "notebooks/guides/tutorial.py").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize(("mode", "kept"), [("center", 0.9), ("squash", 0.9), ("border", 1.0)])
-def test_the_snippet_gives_the_very_pixels_that_wass_does(mode, kept, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    "framing",
+    [FRAMINGS["crop-or-squash"], FRAMINGS["pad"], {}, {"crop_mode": "squash"}],
+    ids=["either", "border", "center", "squash"],
+)
+def test_the_snippet_gives_the_very_pixels_that_wass_does(framing, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    model = with_preprocessing(crop_mode=mode, crop_pct=kept)
+    model = with_preprocessing(**{"crop_mode": "center", "crop_pct": 0.9} | framing)
     model.export("model.onnx")
     rng, paths = np.random.default_rng(0), []
     sizes = [(40, side) for side in range(40, 52)] + [(97, 33), (20, 300), (333, 500)]
+    sizes += [(62, 40), (63, 40)]  # on either side of the default's limit
     for number, size in enumerate(sizes):
         image = Image.fromarray(rng.integers(256, size=(*size, 3 + number % 2), dtype=np.uint8))
         exif = image.getexif()
@@ -109,7 +115,7 @@ def test_a_model_of_features_starts_from_features(recipe, task, tmp_path):
 
 def test_a_class_named_in_latin_1_is_exported(tmp_path):
     names = np.array([os.fsdecode("méduse".encode("latin-1")), "袖"])
-    model = wass.WassClassifier("target-only").fit(np.eye(4), names[[0, 0, 1, 1]])
+    model = wass.WassClassifier("target-only").fit(np.eye(4, 128), names[[0, 0, 1, 1]])
     model.export(tmp_path / "model.onnx")
     text = opened(tmp_path / "model.onnx")[1]["labels"]
     assert json.loads(text) == model.classes_.tolist() and "袖" in text
