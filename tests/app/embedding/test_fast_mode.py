@@ -152,7 +152,7 @@ def test_saved_features_and_models_keep_the_mode(folder, tmp_path, fast):
     model = wass.WassClassifier("target-only").fit(images, images.labels)
     shifted = ShiftClassifier("source", epochs=1).fit(images, images.labels)
     for item in images, model, shifted:
-        item.save(path := tmp_path / "item.npz")
+        item.save(path := tmp_path / f"{type(item).__name__}.npz")
         assert header(path)["backbone"]["fast"] == fast
         loaded = wass.load(path)
         assert (loaded.backbone if item is images else loaded.backbone_) == images.backbone

@@ -31,7 +31,7 @@ def backbones():
 def folder(tmp_path, write_folder, monkeypatch):
     monkeypatch.chdir(tmp_path)
     paths = sorted(write_folder(tmp_path / "images", {"a": 1, "b": 7}, count=2).rglob("*.png"))
-    for path, size in zip(paths, [(90, 31), (47, 80), (64, 29), (11, 20)], strict=True):
+    for path, size in zip(paths, [(90, 31), (47, 80), (64, 29), (15, 20)], strict=True):
         Image.open(path).resize(size).save(path)
     return tmp_path / "images"
 
