@@ -30,7 +30,7 @@ from notebooks.lab.statistics import by_unit, half_width
 from notebooks.lab.style import BLUE, ORANGE
 
 results = Results(folder)
-DEFAULT = "ResNet-50, 224 px"
+REFERENCE = "ResNet-50, 224 px"  # the paper's backbone
 MODELS = {
     "convnext_tiny.fb_in22k": "ConvNeXt-T",
     "resnet18.a1_in1k": "ResNet-18",
@@ -51,7 +51,7 @@ def with_interval(changes):
 # %% [markdown]
 # ## From an empty cache to a model
 #
-# [The whole command is timed](measure_fit.py), with its defaults. The target is five photographs of
+# [The whole command is timed](measure_fit.py), with ResNet-50. The target is five photographs of
 # each of ten juices. The first source is *three collections*: Grocery Store's other training
 # images, Caltech-101 and Omniglot's background. The second has *small classes*: fourteen images of
 # most of the same classes. The plain loop only embeds the source. It is timed on some of the
@@ -59,9 +59,9 @@ def with_interval(changes):
 
 # %%
 fits = with_backbone(results.rows("bench_fit"))
-default = fits[fits["backbone"] == DEFAULT]
+reference = fits[fits["backbone"] == REFERENCE]
 cold, warm, loop = (
-    default[default["method"] == method].set_index("source")
+    reference[reference["method"] == method].set_index("source")
     for method in ("cold fit", "warm fit", "plain loop")
 )
 whole_loop = loop["seconds"] / loop["items"] * loop["source_images"]
@@ -74,8 +74,8 @@ table = {
     "times as fast": faster,
     "second fit (s)": warm["seconds"].map("{:.0f}".format),
 }
-show_table(pd.DataFrame(table)[::-1], "The default backbone, ResNet-50 at 224 pixels.")
-passes = default.set_index("method")["seconds"]
+show_table(pd.DataFrame(table)[::-1], "ResNet-50 at 224 pixels.")
+passes = reference.set_index("method")["seconds"]
 quote(predicting=passes["predict"] / passes["forward pass"], glance=cold["fast_precision"].iloc[0])
 
 # %% [markdown]
@@ -108,9 +108,9 @@ waits = timed.set_index(names)["seconds"].sort_values()
 # %% tags=["hide-input"]
 figure, axes = plt.subplots(1, 2, figsize=(8, 3.6), sharex=True)
 for axis, (shots, accuracy) in zip(axes, by_shots.items(), strict=False):
-    for (name, seconds), marker in zip(waits.items(), cycle("osD^*")):
-        colour, label = (ORANGE, f"{name} (default)") if name == DEFAULT else (BLUE, name)
-        axis.scatter(seconds, accuracy[name], s=70, color=colour, marker=marker, label=label)
+    for (name, seconds), marker in zip(waits.items(), cycle("osD^*P")):
+        colour = ORANGE if name == REFERENCE else BLUE
+        axis.scatter(seconds, accuracy[name], s=70, color=colour, marker=marker, label=name)
     axis.set(title=f"{shots} shot{'s' * (shots > 1)}", xlabel="seconds from an empty cache")
     axis.set_xlim(0, 1.1 * waits.max())
     axis.margins(y=0.2)
@@ -121,7 +121,7 @@ keep_figure("backbones", figure)
 # %% [markdown]
 # ```{glue:figure} backbones
 # :name: fig-speed-backbones
-# :alt: Accuracy against time for five choices of backbone and recipe, at one shot and at five.
+# :alt: Accuracy against time for each choice of backbone and recipe, at one shot and at five.
 #
 # Mean accuracy on the held-out tasks, against the time of a first fit.
 # ```
@@ -129,32 +129,32 @@ keep_figure("backbones", figure)
 # %%
 scores = trials.pivot_table("accuracy", "target_classes", "backbone")
 practice = with_backbone(results.rows("backbones_development")).groupby("backbone")["accuracy"]
-gaps = scores.drop(columns=DEFAULT).sub(scores[DEFAULT], axis=0)
+gaps = scores.drop(columns=REFERENCE).sub(scores[REFERENCE], axis=0)
 table = {
     "first fit (s)": waits.map("{:.0f}".format),
     "held out (%)": scores.mean(),
-    "against the default": gaps.apply(with_interval),
+    "against ResNet-50": gaps.apply(with_interval),
     "development (%)": practice.mean(),
 }
 caption = "Accuracy over all the draws, and its difference in points with a 95% interval."
 show_table(pd.DataFrame(table).loc[waits.index], caption)
 
-behind = gaps.columns[gaps.mean().abs() > gaps.apply(half_width)]
-results.expect(list(behind) == ["ResNet-18, 128 px"], "only ResNet-18 differs from the default")
-results.expect(waits["ResNet-50, 128 px"] < 0.55 * waits[DEFAULT], "128 px halves the wait")
-results.expect(list(waits.index[waits < 70]) == ["ResNet-18, 128 px"], "one fits in a minute")
+differs = gaps.mean().abs() > gaps.apply(half_width)
+alike = ["ResNet-50, 128 px", "DINOv2-small, 126 px", "ResNet-18, 128 px, tuned"]
+results.expect(not differs[alike].any(), "three choices are as accurate as ResNet-50")
+results.expect(waits.index[0] == "ResNet-18, 128 px", "ResNet-18 is the quickest")
+results.expect(differs["ResNet-18, 128 px"], "ResNet-18 differs in accuracy")
+results.expect(waits["ResNet-50, 128 px"] < 0.55 * waits[REFERENCE], "128 px halves the wait")
 
 # %% [markdown]
-# ResNet-18 at 128 pixels is the only choice that answers within a minute. It costs a few points.
-# The README's example uses it, by a rule set before these results: the most accurate on the
-# development tasks that takes about a minute at most. If you can wait a little longer, ResNet-50 at
-# 128 pixels (`--size 128`) takes half of the default's time. On twelve tasks we cannot tell it from
-# the default in accuracy. The same goes for DINOv2 and for `tuned`.
+# ResNet-18 at 128 pixels is the quickest, and costs a few points. ResNet-50 at 128 pixels takes
+# half of its time at 224, and on twelve tasks we cannot tell the two apart in accuracy. Nor can we
+# tell the larger from DINOv2 or `tuned`.
 #
 # ## Does the sample cost accuracy?
 #
 # Held-out tasks are fitted twice, with the same labelled images: once to every image of a source,
-# and once to its sample. The default backbone gets the same twelve tasks, whose archive has up to
+# and once to its sample. ResNet-50 gets the same twelve tasks, whose archive has up to
 # 40 images of a class. ResNet-18 gets twenty tasks, and an archive of five collections with up to
 # 170. It also gets only that archive's *deep* classes, of a hundred images or more, where the
 # sample leaves out most.
