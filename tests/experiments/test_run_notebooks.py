@@ -22,9 +22,9 @@ from wass.experiments.runner import execute_all
 ROOT = Path(__file__).parents[2]
 TINY = Path("tests/experiments/tiny")  # from the root, as the canary rows' records name their grids
 COMMITTED = {"split": "table1", "label_shift": "digits"}  # elsewhere, the notebook's own name
-# A training magnifies another processor's rounding. So these notebooks get a wide tolerance, and
-# these columns of theirs are left to the bounds in each notebook's own test.
-TRAINED = {
+# A training magnifies another processor's rounding, and so does a tie in k-means. These notebooks
+# get a wide tolerance, and these columns of theirs are left to the bounds in their own tests.
+CHAOTIC = {
     "split": "finetune_epochs finetune_stopped_early",
     "schedule": "finetune_epochs",
     "pixels": "",
@@ -33,6 +33,7 @@ TRAINED = {
     "label_shift": "accuracy proportion_error",
     "digit_trial": "accuracy halfway target_statistics recalls proportion_error shares",
     "tuned": "trained",
+    "pile": "accuracy",
 }
 ADVICE = "see 'Rechecking a row' in book/batches.md"
 
@@ -106,8 +107,8 @@ def canary(request, home, command, scheduler_here, monkeypatch):
                 shutil.copy(path, home)
             return
         monkeypatch.setattr(recheck, "execute_all", execute_and_keep)
-        leeway = [f"--ignore={column}" for column in TRAINED.get(grid.stem, "").split()]
-        leeway += ["--tolerance=0.1"] if grid.stem in TRAINED else []
+        leeway = [f"--ignore={column}" for column in CHAOTIC.get(grid.stem, "").split()]
+        leeway += ["--tolerance=0.1"] if grid.stem in CHAOTIC else []
         status, said, error = command("recheck", folder / f"{grid.stem}.csv", *leeway, *places)
         print(said)  # `pytest -rP` shows which rows are the same and which only close
         assert status == 0, f"{ADVICE}\n{error}"
