@@ -162,7 +162,7 @@ def test_class_numbers_are_the_same_from_every_file(tmp_path):
 def test_a_model_of_float_classes_agrees_with_a_files_labels(command, tmp_path):
     rows, labels = np.repeat(np.eye(2), 3, axis=0) + ROWS[:, :2] / 100, [3.0] * 3 + [7.0] * 3
     wass.WassClassifier("target-only").fit(rows, labels).save(tmp_path / "model.npz")
-    np.savez(tmp_path / "rows.npz", X=rows, y=labels)
+    np.savez(tmp_path / "rows.npz", X=rows + 0.01, y=labels)
     assert "6 of 6 agree" in command("predict", tmp_path / "model.npz", tmp_path / "rows.npz")[2]
 
 

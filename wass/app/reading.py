@@ -116,7 +116,7 @@ class Inputs:
         self.source: Any = _open_sources(sources, flags) if sources else None
         self.pile: Any = _open_piles(piles, flags) if piles else None
         sheets = [path for path in (*labels, test) if path]
-        files = _files_of(self.pile, piles) if sheets and piles else []
+        files = _files_of(self.pile, piles) if sheets and self.pile else []
         named = [open_path(path, flags, labelled=True, pile=files) for path in sheets]
         if isinstance(target, Features):
             named.insert(0, Input("the target", target.labels, target))
@@ -130,7 +130,7 @@ class Inputs:
         self.target: Any = None if target is None else named.pop(0)
         held_out = named.pop() if test else _checks_of(named) if test_on_checks else None
         self.test: Any = held_out and _with_rows_of(self.pile, held_out)
-        self.rounds = [_with_rows_of(self.pile, item) for item in named]
+        self.rounds: list[Any] = [_with_rows_of(self.pile, item) for item in named]
 
     def __iter__(self) -> Iterator[Input]:
         given = self.source, self.target, self.pile, *self.rounds, self.test
@@ -251,8 +251,8 @@ def _followed(like: "Features | Classifier | None") -> _Like:
         return _Like("`like`", like.backbone, like.columns, classes, bool(like.layers))
     if not hasattr(like, "backbone_"):
         raise ValueError(f"like must be Features or a fitted model, got {type(like).__name__}")
-    space, classes = shared_space(like=like), text_labels(like.classes_)
-    return _Like("the model", *space, classes, like.layers_used_, like.backbone_state_)
+    space, names = shared_space(like=like), text_labels(like.classes_)
+    return _Like("the model", *space, names, like.layers_used_, like.backbone_state_)
 
 
 def _open_sources(paths: Sequence[Path], flags: ReadingFlags) -> Input:
@@ -289,7 +289,7 @@ def _open_piles(paths: Sequence[Path], flags: ReadingFlags) -> Input:
     pile = _joined([_open_pile(path, flags) for path in distinct])
     if len(distinct) == 1:
         return pile
-    saved = () if pile.table is None or pile.table.paths is None else pile.table.paths
+    saved: Any = () if pile.table is None or pile.table.paths is None else pile.table.paths
     images = dict(zip(places_of(pile.images), pile.images, strict=True))
     for place in places_of(saved):
         images.pop(place, None)
@@ -305,7 +305,7 @@ def _open_pile(path: Path, flags: ReadingFlags) -> Input:
 
 def _files_of(pile: Input, given: Sequence[Path]) -> list[Path]:
     """What a sheet may name, after the pile's folder if it has one."""
-    saved = [] if not pile.table or pile.table.paths is None else pile.table.paths
+    saved: Any = [] if not pile.table or pile.table.paths is None else pile.table.paths
     folder = [given[0].absolute()] if len(given) == 1 and given[0].is_dir() else []
     return [*folder, *map(Path, saved), *(image.absolute() for image in pile.images)]
 
