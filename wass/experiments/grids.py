@@ -10,7 +10,7 @@ from typing import Annotated, Any, ClassVar, Literal, get_args
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, ValidationError
 from ruamel.yaml import YAML, YAMLError
-from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+from ruamel.yaml.nodes import MappingNode, SequenceNode
 
 from wass.base.backbone_spec import FRAMINGS
 from wass.base.checks import check_names
@@ -210,7 +210,7 @@ def _read_yaml(path: Path) -> Any:
     return yaml.constructor.construct_document(document)
 
 
-def _keep_spelling(node: Node, is_parameter: bool = False) -> None:
+def _keep_spelling(node: Any, is_parameter: bool = False) -> None:
     """Read all but the parameters' values as text, so that the class `007` does not become 7."""
     if isinstance(node, MappingNode):
         for key, value in node.value:
