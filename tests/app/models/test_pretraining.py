@@ -49,6 +49,12 @@ def test_networks_with_no_stages_or_with_awkward_sizes_are_trained(name, side, f
     assert not moved[0] and moved[-1] and all(weights.isfinite().all() for weights in after)
 
 
+def test_a_network_that_refuses_to_name_its_stages_is_partly_frozen():
+    with torch.device("meta"):
+        first, *_, last = pretraining._partly_frozen(timm.create_model("rdnet_tiny")).parameters()
+    assert last.requires_grad and not first.requires_grad
+
+
 @pytest.mark.parametrize(("gpu", "is_quick"), [("cuda:0", False), ("cuda:1", True)])
 def test_bfloat16_is_asked_of_the_chosen_gpu(gpu, is_quick, folder, monkeypatch):
     asked, autocast = set(), torch.autocast

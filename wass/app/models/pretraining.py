@@ -1,6 +1,7 @@
 """The step `train` of the recipe "tuned": the backbone learns to tell the chosen classes apart."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from copy import deepcopy
 from functools import lru_cache
 from math import prod
@@ -137,7 +138,7 @@ def _partly_frozen(original: Any) -> Any:
 
 def _stages(network: Any) -> list[list[nn.Parameter]]:
     """From the input on. Where timm names no stages, each layer is one."""
-    if hasattr(network, "group_matcher"):
+    with suppress(AttributeError, AssertionError):
         matcher = network.group_matcher(coarse=True)
         return list(timm.models.group_parameters(network, matcher, True).values())
     return [own for module in network.modules() if (own := list(module.parameters(recurse=False)))]
