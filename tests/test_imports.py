@@ -79,7 +79,7 @@ def test_notebooks_import_from_few_modules():
 def test_the_steps_of_transfer_wait_for_torch_only_if_they_need_it():
     program = """
 import sys
-from wass.transfer import class_means
+from wass.transfer.selectors import class_means
 assert "torch" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", program], check=True, cwd=ROOT)

@@ -31,8 +31,8 @@ from notebooks.lab.benchmarks.measure import timed
 from notebooks.lab.benchmarks.networks import BATCH_SIZES, plain_loop
 from notebooks.lab.glyphs import ARMENIAN, GEORGIAN, GREEK, LATIN, write_folder
 from wass.app.embedding.backbone import Backbone
+from wass.app.models.recipe import TUNED_STEPS
 from wass.experiments import write_table
-from wass.recipe.settings import TUNED_STEPS
 
 scratch = tempfile.TemporaryDirectory()
 os.environ["WASS_CACHE"] = str(Path(scratch.name, "cache"))

@@ -52,8 +52,8 @@ from wass.base.checks import check_names
 from wass.experiments import open_corpus, remembered, write_table
 from wass.experiments.options import Options
 from wass.experiments.plugins import is_plugin, load_plugin
-from wass.recipe.sampling import sample_for_fitting
-from wass.transfer import unbalanced_transport
+from wass.recipe.shortlist import sample_for_fitting
+from wass.transfer.selectors import unbalanced_transport
 
 # %% [markdown]
 # ## The methods

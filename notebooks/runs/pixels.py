@@ -43,7 +43,7 @@ from wass.data import load_dataset, make_split
 from wass.experiments import open_corpus, remembered, write_table
 from wass.experiments.plugins import is_plugin, load_plugin
 from wass.selection.result import ranking
-from wass.transfer import named_selectors, uniform
+from wass.transfer.selectors import named_selectors, uniform
 
 # %% [markdown]
 # ## The methods

@@ -35,7 +35,9 @@ import wass
 from wass.base.checks import check_names
 from wass.data import make_split
 from wass.experiments import open_corpus, remembered, write_table
-from wass.transfer import Schedule, find_selector, finetune, named_selectors
+from wass.transfer.paper import finetune
+from wass.transfer.selectors import find_selector, named_selectors
+from wass.transfer.training import Schedule
 
 # %% tags=["checks"]
 check_names([name.lower() for name in methods], named_selectors(), "method")

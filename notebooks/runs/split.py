@@ -47,7 +47,9 @@ from wass.data import make_split
 from wass.experiments import open_corpus, remembered, write_table
 from wass.experiments.options import Options
 from wass.experiments.plugins import is_plugin, load_plugin
-from wass.transfer import Schedule, finetune, outputs, selectors
+from wass.transfer import selectors
+from wass.transfer.paper import finetune
+from wass.transfer.training import Schedule, outputs
 
 # %% [markdown]
 # ## The methods

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import wass
-from wass.recipe import sampling
+from wass.recipe import shortlist
 
 SMALL = ["--model", "resnet18.a1_in1k", "--size", 32]
 SIZES = {"a": 30, "b": 18, "c": 8, "=d": 4}
@@ -284,10 +284,10 @@ def test_suggest_and_fit_embed_one_sample_of_the_source(
     run, images, write_folder, embedded, monkeypatch, tmp_path
 ):
     monkeypatch.setenv("WASS_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(sampling, "SMALL_SOURCE", 100)
-    monkeypatch.setattr(sampling, "_FINALISTS", 3)
-    monkeypatch.setattr(sampling, "_IMAGES", 24)
-    monkeypatch.setattr(sampling, "_SHORT_LIST", 10)
+    monkeypatch.setattr(shortlist, "SMALL_SOURCE", 100)
+    monkeypatch.setattr(shortlist, "_FINALISTS", 3)
+    monkeypatch.setattr(shortlist, "_IMAGES", 24)
+    monkeypatch.setattr(shortlist, "_SHORT_LIST", 10)
     write_folder(Path("source"), {f"c{label}": label for label in range(10)}, count=12, start=6)
     run("suggest", "source", images, "-n", 4, *SMALL)
     first = sum(embedded)

@@ -75,9 +75,3 @@ class Settings(RehearsalNumbers, SelectionNumbers):
 
 def _as_tuples(table: np.ndarray) -> Any:
     return tuple(map(_as_tuples, table)) if table.ndim else float(table)
-
-
-def __getattr__(name: str) -> Any:  # TRANSITIONAL: until the callers have moved
-    if name not in ("Recipe", "TUNED_STEPS"):
-        raise AttributeError(name)
-    return getattr(__import__("importlib").import_module("wass.app.models.recipe"), name)
