@@ -4,8 +4,11 @@ Each function is a grid's data set. It returns pictures, and labels such as `pil
 `new/class`. Images are taken in the order of their content's hash, which is as good as random.
 """
 
+from functools import partial
+
 import numpy as np
 
+from notebooks.lab.data.folders import load_domains
 from wass.app.io.folders import list_images
 from wass.app.io.images import digest
 from wass.base.paths import data_dir
@@ -36,7 +39,7 @@ def in_folders(name):
 
 
 def named(name):
-    images = load_dataset(name)
+    images = (load_domains if name in ("pacs", "office31") else load_dataset)(name)
     return shuffled(images.pictures, [images.classes[code] for code in images.labels])
 
 
@@ -74,6 +77,18 @@ def gtsrb():
 def pacs():
     """Seven objects, each in four styles."""
     return cut(named("pacs"))
+
+
+def small(collection):
+    """300 images of the pile and 100 new ones, on which slow backbones can be compared."""
+    pairs = shuffled(*collection())
+    pile, new = ([pair for pair in pairs if pair[1].startswith(side)] for side in ("pile", "new"))
+    return tuple(map(list, zip(*pile[:300], *new[:100], strict=True)))
+
+
+small_grocery, small_plankton, small_caltech101, small_gtsrb, small_pacs = (
+    partial(small, collection) for collection in (grocery, plankton, caltech101, gtsrb, pacs)
+)
 
 
 # Held out.

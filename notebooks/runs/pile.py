@@ -32,6 +32,7 @@ import torch
 from pydantic import Field, PositiveInt
 from sklearn.cluster import KMeans
 from sklearn.preprocessing import normalize
+from wass.pile.medoids import choose
 
 import wass
 from notebooks.lab.archive import UNSEEN, Archive
@@ -39,7 +40,6 @@ from notebooks.lab.rivals import discriminants, logistic
 from wass.base.checks import check_names
 from wass.experiments import open_corpus, remembered, write_table
 from wass.experiments.options import Options
-from wass.pile.medoids import choose
 
 # %% [markdown]
 # ## Ways to choose

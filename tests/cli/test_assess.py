@@ -249,6 +249,9 @@ def test_of_classes_with_equal_weights_the_nearest_are_named_first(run):
         source=source,
         target=target,
     )
-    assert set(re.search("source classes (s..), (s..),.* and 25 more", out).groups()) == {"s28", "s29"}
+    assert set(re.search("source classes (s..), (s..),.* and 25 more", out).groups()) == {
+        "s28",
+        "s29",
+    }
     page = Path("r.html").read_text(encoding="utf-8")
     assert re.search('class="weights">.*?<th>(s2[89])<td>3.3%<td>[^%]*width: 3.3%', page, re.DOTALL)

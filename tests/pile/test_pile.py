@@ -6,10 +6,10 @@ import numpy as np
 import ot
 import pytest
 from scipy.spatial.distance import cdist
+from wass.pile.medoids import choose, k_medoids
 
 import wass
 from wass.pile import medoids as piles
-from wass.pile.medoids import choose, k_medoids
 
 SIZES = (90, 50, 30, 15, 8, 7)
 CENTRES = np.random.default_rng(0).normal(size=(40, 64))

@@ -1,7 +1,7 @@
 """Our recipe, step by step: keep the backbone's features, add what the source teaches, check it."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
@@ -60,16 +60,14 @@ class RecipeClassifier(TransferEstimator):
 
     Args:
         settings: The steps and numbers.
-        pile_step: ``f(task, views, mix, settings)`` returns the task and the settings that the
-            heads are fitted with. It is called if the task has a pile.
     """
 
     settings: Settings = field(default_factory=Settings)
-    pile_step: Callable[..., tuple[Task, Settings]] | None = None
 
     reads_early_layers = True
 
-    def learn(self, task: Task, weights: np.ndarray) -> Self:
+    def learn(self, task: Task, weights: np.ndarray, settings: Settings | None = None) -> Self:
+        settings = settings or self.settings
         if (width := task.target.layers[0].shape[1]) < EMBEDDING_WIDTH:
             warnings.warn(
                 "this recipe is for embeddings, and keeps only the direction of each row. With "
@@ -78,9 +76,9 @@ class RecipeClassifier(TransferEstimator):
                 stacklevel=3,
             )
         if len(weights):
-            fitted = fit_auto(task, weights, self.settings, self.pile_step)
+            fitted = fit_auto(task, weights, settings)
         else:
-            fitted = fit_without_source(task, self.settings, self.pile_step)
+            fitted = fit_without_source(task, settings)
         if self.class_prior == "labels":
             fitted = with_prior(fitted, np.bincount(task.target.codes) / len(task.target.codes))
         self.predictor_, self.layered_, self.held_out_, self.rehearsed_gain_ = fitted
@@ -101,9 +99,7 @@ class RecipeClassifier(TransferEstimator):
         return super()._select(task, options)
 
 
-def fit_without_source(task: Task, recipe: Settings, pile_step: Any = None) -> Fitted:
-    if task.pile:
-        task, recipe = pile_step(task, None, Mix(PLAIN_WEIGHTS, 0), recipe)
+def fit_without_source(task: Task, recipe: Settings) -> Fitted:
     target = task.target
     alone = _fit_plain(target.layers[:1], target.codes, recipe)
     if len(target.layers) == 1:
@@ -111,19 +107,19 @@ def fit_without_source(task: Task, recipe: Settings, pile_step: Any = None) -> F
     return Fitted(alone.predictor, *_fit_plain(target.layers, target.codes, recipe))
 
 
-def fit_auto(task: Task, weights: np.ndarray, recipe: Settings, pile_step: Any = None) -> Fitted:
+def fit_auto(task: Task, weights: np.ndarray, recipe: Settings) -> Fitted:
     """Three heads, each kept unless it does worse than the one before: on the target alone, with
     the source, and with the early layers too."""
     views = learn_views(task, weights, recipe)
+    # The more images a class has, the less it needs the source's class of the same name.
     prior = recipe.shared_label_prior * _confirmed_labels(task, weights, views[0])
+    prior = prior / np.sqrt(np.bincount(task.target.codes))
     is_large = len(weights) > recipe.large_source
     mix = Mix((1,), 0)
     if len(views) > 1 or is_large:
         mix = Mix(*recipe.choose_mix(task, weights, views, recipe))
     if len(mix.layers) < len(views):
         raise ValueError(f"choose_mix must weight {len(views)} layers; got {mix.layers}")
-    if task.pile:
-        task, recipe = pile_step(task, views, mix, recipe)
     rehearsed, codes = recipe, task.target.codes
     if mix.inverse_temperature:
         rehearsed = replace(recipe, inverse_temperature=mix.inverse_temperature)

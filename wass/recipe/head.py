@@ -1,17 +1,20 @@
-"""The head: ridge regression on the labels, fair to small classes, and calibrated."""
+"""The head: the cosine to each class's mean, after whitening by what varies within classes."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import minimize_scalar
+from scipy.sparse import csr_array
 from scipy.special import log_softmax
-from sklearn import config_context
-from sklearn.linear_model import RidgeCV
 
-# Chosen on the mixed archive's development tasks: how much of a class's shortfall is made good in
-# its bias, and how much of the rise in it when a row is left out.
-_GIVEN_BACK, _LEFT_OUT_SHARE = 0.25, 0.85
+# Chosen on shapes of CIFAR and PACS, and on the mixed archive's development tasks.
+_TRUSTED_ROWS = 8  # a class of so many rows counts half in the centre
+_GENTLENESS = 0.14  # how much rare classes weaken the whitening, which the others alone teach
+_GIVEN_BACK = 0.25  # the part of a small class's shortfall that its bias makes good
+_LEAST_SIGNAL = 0.05  # of the noise
+_OWN_SCORE = 2 / 3  # a mean's score for its class: the scale that the rehearsal's ridge has
 _FIRMNESS = 2  # of the prior on the inverse temperature: a standard deviation of ½ in its log
 
 
@@ -33,52 +36,103 @@ class Head(NamedTuple):
     held_out: np.ndarray | None = None
 
 
-def fit_ridge(
+def fit_means(
     features: np.ndarray, codes: np.ndarray, offset: np.ndarray | float, recipe: HeadNumbers
 ) -> Head:
-    """Regress the one-hot labels, less what `offset` says of them. Every class weighs the same."""
+    """scoreₖ(x) = ⟨x - c, mₖ - c⟩ / ‖mₖ - c‖, in the metric (S + λI)⁻¹.
+
+    mₖ is a class's mean, c the centre, and S the scatter within classes. A class acts through its
+    direction alone, so neither a large class nor a small one can take the others' images. It is
+    Fisher's discriminant (1936), with cosines in place of distances.
+
+    `features` is (rows, d), `codes` (rows,), and `offset` (rows, classes) or 0.
+
+    >>> rows = np.array([[0.0, 1], [0, 3], [0, 5], [2, 3]])
+    >>> head = fit_means(rows, np.array([0, 0, 0, 1]), 0, HeadNumbers())
+    >>> (np.array([[0, 9], [2, 9]]) @ head.weight + head.bias).argmax(axis=1).tolist()
+    [0, 1]
+    """
     features, sizes = features.astype(float), np.bincount(codes)
-    one_hot, row_weights = np.eye(len(sizes))[codes], sizes.mean() / sizes[codes]
-    centre = np.average(features, axis=0, weights=row_weights)
-    variance = np.average(np.square(features - centre).sum(axis=1), weights=row_weights)
-    penalty = recipe.penalty * variance + 1e-9
-    ridge = RidgeCV(
-        alphas=[penalty],
-        scoring="neg_mean_squared_error",
-        store_cv_results=True,
-        gcv_mode="eigen" if len(features) <= features.shape[1] else "svd",
-    )
-    with config_context(enable_metadata_routing=False):  # it would ask to route the weights
-        ridge.fit(features, one_hot - offset, row_weights)
+    means = class_means(features, codes)
+    # A mean of few rows is noisy, so it says less about where the centre is.
+    trust = sizes / (sizes + _TRUSTED_ROWS)
+    trust /= trust.sum()
+    centre = trust @ means
+    directions, deviations = means - centre, features - means[codes]
+
+    spare = len(codes) - len(sizes)
+    if not spare:  # with one row a class, only the rows' own spread says what varies
+        deviations = directions
+    noise = np.square(deviations).sum() / (spare or len(codes))
+    penalty = recipe.penalty * noise * (1 + _GENTLENESS * spare * np.mean(1 / sizes)) + 1e-9
+    whitened = _whiten(directions, deviations, penalty)
+    lengths = np.sqrt(np.einsum("kd,kd->k", whitened, directions).clip(min=1e-12))
+    scale = _OWN_SCORE * (1 - 1 / len(sizes)) / lengths.mean()
+    weight = scale * whitened.T / lengths
     usual = recipe.inverse_temperature * class_factor(len(sizes))
-    if sizes.max() == 1:
-        return Head(ridge.coef_.T, ridge.intercept_, usual)
+    handicap = -trust @ class_means(offset + np.zeros((len(codes), len(sizes))), codes)
+    if not spare:
+        return Head(weight, handicap - centre @ weight, usual)
 
-    # The mean of a few rows is partly noise. Ridge fits that noise, and new images lack it.
-    means = one_hot.T @ features / sizes[:, None]
-    noise = np.square(features - means[codes]).sum() / (len(codes) - len(sizes))
-    signal, penalties = max(variance - noise, 0), penalty * sizes / sizes.mean()
+    # A noisy mean points partly the wrong way, so its class's new images score less.
+    signal = np.square(means - means.mean(axis=0)).sum() / (len(sizes) - 1)
+    signal = max(signal - noise * np.mean(1 / sizes), _LEAST_SIGNAL * noise) + 1e-12
+    aim = np.sqrt(signal / (signal + noise / sizes))
+    handicap += _GIVEN_BACK * scale * np.mean(lengths * aim) * (aim.mean() - aim)
 
-    def shortfall(rows: np.ndarray) -> np.ndarray:
-        """How much lower a class scores on its new images than on the rows that it learnt from."""
-        return noise / (rows * signal + noise + penalties)
-
-    # A small class pulls the centre towards its noise, which moves every score by this much.
-    residuals = one_hot - offset - ridge.predict(features)
-    correction = noise / penalty * (row_weights**2 @ residuals) / len(codes)
-    # Between two classes that is all. Among more, a small one still loses by its shortfall.
-    correction += _GIVEN_BACK * (1 - 2 / len(sizes)) * (shortfall(sizes) - shortfall(sizes).mean())
-
-    held_out = ridge.cv_results_[:, :, 0] + offset + correction
-    # Leaving a row out makes its class smaller, which would pass for doubt.
-    fair = held_out + one_hot * _LEFT_OUT_SHARE * (shortfall(sizes - 1) - shortfall(sizes))
+    left_out = _left_out(directions, whitened, deviations, codes, trust, penalty)
+    held_out = scale * left_out + handicap + offset
     rows, counts = spare_rows(codes)
-    scale = calibrate(fair[rows], codes[rows], usual, counts)
-    return Head(ridge.coef_.T, ridge.intercept_ + correction, scale, held_out)
+    sharpness = calibrate(held_out[rows], codes[rows], usual, counts)
+    return Head(weight, handicap - centre @ weight, sharpness, held_out)
+
+
+def class_means(rows: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    members = csr_array((np.ones(len(codes)), (codes, np.arange(len(codes)))))
+    return members @ rows / np.bincount(codes)[:, None]
+
+
+def _whiten(rows: np.ndarray, deviations: np.ndarray, penalty: float) -> np.ndarray:
+    """The rows times (I + S / λ)⁻¹, from whichever of the two systems is smaller."""
+    count, width = deviations.shape
+    if count < width:
+        gram = deviations @ deviations.T + penalty * np.eye(count)
+        return rows - cho_solve(cho_factor(gram), deviations @ rows.T).T @ deviations
+    scatter = deviations.T @ deviations + penalty * np.eye(width)
+    return penalty * cho_solve(cho_factor(scatter), rows.T).T
+
+
+def _left_out(
+    directions: np.ndarray,
+    whitened: np.ndarray,
+    deviations: np.ndarray,
+    codes: np.ndarray,
+    trust: np.ndarray,
+    penalty: float,
+) -> np.ndarray:
+    """Each row's scores if it were in no mean and in no scatter, without fitting again.
+
+    Leaving a row out moves the means and the centre along its deviation d, and takes a multiple of
+    ddᵀ from the scatter. So the inner products follow from those with d (Sherman and Morrison).
+    """
+    between, d_mean = whitened @ directions.T, deviations @ whitened.T
+    d_d = np.einsum("id,id->i", _whiten(deviations, deviations, penalty), deviations)[:, None]
+    d_own = np.take_along_axis(d_mean, codes[:, None], axis=1)
+    others = np.maximum(np.bincount(codes)[codes] - 1, 1)[:, None]
+    # As multiples of d: how each direction moves, and where the row lies from its own direction.
+    moved = (trust[codes, None] - np.eye(len(trust))[codes]) / others
+    reach = 1 + trust[codes, None] / others
+
+    d_moved, d_row = d_mean + moved * d_d, d_own + reach * d_d
+    products = between[codes] + moved * d_own + reach * d_moved
+    squares = np.diag(between) + moved * (d_mean + d_moved)
+    restored = 1 / (penalty * others / (others + 1) - d_d)
+    lengths = np.sqrt((squares + restored * d_moved**2).clip(min=1e-12))
+    return (products + restored * d_row * d_moved) / lengths
 
 
 def class_factor(classes: int) -> float:
-    """More classes leave ridge smaller scores. This makes up for it, and is 1 for ten classes."""
+    """More classes leave smaller scores. This makes up for it, and is 1 for ten classes."""
     return (classes / 10) ** 0.2
 
 

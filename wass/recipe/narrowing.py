@@ -30,9 +30,7 @@ def select_classes(task: Task, recipe: SelectionNumbers, **options: Any) -> np.n
     depth = max(_FEWEST_ROWS, _SOURCE_ROWS // count)
     rows = some_rows(task.source.codes, np.arange(count), depth, task.seed)
     sample = task.source.layers[0][rows], task.source.classes[task.source.codes[rows]]
-    target = task.target.layers[0]
-    if task.pile:  # WaSS needs no labels
-        target = np.vstack([target, task.pile[0]])
+    target = (task.pile or task.target.layers)[0]  # WaSS needs no labels
     weights = capped_selection(*sample, target, count, recipe, task.seed, **options).weights
     if count <= recipe.large_source:
         return (weights + 1 / count) / 2

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from wass.base.checks import FUNCTION, NOT_NEGATIVE, POSITIVE_NUMBER, Constraint, plain, whole
-from wass.recipe.head import fit_ridge
+from wass.recipe.head import fit_means
 from wass.recipe.narrowing import SelectionNumbers, select_classes
 from wass.recipe.rehearsal import RehearsalNumbers, rehearse
 
@@ -34,8 +34,6 @@ _CONSTRAINTS = {
     "cautious_layer_weights": _weights("two lists of three weights", 2, 3),
     "penalty": POSITIVE_NUMBER,
     "inverse_temperature": POSITIVE_NUMBER,
-    "pile_rounds": whole(1),
-    "pile_inverse_temperature": POSITIVE_NUMBER,
     "training_batch": whole(1),
     "training_rate": POSITIVE_NUMBER,
 }
@@ -50,12 +48,10 @@ class Settings(RehearsalNumbers, SelectionNumbers):
 
     select: Callable[..., Any] = select_classes
     choose_mix: Callable[..., Any] = rehearse
-    fit_head: Callable[..., Any] = fit_ridge
+    fit_head: Callable[..., Any] = fit_means
     shared_label_prior: float = 0.5
     drop_margin: float = 1.0
-    pile_rounds: int = 2
     pile_share: float = 0.75
-    pile_inverse_temperature: float = 11.0
 
     def __post_init__(self) -> None:
         for field in fields(self):

@@ -5,17 +5,15 @@ import hashlib
 import io
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from html import escape
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from wass.app.io.image_inputs import is_image_input
 from wass.app.report import matching, page
 from wass.base.checks import as_finite_matrix, check_count
-from wass.base.copies import first_copies
 from wass.base.display import for_notebook
 from wass.base.features import Features
 from wass.base.outputs import check_replaceable, writing
@@ -43,7 +41,7 @@ def suggest(
         pile: :class:`wass.Features`, best with ``layers=True``, or a matrix. Labels are ignored.
         n: How many to choose. There are fewer if the pile runs out.
         source: Labelled features of other classes, which show what differences to ignore.
-        labelled: The images that have labels so far. The new ones are chosen to be unlike them.
+        labelled: The images that have labels so far. The new ones stand for what they leave in doubt.
         avoid: Files not to choose, nor their copies, such as those that you skipped.
         check: Draw a simple random sample of the whole pile instead, to measure accuracy and
             counts on. The source and ``avoid`` are then not used.
@@ -61,30 +59,21 @@ def suggest(
         shares = np.full(len(rows), 1 / len(rows))
         return Suggestions(rows, shares, [], pile, labelled, check)
 
-    from wass.pile.medoids import choose
+    from wass.pile.teaching import choose
 
     source = None if source is None else matching.labelled(source, "source")
     labelled = None if labelled is None else matching.labelled(labelled, "labelled")
-    if len(avoid):
-        return _avoiding(pile, avoid, n=n, source=source, labelled=labelled, seed=seed)
-    chosen = choose(pile, n, source, labelled, seed)
-    if not len(chosen.rows):
-        raise ValueError("every image of the pile has a label already")
-    return Suggestions(chosen.rows, chosen.shares, chosen.members, pile, labelled, check)
-
-
-def _avoiding(pile: Features, files: Sequence[str | Path], **options: Any) -> "Suggestions":
-    """Choose from the pile without these files and their copies."""
-    if pile.paths is None:
+    if len(avoid) and pile.paths is None:
         raise ValueError("avoid names files, but the pile has no paths")
-    rows = [row for row in rows_of_files(files, pile.paths) if row is not None]
-    images = first_copies(np.asarray(pile))
-    kept = np.flatnonzero(~np.isin(images, images[rows]))
-    if not len(kept):
+    skip = (
+        [row for row in rows_of_files(avoid, pile.paths) if row is not None] if len(avoid) else []
+    )
+    chosen = choose(pile, n, source, labelled, skip, seed)
+    if not len(chosen.rows):
         raise ValueError("every image of the pile has a label already, or was skipped")
-    chosen = suggest(pile[kept], **options)
-    members = [kept[group] for group in chosen._members]
-    return replace(chosen, rows=kept[chosen.rows], _members=members, _pile=pile)
+    order = np.argsort(-chosen.shares, kind="stable")
+    members = [chosen.members[place] for place in order]
+    return Suggestions(chosen.rows[order], chosen.shares[order], members, pile, labelled, check)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

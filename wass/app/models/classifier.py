@@ -20,7 +20,8 @@ from wass.base.familiarity import learn_familiar
 from wass.base.features import Features
 from wass.base.files import Arrays
 from wass.base.task import Source, Task, early_layers, make_task, shared_layers, unpack_source
-from wass.pile.medoids import learn_from_pile, with_pile_sampled
+from wass.pile.spreading import Answers
+from wass.pile.teaching import teach, with_target_in_pile
 from wass.recipe.auto import RecipeClassifier
 from wass.selection.memory import DEFAULT_LIMIT
 from wass.transfer.classifier import PaperClassifier
@@ -62,7 +63,7 @@ class WassClassifier(Classifier):
             target and the source come from ``wass.embed(..., layers=True)``. ``"tuned"`` first
             trains the backbone on the chosen classes, and needs their image files. ``"paper"``
             pre-trains a network on the weighted source and fine-tunes its last layer. Three
-            controls ignore the source: ``"target-only"`` is a ridge probe on the last layer,
+            controls ignore the source: ``"target-only"`` is our head on the last layer,
             ``"layers-only"`` the same on all the layers given, and ``"untrained"`` the paper's
             network without pre-training. A :class:`wass.Recipe` is ``"auto"`` or ``"tuned"`` with
             changes.
@@ -75,7 +76,8 @@ class WassClassifier(Classifier):
             :func:`wass.select`. Under ``"auto"``, they change that recipe's own selection,
             which runs on a sample of each class, with a cap on the weights.
         class_prior: ``"uniform"`` takes the classes to be equally likely, however many images each
-            has. ``"labels"`` takes them to be as common as their labels are in ``y``.
+            has. ``"labels"`` takes them to be as common as their labels are in ``y``, or as they
+            are in the pile. It applies to new images: a pile's own answers follow the pile.
         source_budget: Paper's recipe: the number of source rows drawn for pre-training.
         width: Paper's recipe: the width of the layer that fine-tuning sees.
         folds: Paper's recipe: how many of the five folds to train and average.
@@ -106,6 +108,8 @@ class WassClassifier(Classifier):
             ``held_out`` of its training, and the ``frozen_accuracy`` and ``trained_accuracy`` on
             those. Printed, it is a sentence. None for the other recipes.
         pile_size_: The number of unlabelled images that it was given.
+        unseen_share_: The estimated part of the pile whose classes have no label; else None.
+        label_gain_: The part of the pile that twenty more labels may put right; else None.
         training_: For the paper's recipe, each fold's epochs and whether it stopped early.
         backbone_: The backbone of the features, if they came from :func:`wass.embed`; or the
             trained one. If a model with a trained backbone is given the original backbone's
@@ -149,7 +153,8 @@ class WassClassifier(Classifier):
         image under one label count once.
 
         A ``pile`` is the features of unlabelled images of the same task, and may include ``X``.
-        The source's classes are then selected for it, and the head learns from its surest guesses.
+        The labels are spread over it, and the model keeps the answer for each of its images. The
+        source's classes are selected for it, and the head for new images learns from its answers.
 
         A ``backbone`` is the loaded network that made the features, as the commands have it. The
         model then keeps its weights at once, and need not find them again when it is saved.
@@ -168,12 +173,17 @@ class WassClassifier(Classifier):
             )
         source = X_source if uses.source else None
         task = make_task(X, y, source, y_source, method.draw_seed(), uses.layers, pile)
-        task, places = _without_copies(with_pile_sampled(task) if task.pile else task)
+        task, places = _without_copies(task)
+        if task.pile:
+            task, labelled_rows = with_target_in_pile(task)
 
         weights, tuning, trained = method.weigh(task), None, None
         if uses.image_files:
             tuning, task, trained = tune(task, weights, method.settings, spec, self.device)
-        method.learn(task, weights)
+        if task.pile:
+            answers = teach(method, task, weights, labelled_rows)
+        else:
+            method.learn(task, weights)
 
         validate_data(self, X if hasattr(X, "iloc") else matrix, skip_check_array=True)
         self._adopt(method, task, places)
@@ -188,6 +198,9 @@ class WassClassifier(Classifier):
             matrix = task.target.layers[0][places]
         self._set_space(spec, getattr(X, "columns", None), trained or backbone)
         self._remember(X, matrix, task.target.codes[places])
+        self.unseen_share_ = self.label_gain_ = None
+        if task.pile:
+            self._adopt_answers(pile, task.pile[0][: len(pile)], answers)
         return self
 
     def uses(self) -> Uses:
@@ -254,7 +267,7 @@ class WassClassifier(Classifier):
         if not isinstance(recipe, Recipe):
             recipe = Recipe(training_steps=TUNED_STEPS if uses.image_files else 0)
         shared = self._parameters_for(TransferEstimator)
-        return RecipeClassifier(settings=recipe, pile_step=learn_from_pile, **shared)
+        return RecipeClassifier(settings=recipe, **shared)
 
     def _parameters_for(self, kind: type[TransferEstimator]) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(kind)}
@@ -296,6 +309,11 @@ class WassClassifier(Classifier):
         self._familiar = [learn_familiar(target.layers[:1], target.codes)]
         if self.layered_:
             self._familiar.append(learn_familiar(target.layers, target.codes))
+
+    def _adopt_answers(self, pile: Any, rows: np.ndarray, answers: Answers) -> None:
+        assert self._known is not None
+        self._known = self._known.with_answers(pile, rows, answers.probabilities[: len(rows)])
+        self.unseen_share_, self.label_gain_ = answers.unseen, answers.gain
 
 
 def _changed(parameters: Any) -> list[str]:

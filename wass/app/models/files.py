@@ -17,7 +17,14 @@ from wass.transfer.classifier import NetworkPredictor
 
 Predictor = LinearPredictor | NetworkPredictor
 
-_STORED_VALUES = ("n_features_in_", "source_used_", "training_", "pile_size_", "rehearsed_gain_")
+_STORED_VALUES: tuple[str, ...] = (
+    "n_features_in_",
+    "source_used_",
+    "training_",
+    "pile_size_",
+    "rehearsed_gain_",
+)
+_STORED_VALUES += ("unseen_share_", "label_gain_")
 _ALONE = ("predictor",)
 _LAYERED = ("last_layer", "middle_layer", "first_layer")
 _POSTERIORS = ("prototypes", "posterior_shrinkage", "posterior_sharpness", "posterior_weight")

@@ -12,6 +12,7 @@ from wass.base.files import Arrays
 _UNSTATED_ENTRIES = {
     "pile_size_": 0,
     **dict.fromkeys(["recipe", "layered", "rehearsed_gain_", "tuning_", "frozen", "doubt"]),
+    **dict.fromkeys(["unseen_share_", "label_gain_"]),
 }
 _LAST_LAYER = {
     "shrinkage": 0.01,

@@ -72,16 +72,15 @@ class Recipe(Settings):
         cautious_layer_weights: The layers' weights when there is no rehearsal. The first set is
             for one image of each class, and the second for more.
         cautious_span: The span's weight without a rehearsal.
-        penalty: The ridge penalty, as a multiple of the features' total variance.
-        inverse_temperature: The factor that turns ridge's scores into logits, stated for ten
+        penalty: Added to the head's scatter, as a multiple of the variance within classes. More
+            of it whitens less.
+        inverse_temperature: The factor that turns the head's scores into logits, stated for ten
             classes. A rehearsal or left-out images replace it with a calibrated one.
         drop_margin: The source, or the early layers, are dropped if they raise the loss on left-out
             images by this many standard errors. The check needs five images of every class, and
             0 turns it off.
-        pile_rounds: The rounds of soft k-means that give an unlabelled pile its pseudo-labels.
-        pile_share: The part of the pile, surest first, that the head learns from. 0 is none.
-        pile_inverse_temperature: The fixed inverse temperature of a model that learns from a pile.
-            Such a model is not calibrated, because its own pseudo-labels would make it too sure.
+        pile_share: The part of a pile, surest first in each class, whose guessed labels teach the
+            head for new images. 0 is none.
     """
 
     train: Callable[..., Any] = train_backbone

@@ -1,0 +1,46 @@
+"""How sure to be: whether an image's class has a label at all, and whether more labels pay."""
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import expit
+
+from wass.recipe.head import calibrate
+
+# Chosen on the development collections.
+_NOVELTY = 10  # log odds for each unit of cosine from the nearest label
+_FIRMNESS = 0.1  # of the prior that keeps the odds finite when every label is of a new class
+_USUAL_SHARPNESS, _CLASS_POWER, _LEFT_OUT_TRUST = 5, 0.3, 0.6
+_LEARNING_RATE = 0.5  # errors fall roughly as this power of the number of labels
+FURTHER_LABELS = 20
+
+
+def unseen_chances(nearness: np.ndarray, left_out: np.ndarray, is_alone: np.ndarray) -> np.ndarray:
+    """p(unseen | x) = σ(a - 10 · the cosine from x to its nearest labelled image).
+
+    If a class's only label is left out, its image is of an unseen class (Good 1953). So the labels
+    themselves give a, by logistic regression. `nearness` has that cosine for each image;
+    `left_out` has it for each labelled one, to the others; `is_alone` marks the only labels.
+    """
+    typical, signs = left_out.mean(), np.where(is_alone, 1, -1)
+
+    def cost(intercept: float) -> float:
+        odds = intercept - _NOVELTY * (left_out - typical)
+        return np.logaddexp(0, -signs * odds).sum() + _FIRMNESS * intercept**2
+
+    intercept = minimize_scalar(cost, bounds=(-20, 20), method="bounded").x
+    return expit(intercept - _NOVELTY * (nearness - typical))
+
+
+def sharpness(left_out: np.ndarray, codes: np.ndarray) -> float:
+    """The inverse temperature, from labelled images' scores when each is left out.
+
+    Chosen images are typical, and easier than the rest. So it goes only part of the way from the
+    usual value to theirs.
+    """
+    usual = _USUAL_SHARPNESS * left_out.shape[1] ** _CLASS_POWER
+    return usual * (calibrate(left_out, codes, usual) / usual) ** _LEFT_OUT_TRUST
+
+
+def expected_gain(errors: float, labels: int) -> float:
+    """The part of the pile that further labels may put right, if the part `errors` is wrong."""
+    return errors * (1 - (labels / (labels + FURTHER_LABELS)) ** _LEARNING_RATE)
