@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-DEFAULT_MODEL, DEFAULT_SIZE = "resnet50.a1_in1k", 224
+DEFAULT_MODEL, DEFAULT_SIZE = "convnext_tiny.fb_in22k", 128
 DEFAULT_FRAMING = "crop-or-squash"
 # What each framing changes in timm's preprocessing. A `crop_pct` below 1 would cut off the edges.
 # `squash_beyond` is ours: a ratio of sides, just past the 3:2 of most cameras.

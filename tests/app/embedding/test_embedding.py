@@ -34,6 +34,14 @@ def test_features_are_those_of_a_plain_timm_loop(folder, device):
     np.testing.assert_allclose(found.features, expected, atol=1e-3)
 
 
+def test_the_default_is_a_model_with_a_size_and_a_named_model_keeps_its_own(folder):
+    found = wass.embed(folder / "a" / "0.png", layers=True)
+    assert str(found.backbone).startswith("convnext_tiny.fb_in22k at 128 px")
+    assert [layer.shape[1] for layer in (found, *found.layers)] == [768, 9 * 192, 9 * 384]
+    named = Backbone.pretrained(found.backbone.model).spec
+    assert named.preprocessing["input_size"] == [3, 224, 224]
+
+
 def test_the_cache_is_keyed_by_content_weights_and_preprocessing(folder, embedded, tmp_path):
     first = wass.embed(folder, **SMALL)
     moved = shutil.copytree(folder, tmp_path / "moved")

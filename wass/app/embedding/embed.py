@@ -46,7 +46,7 @@ def embed(
             of PIL images, or a torch ``Dataset`` of images or of (image, label) pairs.
         classes: ``"top"`` makes each subfolder a class, and ``"leaf"`` each folder that holds
             images, at any depth.
-        model: A timm model name. By default, ``resnet50.a1_in1k`` at 224 pixels.
+        model: A timm model name. By default, ``convnext_tiny.fb_in22k`` at 128 pixels.
         size: The input's side in pixels. By default, a model that you name gets the size that it
             was trained at.
         framing: How an oblong image is made to fit. ``"crop"`` is the model's own way, nearly
