@@ -199,7 +199,8 @@ def test_the_doubtful_are_listed_and_read_back_as_labels(command):
 
 def test_real_images_are_sorted_as_they_are_counted(command, write_folder, embedded):
     write_folder(Path("pile"), {"day 1": 1, "day 2": 8})
-    known = wass.embed(write_folder(Path("known"), {"trouser": 1, "bag": 8}, start=4), size=32)
+    write_folder(Path("known"), {"trouser": 1, "bag": 8}, start=4)
+    known = wass.embed("known", model="resnet18.a1_in1k", size=32)
     model = wass.WassClassifier("target-only").fit(known, known.labels)
     model.save("model.npz")
     embedded.clear()
