@@ -4,9 +4,9 @@
 # ---
 
 # %% [markdown]
-# # Piles with no labels
+# # Small piles beside an archive
 #
-# This notebook makes the rows of [the test on piles](../beyond/pile_test.py). Each task of
+# This notebook makes some rows of [the test on piles](../beyond/pile_test.py). Each task of
 # [the mixed archive](archive.py) gives a pile with uneven shares. A method chooses some of its
 # images, gets their labels, and is scored on the task's test images, which are not in the pile.
 #
@@ -28,15 +28,11 @@ from functools import cache, lru_cache, partial
 from itertools import product
 
 import numpy as np
-import torch
 from pydantic import Field, PositiveInt
-from sklearn.cluster import KMeans
-from sklearn.preprocessing import normalize
-from wass.pile.medoids import choose
 
 import wass
 from notebooks.lab.archive import UNSEEN, Archive
-from notebooks.lab.rivals import discriminants, logistic
+from notebooks.lab.rivals import logistic
 from wass.base.checks import check_names
 from wass.experiments import open_corpus, remembered, write_table
 from wass.experiments.options import Options
@@ -44,9 +40,7 @@ from wass.experiments.options import Options
 # %% [markdown]
 # ## Ways to choose
 #
-# Each returns row numbers of the pile. k-means works in the same space as our choice, and takes
-# the image nearest to each centre. TypiClust and ProbCover are those of scikit-activeml
-# (`pip install ".[peers]"`), with its defaults, on the last layer at unit length.
+# Each returns row numbers of the pile.
 
 
 # %%
@@ -55,41 +49,17 @@ def at_random(pile, source, count, seed):
 
 
 def by_transport(pile, source, count, seed):
-    return choose(pile, count, source, seed=seed).rows
+    return wass.suggest(pile, count, source, seed=seed).rows
 
 
 def without_source(pile, source, count, seed):
-    return choose(pile, count, seed=seed).rows
+    return wass.suggest(pile, count, seed=seed).rows
 
-
-def in_two_rounds(pile, source, count, seed):
-    first = by_transport(pile, source, count // 2, seed)
-    return np.r_[first, choose(pile, count - len(first), source, pile[first], seed).rows]
-
-
-def by_k_means(pile, source, count, seed):
-    def pick(points, count, _):
-        clusters = KMeans(min(count, len(points)), n_init=3, random_state=seed).fit(points)
-        return np.unique(clusters.transform(points).argmin(axis=0))
-
-    return choose(pile, count, source, seed=seed, pick=pick).rows
-
-
-def by_peer(name, pile, source, count, seed):
-    import skactiveml.pool
-
-    peer = getattr(skactiveml.pool, name)(random_state=seed)
-    return peer.query(normalize(pile.features), np.full(len(pile), np.nan), batch_size=count)
-
-
-by_typiclust, by_probcover = partial(by_peer, "TypiClust"), partial(by_peer, "ProbCover")
 
 # %% [markdown]
 # ## Ways to learn
 #
-# Each returns the test images' probabilities. α-TIM {cite:p}`veilleux2021` is written for piles of
-# unknown shares. Ours is a short version of it, on the last layer, with the best of three
-# values of α on the development tasks.
+# Each returns the test images' probabilities.
 
 
 # %%
@@ -103,44 +73,12 @@ def plain_logistic(labelled, pile, source, test, seed):
     return logistic(labelled, test)
 
 
-def lda_logistic(labelled, pile, source, test, seed):
-    return logistic(labelled, test, discriminants(source))
-
-
-def alpha_tim(labelled, pile, source, test, seed, alpha=2):
-    shots, loose, new = (torch.tensor(normalize(x.features)) for x in (labelled, pile, test))
-    codes = torch.tensor(np.unique(labelled.labels, return_inverse=True)[1])
-    centres = torch.stack([shots[codes == code].mean(0) for code in codes.unique()])
-    optimiser = torch.optim.Adam([centres.requires_grad_()], lr=1e-3)
-
-    def probabilities(rows):
-        return (15 * (rows @ centres.T - centres.square().sum(1) / 2)).softmax(1)
-
-    for _ in range(200):
-        guesses = probabilities(loose)
-        information = ((guesses**alpha).sum(1).mean() - (guesses.mean(0) ** alpha).sum()) / (
-            alpha - 1
-        )
-        loss = torch.nn.functional.nll_loss(probabilities(shots).log(), codes) - information
-        optimiser.zero_grad()
-        loss.backward()
-        optimiser.step()
-    return probabilities(new).detach().numpy()
-
-
 # %% tags=["methods"]
 METHODS = {
     "ours": (by_transport, our_recipe),
-    "ours in two rounds": (in_two_rounds, our_recipe),
-    "k-means labels": (by_k_means, our_recipe),
     "random labels": (at_random, our_recipe),
     "no pile": (by_transport, partial(our_recipe, use_pile=False)),
     "no source": (without_source, partial(our_recipe, recipe="layers-only")),
-    "our head on TypiClust": (by_typiclust, partial(our_recipe, recipe="target-only")),
-    "α-TIM on TypiClust": (by_typiclust, alpha_tim),
-    "LDA + logistic on TypiClust": (by_typiclust, lda_logistic),
-    "logistic on TypiClust": (by_typiclust, plain_logistic),
-    "logistic on ProbCover": (by_probcover, plain_logistic),
     "logistic on random": (at_random, plain_logistic),
 }
 

@@ -2,14 +2,16 @@
 
 import numpy as np
 from scipy.optimize import minimize_scalar
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from wass.recipe.head import calibrate
 
 # Chosen on the development collections.
 _NOVELTY = 10  # log odds for each unit of cosine from the nearest label
 _FIRMNESS = 0.1  # of the prior that keeps the odds finite when every label is of a new class
-_USUAL_SHARPNESS, _CLASS_POWER, _LEFT_OUT_TRUST = 5, 0.3, 0.6
+_USUAL_SHARPNESS, _CLASS_POWER = 5, 0.3
+_CAUTION, _LEFT_OUT_TRUST = 2, 0.65
+_UNSEEN_ODDS, _AGREEMENT = 1.85, 4.1
 _LEARNING_RATE = 0.5  # errors fall roughly as this power of the number of labels
 FURTHER_LABELS = 20
 
@@ -34,11 +36,20 @@ def unseen_chances(nearness: np.ndarray, left_out: np.ndarray, is_alone: np.ndar
 def sharpness(left_out: np.ndarray, codes: np.ndarray) -> float:
     """The inverse temperature, from labelled images' scores when each is left out.
 
-    Chosen images are typical, and easier than the rest. So it goes only part of the way from the
-    usual value to theirs.
+    Chosen images are typical, and easier than the rest, so their own best value is damped.
     """
     usual = _USUAL_SHARPNESS * left_out.shape[1] ** _CLASS_POWER
-    return usual * (calibrate(left_out, codes, usual) / usual) ** _LEFT_OUT_TRUST
+    return _CAUTION * calibrate(left_out, codes, usual) ** _LEFT_OUT_TRUST
+
+
+def hedged(probabilities: np.ndarray, unseen: np.ndarray, agreement: float) -> np.ndarray:
+    """Spreads part of each row evenly, for the chance that none of the columns is right.
+
+    `agreement` is how often the head gives two neighbours one class. Where it is high the classes
+    are distinct, an unseen one has flat scores already, and less needs to be spread.
+    """
+    part = expit(logit(unseen) + _UNSEEN_ODDS - _AGREEMENT * agreement)[:, None]
+    return (1 - part) * probabilities + part / probabilities.shape[1]
 
 
 def expected_gain(errors: float, labels: int) -> float:

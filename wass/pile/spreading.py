@@ -10,8 +10,8 @@ from wass.base.copies import first_copies
 from wass.base.task import Labelled, Task
 from wass.pile import doubt
 from wass.pile.choosing import cheapest_additions
-from wass.pile.graph import diffusion
-from wass.pile.space import BLOCK_ROWS, Reader, largest, place
+from wass.pile.graph import NEIGHBOURS, diffusion
+from wass.pile.space import BLOCK_ROWS, Reader, largest, nearest, place
 from wass.recipe.head import HeadNumbers, class_means, fit_means
 from wass.recipe.narrowing import select_classes
 from wass.recipe.settings import Settings
@@ -81,7 +81,8 @@ class Pile:
         self.landmarks = np.sort(distinct[:LANDMARKS])
         read = _reader(layers, seed, source, weights)
         self.points = place(read, len(self.originals), self.landmarks, seed)
-        self.kernel = diffusion(self.points[self.landmarks])
+        self.neighbours, cosines = nearest(self.points[self.landmarks], NEIGHBOURS)
+        self.kernel = diffusion(self.neighbours, cosines)
         self.homes = self._nearest_landmarks()
 
     def learn(self, rows: Any, labels: Any) -> Answers:
@@ -90,12 +91,14 @@ class Pile:
         classes, codes = np.unique(labels, return_inverse=True)
         if not len(rows):
             return Answers(classes, np.zeros((size, 0)), 1.0, 1.0, rows, np.ones(size))
-        scores, left_out = self._scores(rows, codes)
+        guesses, own = self._head(rows, codes)
+        scores, left_out = self._spread(guesses, own, rows, codes)
         is_alone = np.bincount(codes)[codes] == 1
         unseen = self._unseen_chances(rows, is_alone)
         sharpness = doubt.sharpness(left_out[~is_alone], codes[~is_alone])
-        probabilities = (1 - unseen[:, None]) * softmax(sharpness * scores)
-        probabilities += unseen[:, None] / len(classes)
+        likeliest = guesses[self.landmarks].argmax(axis=1)
+        agreement = np.mean(likeliest[self.neighbours] == likeliest[:, None])
+        probabilities = doubt.hedged(softmax(sharpness * scores), unseen, agreement)
         ranked = np.sort(np.pad(scores, [(0, 0), (0, 1)]) if len(classes) == 1 else scores, axis=1)
         doubts = (1 - ranked[:, -1] + ranked[:, -2]).clip(0, 1) ** DOUBT_POWER
 
@@ -134,9 +137,10 @@ class Pile:
             homes[others[block]] = largest(self.points[others[block]] @ landmarks.T, count)
         return homes[self.originals]
 
-    def _scores(self, rows: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _spread(
+        self, guesses: np.ndarray, own: np.ndarray, rows: np.ndarray, codes: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """f for every image, and for each labelled one when it is left out."""
-        guesses, own = self._head(rows, codes)
         homes, places = np.unique(self.homes[rows, 0], return_inverse=True)
         residuals = class_means(np.eye(guesses.shape[1])[codes] - own, places)
         to_labels = self.kernel[homes]

@@ -88,7 +88,7 @@ def teach(method: RecipeClassifier, task: Task, weights: np.ndarray, rows: np.nd
         head = Head(*settings.fit_head(*given))
         if head.held_out is None:
             return head
-        confidence = answers.probabilities[kept].max(axis=1).mean()
+        confidence = answers.probabilities[sample].max(axis=1).mean()
         return Head(head.weight, head.bias, _sharpness(head.held_out[len(rows) :], confidence))
 
     codes = np.r_[target.codes, answers.probabilities[kept].argmax(axis=1)]
