@@ -1,19 +1,18 @@
-"""Imports run one way, as book/package.md draws them, and notebooks need few modules."""
+"""Imports run one way, as book/package.md draws them: the methods know nothing of the rest."""
 
 import ast
 import re
 import subprocess
 import sys
-from importlib import import_module
-from importlib.util import find_spec
+from graphlib import TopologicalSorter
 from pathlib import Path
-from symtable import symtable
 
 import pytest
 
+import wass
+
 ROOT = Path(__file__).parents[1]
-MOST_MODULES = 20
-UPWARDS = {("estimator", "export")}  # a model's `export` method, when it is called
+METHODS = {"base", "selection", "transfer", "recipe", "pile", "shift", "partial"}
 
 
 def imported(source, package="wass"):
@@ -35,11 +34,15 @@ def is_module(name):
     return last in {path.stem for path in ROOT.joinpath(*folders).glob("*")}
 
 
-def levels():
-    """Each part of the package, and its place in the book's map."""
-    page = (ROOT / "book/package.md").read_text(encoding="utf-8")
-    names = re.findall(r"^\| `(\w+)(?:\.py|/)` \|", page, re.MULTILINE)
-    return {name: place for place, name in enumerate(names)}
+def imports():
+    """What each module imports. Two packages only hand on public names, on first use."""
+    found = {}
+    for path in (ROOT / "wass").rglob("*.py"):
+        *folders, name = path.relative_to(ROOT).with_suffix("").parts
+        module = ".".join(folders if name == "__init__" else [*folders, name])
+        if module not in ("wass", "wass.shift", "wass.__main__"):
+            found[module] = imported(path.read_text(encoding="utf-8"), ".".join(folders))
+    return found
 
 
 def test_every_form_of_import_is_seen():
@@ -48,50 +51,50 @@ import numpy, wass.base.text
 from wass import cli, Features
 def late():
     from wass.app.report.page import anything
-    from ..io import tables
+    from ..base import arrays
 """
-    expected = {"wass", "wass.base.text", "wass.cli", "wass.app.report.page", "wass.app.io.tables"}
+    expected = {"wass", "wass.base.text", "wass.cli", "wass.app.report.page", "wass.base.arrays"}
     assert imported(code, "wass.transfer") == expected
 
 
-def test_the_map_has_every_part_of_the_package():
-    parts = {path.relative_to(ROOT / "wass").parts[0] for path in (ROOT / "wass").rglob("*.py")}
-    assert {part.removesuffix(".py") for part in parts} - {"__init__", "__main__"} == set(levels())
+def test_the_methods_import_nothing_from_the_rest():
+    for module, others in imports().items():
+        if module.split(".")[1] in METHODS:
+            assert {f"{other}.".split(".")[1] for other in others} <= METHODS, module
 
 
-def test_a_part_imports_only_from_those_before_it():
-    level, upwards = levels(), set()
-    for path in (ROOT / "wass").rglob("*.py"):
-        parts = path.relative_to(ROOT).with_suffix("").parts
-        if parts[1] in level:
-            modules = imported(path.read_text(encoding="utf-8"), ".".join(parts[:-1]))
-            others = {module.split(".")[1] for module in modules - {"wass"}}
-            upwards |= {(parts[1], other) for other in others if level[other] > level[parts[1]]}
-    assert upwards == UPWARDS
+def test_a_part_imports_only_from_those_above_it_on_the_map():
+    page = (ROOT / "book/package.md").read_text(encoding="utf-8")
+    parts = re.findall(r"^\| `([\w/]+?)(?:\.py|/)` \|", page, re.MULTILINE)
+
+    def place(module):
+        path = module.replace(".", "/") + "/"
+        (found,) = [n for n, part in enumerate(parts) if path.startswith(f"wass/{part}/")]
+        return found
+
+    for module, others in imports().items():
+        for other in others - {"wass"}:
+            assert place(other) <= place(module), f"{module} imports {other}"
 
 
-def test_notebooks_import_from_few_modules():
-    paths = (ROOT / "notebooks").rglob("*.py")
-    modules = set().union(*(imported(path.read_text(encoding="utf-8")) for path in paths))
-    assert "wass.transfer" in modules and len(modules) <= MOST_MODULES, sorted(modules)
+def test_there_is_no_circle_of_imports():
+    assert "wass.pile.spreading" in TopologicalSorter(imports()).static_order()
 
 
-def test_the_steps_of_transfer_wait_for_torch_only_if_they_need_it():
+def test_the_package_has_few_loose_files():
+    assert len(list((ROOT / "wass").glob("*.py"))) <= 4
+
+
+def test_our_methods_do_not_wait_for_torch():
     program = """
 import sys
-from wass.transfer.selectors import class_means
+import wass.pile.teaching, wass.transfer.selectors
 assert "torch" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", program], check=True, cwd=ROOT)
 
 
-def defined(path):
-    """The names that a module makes at its top level, as opposed to those that it imports."""
-    symbols = symtable(path.read_text(encoding="utf-8"), str(path), "exec").get_symbols()
-    return {symbol.get_name() for symbol in symbols if symbol.is_assigned()}
-
-
-@pytest.mark.parametrize("package", ["wass", "wass.experiments", "wass.shift", "wass.transfer"])
-def test_a_name_imported_on_first_use_is_listed_under_the_module_that_defines_it(package):
-    for module, names in import_module(package)._HOMES.items():
-        assert set(names) <= defined(Path(find_spec(f"{package}.{module}").origin)), module
+@pytest.mark.parametrize("package", ["wass", "wass.shift"])
+def test_every_public_name_can_be_found(package):
+    module = wass if package == "wass" else wass.shift
+    assert [getattr(module, name).__name__ for name in module.__all__] == module.__all__

@@ -1,3 +1,3 @@
 notebook: ../measure_pile.py
 each:
-  size: [10000, 100000]
+  size: [5000, 10000, 100000]
