@@ -1,24 +1,14 @@
-"""The built book, a report and the page to label on, in Chromium.
+"""The built book and a report, in Chromium.
 
-`make browser` runs this after `make book`; the file's name keeps it out of `make test`. The browser
-is `chromium` on the PATH, or the program that the variable CHROMIUM names.
+`make browser` runs this after `make book`; the file's name keeps it out of `make test`.
 """
 
-import csv
-import os
-import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 import yaml
 from PIL import Image
-from playwright.sync_api import sync_playwright
-
-import wass
-from wass.app.io.flags import ReadingFlags
-from wass.app.io.opening import open_path
-from wass.base.text import as_text
 
 ROOT = Path(__file__).parents[2]
 HTML = ROOT / "_build" / "html"
@@ -36,18 +26,8 @@ def listed(entry):
 
 
 @pytest.fixture(scope="module")
-def tab():
-    program = shutil.which(os.environ.get("CHROMIUM") or "chromium")
-    assert program, "install chromium, or set CHROMIUM to the browser's path"
-    with sync_playwright() as playwright:
-        # Chromium's sandbox refuses to start as root.
-        browser = playwright.chromium.launch(
-            executable_path=program,
-            chromium_sandbox=os.geteuid() != 0,
-            ignore_default_args=["--hide-scrollbars"],  # readers have them
-        )
-        yield browser.new_page(offline=True, reduced_motion="reduce")
-        browser.close()
+def tab(browser):
+    return browser.new_page(offline=True, reduced_motion="reduce")
 
 
 def faults(tab, path, planted=""):
@@ -129,122 +109,3 @@ WIDE = "mjx-math { font-size: 300% !important }"
 )
 def test_a_planted_fault_is_found(tab, page, planted, expected):
     assert any(expected in fault for fault in faults(tab, HTML / f"{page}.html", planted))
-
-
-MARKUP = "</script><b>bold</b>"
-
-
-@pytest.fixture
-def pile(tmp_path, sample):
-    """Six tight groups of four images. One file's path spells an end tag."""
-    paths = [tmp_path / "<" / "script>" / f'<b>é, "{row}".png' for row in range(24)]
-    paths[0].parent.mkdir(parents=True)
-    for path, picture in zip(paths, sample.pictures, strict=False):
-        Image.fromarray(picture).save(path)
-    rng = np.random.default_rng(0)
-    rows = np.repeat(rng.normal(size=(6, 64)), 4, axis=0) + rng.normal(size=(24, 64)) / 10
-    return wass.Features(rows, paths=np.array(paths, str))
-
-
-@pytest.fixture
-def labelling(tab):
-    """A fresh profile, in which no script may fail and nothing may be fetched."""
-    own, troubles = tab.context.browser.new_page(offline=True), []
-    own.on("pageerror", lambda error: troubles.append(error))
-    own.on("request", lambda r: r.is_navigation_request() or troubles.append(r.url))
-    yield own
-    own.close()
-    assert not troubles
-
-
-def opened(tab, suggestions, path):
-    suggestions.save(path)
-    tab.goto(path.as_uri())
-
-
-def enter(tab, *labels):
-    for label in labels:
-        tab.keyboard.type(label)
-        tab.keyboard.press("Enter")
-
-
-def shown(tab):
-    return [field.input_value() for field in tab.locator("input").all()]
-
-
-def downloaded(tab, folder, key="Control+s"):
-    with tab.expect_download() as download:
-        tab.keyboard.press(key)
-    path = folder / "downloads" / download.value.suggested_filename
-    download.value.save_as(path)
-    with path.open(encoding="utf-8", newline="") as file:
-        return path, list(csv.DictReader(file))
-
-
-def test_typed_labels_are_read_back_exactly(labelling, pile, tmp_path):
-    chosen = wass.suggest(pile, 8)
-    labels = [MARKUP, "=1+1", "'@home", 'a, "b"; c', "桡足类 é", "-1", "-x", "007"]
-    opened(labelling, chosen, tmp_path / "todo.html")
-    enter(labelling, *labels)
-    path, rows = downloaded(labelling, tmp_path, "Enter")  # the last field leads to the button
-    assert path.name == "todo.csv"
-    assert [row["label"] for row in rows] == list(map(as_text, labels))
-    np.testing.assert_allclose([float(row["share"]) for row in rows], chosen.shares, atol=1e-6)
-    sheet = open_path(path, ReadingFlags(), labelled=True)
-    assert sheet.labels.tolist() == labels
-    assert list(map(str, sheet.images)) == chosen.paths.tolist()
-    assert not labelling.locator("b").count()
-
-
-def test_labels_complete_from_those_typed_and_those_given(labelling, pile, tmp_path):
-    earlier = wass.Features(pile.features[:2], np.array(["copepod", MARKUP]), pile.paths[:2])
-    opened(labelling, wass.suggest(pile, 7, labelled=earlier), tmp_path / "next.html")
-    enter(labelling, "Co", "</", "diatom", "d")
-    for keys in (["c", "o", "Backspace"], ["c", "o"], ["c", "ArrowDown"]):
-        for key in (*keys, "Enter"):
-            labelling.keyboard.press(key)
-    expected = ["copepod", MARKUP, "diatom", "diatom", "co", "co", "copepod", "copepod", MARKUP]
-    assert shown(labelling) == expected
-    assert [row["label"] for row in downloaded(labelling, tmp_path)[1]] == expected
-    assert not labelling.locator("b").count()
-
-
-def test_work_survives_a_reload_and_sheets_do_not_mix(labelling, pile, tmp_path):
-    page, first = tmp_path / "todo.html", wass.suggest(pile, 3)
-    opened(labelling, first, page)
-    enter(labelling, "cat")
-    labelling.keyboard.type("dog")
-    labelling.reload()
-    assert shown(labelling) == ["cat", "dog", ""]
-    labelling.get_by_role("button", name="dog").click()  # fills the first empty field
-
-    opened(labelling, wass.suggest(pile, 3, check=True), page)
-    assert shown(labelling) == ["", "", ""]
-    enter(labelling, "eel")
-    rows = downloaded(labelling, tmp_path)[1]
-    assert [(row["label"], row["check"]) for row in rows] == [("eel", "1"), ("", "1"), ("", "1")]
-
-    opened(labelling, first, page)
-    assert shown(labelling) == ["cat", "dog", "dog"]
-
-
-def test_a_browser_without_storage_says_so_and_still_saves(labelling, pile, tmp_path):
-    labelling.add_init_script("Storage.prototype.setItem = () => { throw new Error('full') }")
-    opened(labelling, wass.suggest(pile, 2), tmp_path / "todo.html")
-    enter(labelling, "cat")
-    assert "cannot remember" in labelling.inner_text("header")
-    assert [row["label"] for row in downloaded(labelling, tmp_path)[1]] == ["cat", ""]
-
-
-def test_each_picture_stands_beside_its_group_and_can_be_read(labelling, pile, tmp_path):
-    opened(labelling, wass.suggest(pile, 6), tmp_path / "todo.html")
-    cards = labelling.locator("article").all()
-    assert len(cards) == 6
-    for card in cards:
-        pictures = card.locator("img").evaluate_all("all => all.map(i => [i.alt, i.naturalWidth])")
-        rows = {int(name.split('"')[1]) for name, width in pictures if width == 28}
-        assert (len(rows), len({row // 4 for row in rows})) == (4, 1)
-        assert "16.7%" in card.inner_text()
-    enter(labelling, "cat", "a long label " * 9)
-    found = faults(labelling, tmp_path / "todo.html")
-    assert not found, "\n".join(found)

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import wass
+from tests.app.labelling.small_pile import sheet_in
 from wass.app.io.flags import ReadingFlags
 from wass.app.io.opening import open_path
 
@@ -210,13 +211,14 @@ def test_real_images_are_sorted_as_they_are_counted(command, write_folder, embed
     counts = wass.count(model, "pile")
     sizes = [len(list(Path("out", name).rglob("*.png"))) for name in counts.classes]
     assert sizes == counts.counts and sum(sizes) == 8
-    assert Path("look.html").read_text().count("<article>") == 8
+    assert len(sheet_in("look.html")["cards"]) == 8
 
 
 def test_the_page_for_review_gives_the_models_guess_and_names_the_sheet_to_fit_on(command):
     model, pile = make({"pile/1.png": "cat", "pile/2.png": "<dog>"})
     status, printed, _ = command("predict", "model.npz", "pile.npz", "--review", "look.html")
     assert status == 0 and "--labels look.csv" in printed
-    page, confidence = Path("look.html").read_text(), model.predict_proba(pile).max()
-    assert f"<strong>&lt;dog&gt;</strong>, at {confidence:.0%}" in page
-    assert "stands for" not in page.lower()  # a doubtful image stands for no others
+    (card,) = (card for card in sheet_in("look.html")["cards"] if card["name"] == "2.png")
+    confidence = pytest.approx(model.predict_proba(pile).max(), abs=1e-4)
+    assert card["guesses"] == [{"name": "<dog>", "chance": confidence}]
+    assert not card["others"]  # a doubtful image stands for no others

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import wass
+from tests.app.labelling.small_pile import sheet_in
 from wass.recipe import shortlist
 
 SMALL = ["--model", "resnet18.a1_in1k", "--size", 32]
@@ -269,8 +270,8 @@ def test_a_check_embeds_nothing_and_a_pile_s_folders_mean_nothing(run, images, e
     (images / "train" / "broken.png").write_text("no image")
     _, error = run("suggest", "missing source", images, "--check", "-o", "check.html")
     assert (embedded, error) == ([], "")
-    page = Path("check.html").read_text(encoding="utf-8")
-    assert (page.count("<img"), page.count("broken.png cannot be shown")) == (12, 1)
+    pictures = sheet_in("check.html")["pictures"]
+    assert (len(pictures), sum("base64,/9j/" in picture for picture in pictures)) == (13, 12)
 
 
 def test_a_notebook_shows_the_pictures(images):

@@ -1,9 +1,9 @@
 """The `label` command."""
 
-import time
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
+from time import sleep
 from typing import Annotated
 
 from typer import Argument, Option
@@ -39,4 +39,4 @@ def label(
         say(f"Every label is saved in {labels}. Ctrl+C stops, and the same command resumes.")
         with suppress(KeyboardInterrupt):
             while True:
-                time.sleep(3600)
+                sleep(3600)

@@ -1,7 +1,6 @@
 """`wass.suggest`: which images of a pile to label, and the sheet or page to label them on."""
 
 import csv
-import hashlib
 import io
 import warnings
 from collections.abc import Sequence
@@ -12,17 +11,16 @@ from pathlib import Path
 import numpy as np
 
 from wass.app.io.image_inputs import is_image_input
+from wass.app.labelling.page import sheet_page
 from wass.app.report import matching, page
 from wass.base.checks import as_finite_matrix, check_count
 from wass.base.display import for_notebook
 from wass.base.features import Features
 from wass.base.outputs import check_replaceable, writing
 from wass.base.paths import rows_of_files
-from wass.base.text import as_text, as_unicode, printable
+from wass.base.text import as_text, printable
 
 _BYTE_ORDER_MARK = "\ufeff"  # without it, Excel misreads accents
-_LARGE = 320  # pixels: a picture to label
-_BESIDE = 5  # pictures of those that it stands for
 
 
 def suggest(
@@ -108,7 +106,8 @@ class Suggestions:
             raise ValueError("the pile has no paths to put on a sheet; label its .rows instead")
         table, elsewhere = self._table()
         if is_page := path.suffix.lower() == ".html":
-            text = self._page(table, elsewhere, f"{path.stem}.csv")
+            groups = [np.asarray(self._pile.paths)[members] for members in self._members]
+            text = sheet_page(f"{path.stem}.csv", table, groups, elsewhere)
         else:
             sheet = io.StringIO()
             csv.writer(sheet).writerows(map(as_text, row) for row in table)
@@ -139,25 +138,6 @@ class Suggestions:
             ]
             return [[*header, "check", "drawn"], *rows], list(known.values())
         return [header, *rows, *([path, label, ""] for path, label in known.items())], []
-
-    def _page(self, table: list[list[str]], elsewhere: list[str], name: str) -> str:
-        cards = [[page.thumbnail(Path(path), _LARGE)] for path, *_ in table[1:]]
-        for card, members in zip(cards, self._members, strict=False):
-            # From the nearest to the farthest, to show how mixed the group is.
-            shown = members[:: max(1, len(members) // _BESIDE)][:_BESIDE]
-            paths = np.asarray(self._pile.paths)[shown]
-            card += [page.thumbnail(Path(path)) for path in paths]
-        return page.render(
-            "labelling.html",
-            name=name,
-            identity=hashlib.sha256(ascii(table).encode()).hexdigest(),
-            table=[[as_unicode(cell) for cell in row] for row in table],
-            given=elsewhere,
-            asked=len(self.rows),
-            cards=cards,
-            shares=self.shares,
-            check=self._is_check,
-        )
 
     def _lines(self) -> list[str]:
         names = [f"row {row}" for row in self.rows] if self.paths is None else self.paths
