@@ -3,12 +3,13 @@
 import logging
 import threading
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from wass.app.labelling.stages import Stage
 from wass.base.task import Labelled, shared_layers
+from wass.pile.spreading import Pile
 
 _LOG = logging.getLogger(__name__)
 _PATIENCE = 10  # seconds, for a thread to end. Preparing a large pile cannot be interrupted
@@ -48,7 +49,7 @@ class Learner:
         self.learnt: Learnt | None = None
         self.error = ""
         self._lesson, self._seed = lesson, seed
-        self._prepared: tuple[Stage, Any] | None = None
+        self._prepared: tuple[Stage, Pile] | None = None
         self._stopped = False
         self._news = threading.Condition()
         self._threads = [self._start(lambda: self._prepare(stages)), self._start(self._learn)]
@@ -122,9 +123,7 @@ class Learner:
                 self._news.notify_all()
 
 
-def _pile_of(stage: Stage, seed: int) -> Any:
-    from wass.pile.spreading import Pile
-
+def _pile_of(stage: Stage, seed: int) -> Pile:
     sets = {"pile": stage.features} | ({"source": stage.source} if stage.source else {})
     layers = shared_layers(**{name: (one, np.asarray(one)) for name, one in sets.items()})
     if stage.source is None:
@@ -133,7 +132,7 @@ def _pile_of(stage: Stage, seed: int) -> Any:
     return Pile(layers[0], seed=seed, source=Labelled(layers[1], codes, classes))
 
 
-def _learnt(stage: Stage, pile: Any, lesson: Lesson) -> Learnt:
+def _learnt(stage: Stage, pile: Pile, lesson: Lesson) -> Learnt:
     numbers = stage.numbers
     rows = np.flatnonzero(np.isin(numbers, list(lesson.labels)))
     answers = pile.learn(rows, np.array([lesson.labels[n] for n in numbers[rows]], str))

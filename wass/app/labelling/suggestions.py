@@ -39,7 +39,7 @@ def suggest(
         pile: :class:`wass.Features`, best with ``layers=True``, or a matrix. Labels are ignored.
         n: How many to choose. There are fewer if the pile runs out.
         source: Labelled features of other classes, which show what differences to ignore.
-        labelled: The images that have labels so far. The new ones stand for what they leave in doubt.
+        labelled: The images labelled so far. New ones stand for what these leave in doubt.
         avoid: Files not to choose, nor their copies, such as those that you skipped.
         check: Draw a simple random sample of the whole pile instead, to measure accuracy and
             counts on. The source and ``avoid`` are then not used.
