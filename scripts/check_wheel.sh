@@ -30,7 +30,33 @@ wass fit source target --size 96 --pile new
 wass predict model.npz new --out predictions.csv
 test "$(grep -c 'Trouser/.*,Trouser,' predictions.csv)" -ge 3
 
-# The README's example, as it stands there.
+# Label as the page does, which shows too that its files are in the wheel.
+ln -s new pile
+python - <<'PYTHON'
+import signal
+import subprocess
+import time
+import httpx
+
+words = ["wass", "label", "pile", "--size", "96", "--no-browser"]
+with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as server:
+    try:
+        url = httpx.URL(server.stdout.readline().split()[-1])
+        page = httpx.Client(base_url=url.copy_with(query=None), params=url.params, trust_env=False)
+        assert "const screens" in page.get("/").text
+        while (state := page.post("/state", json={}).json())["task"]:
+            assert not state["trouble"], state["trouble"]
+            time.sleep(0.2)
+        changes = [{"id": n, "label": str(n), "mark": "", "was": ""} for n in (0, 5)]
+        page.post("/label", json={"changes": changes}).raise_for_status()
+        page.post("/finish", json={}).raise_for_status()
+    finally:
+        server.send_signal(signal.SIGINT)  # it finishes before it stops
+assert server.returncode == 0
+PYTHON
+test -s results/counts.csv
+
+# The rest of the README's example, as it stands there.
 ln -s source archive
 ln -s target mine
-grep '^wass ' "$readme" | sh -e >/dev/null
+grep '^wass ' "$readme" | grep -v '^wass label' | sh -e >/dev/null
