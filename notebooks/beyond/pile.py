@@ -4,205 +4,235 @@
 # ---
 
 # %% [markdown]
-# # A pile with no labels, by hand
+# # Sorting a pile, by hand
 #
-# Most people start with a *pile*: new images with no labels, in which some classes are common and
-# some rare. They will label a few dozen. This page builds the two steps behind `wass suggest` and
-# `wass fit --pile`: choosing which images to label, and learning from the others.
-# [The next page](pile_test.py) tests them on real collections.
+# Most people start with a *pile*: images with no labels, in which some classes are common and some
+# rare. They have no archive, and will label a small part. This page builds the method behind
+# `wass label`, `wass suggest` and `wass fit --pile`, and checks each step against the package.
+# [The next page](pile_test.py) tests it on real collections.
 #
 # ## A pile
 #
-# We take ten kinds of garment from the images that come with the package. The pile has 60 of the
-# commonest kind and 6 of the rarest, and we keep 20 more of each kind to test on. The array `truth`
-# plays the person who labels an image when asked.
+# We take ten kinds of garment from the images that come with the package, with 80 of the commonest
+# and 6 of the rarest. The array `truth` plays the person who labels an image when asked.
 
 # %%
 import numpy as np
+import pandas as pd
 from PIL import Image
 
 import wass
+from notebooks.lab.pages import show_table
 from wass.data import load_dataset
 
 garments, rng = load_dataset("fashion-sample").subsample(80), np.random.default_rng(0)
 members = [np.flatnonzero(garments.labels == label) for label in range(10)]
-sizes = rng.permutation([60, 50, 40, 30, 25, 20, 15, 10, 8, 6])
+sizes = rng.permutation([80, 50, 30, 25, 15, 14, 12, 10, 8, 6])
 in_pile = np.concatenate([own[:size] for own, size in zip(members, sizes, strict=True)])
-in_test = np.concatenate([own[60:] for own in members])
 
-pictures = [Image.fromarray(garments.pictures[row]) for row in (*in_pile, *in_test)]
+pictures = [Image.fromarray(garments.pictures[row]) for row in in_pile]
 images = wass.embed(pictures, model="resnet18.a1_in1k", size=64, layers=True)
-pile, test = images[: len(in_pile)], images[len(in_pile) :]
-truth, test_truth = garments.labels[in_pile], garments.labels[in_test]
+layers, truth = [images.features, *reversed(images.layers)], garments.labels[in_pile]
 
 # %% [markdown]
-# ## 1. Features
+# ## 1. The pile is its own source
 #
-# We put three layers side by side, as [the recipe](recipe.py) does, and centre them on the pile's
-# mean. Given a source, the package first whitens them with the source classes that WaSS selects.
-# WaSS needs no target labels, so that can be done before the first image is labelled. This page
-# has no source.
+# As [the recipe](recipe.py) does, we take square roots of three layers of the network, at unit
+# length. We centre each layer on the pile, and keep a principal component for every three images,
+# up to 256.
 
 # %%
 from sklearn.preprocessing import normalize
 
-layers = pile.features, pile.layers[1], pile.layers[0]
-parts = [normalize(np.sqrt(layer, dtype=float)) for layer in layers]
-features = np.hstack([parts[0], parts[1], 0.5**0.5 * parts[2]])
-centred = normalize(features - features.mean(axis=0))
+
+def components(layer):
+    rows = normalize(np.sqrt(layer, dtype=float))
+    left, spreads, _ = np.linalg.svd(rows - rows.mean(axis=0), full_matrices=False)
+    return (left * spreads)[:, :83]
+
+
+def joined(parts):
+    last, middle, first = map(normalize, parts)
+    return normalize(np.hstack([last, middle, 0.5**0.5 * first]))
+
+
+def nearest(points, count):
+    return np.argsort(-points @ points.T, axis=1)[:, 1 : count + 1]
+
 
 # %% [markdown]
-# For choosing, we keep 50 principal components, and twice move each image halfway to the mean of
-# its three nearest neighbours. That tightens the clusters, and pulls stray images into them.
+# The recipe learns what to ignore from the differences within a source's classes. A pile has no
+# classes yet, but an image's nearest neighbours mostly share its class. So we *whiten* by the
+# differences between neighbours: we shrink the directions in which they differ most. That gives
+# better neighbours, so we do it twice. Given a source, the package first whitens by the classes
+# that WaSS chooses for the pile, which needs no labels.
+
 
 # %%
-left, spreads, _ = np.linalg.svd(centred, full_matrices=False)
-points = normalize((left * spreads)[:, :50])
-neighbours = np.argsort(-points @ points.T, axis=1)[:, 1:4]
+def whitened(layer, neighbours):
+    differences = (layer[:, None] - layer[neighbours]).reshape(-1, layer.shape[1])
+    variances, directions = np.linalg.eigh(differences.T @ differences)
+    return layer @ directions / np.sqrt(1 + variances / variances.sum() / (3 / 250))
+
+
+reduced = [components(layer) for layer in layers]
+points = joined(reduced)
 for _ in range(2):
-    points = normalize(points + points[neighbours].mean(axis=1))
+    neighbours = nearest(points, 4)
+    points = joined([whitened(layer, neighbours) for layer in reduced])
 
 # %% [markdown]
-# ## 2. Choosing
-#
-# We want 20 images, with a weight for each, that together are nearest to the pile in Wasserstein
-# distance. This is [WaSS's problem](../method/selection.py), if each image is a class of its own
-# and only 20 may get weight. As we are free to set the weights, every image of the pile can send
-# its mass to the nearest chosen image. So the cost is the mean squared distance to the nearest
-# chosen image, and minimising it is the *k-medoids* problem.
-#
-# It has no quick exact solution. We choose images one at a time, each time adding the one that
-# lowers the cost most. We then go twice through the chosen ones, and swap each for a better image
-# if there is one.
+# The package's points may be turned, so we compare their cosines. It finds the components by a
+# quicker, approximate method. We go on with its points, so that small differences cannot add up.
 
 # %%
-from scipy.spatial.distance import cdist
+from wass.pile.spreading import Pile
 
-costs = cdist(points, points, "sqeuclidean")
-
-
-def best_addition(others):
-    so_far = costs[others].min(axis=0, initial=np.inf)
-    return np.minimum(costs, so_far).sum(axis=1).argmin()
-
-
-chosen = []
-for _ in range(20):
-    chosen.append(best_addition(chosen))
-for _ in range(2 * 20):
-    chosen = [*chosen[1:], best_addition(chosen[1:])]
+pile = Pile(layers)
+assert np.abs(points @ points.T - pile.points @ pile.points.T).mean() < 0.02
+points = pile.points.astype(float)
 
 # %% [markdown]
-# A chosen image's weight is the *share* of the pile that it stands for. The transport library POT
-# confirms that our cost is that of optimal transport at those weights. The package finds the
-# principal components by a randomised method, so it may choose other images. We check that their
-# cost is within 5% of ours.
+# ## 2. A kernel that follows the pile
+#
+# We link each image to six neighbours: the cube root of the pile's size, up to twelve. A link that
+# only one end wants counts a fifth. The *kernel* of two images adds up all the walks between them,
+# and each step of a walk keeps 95% of its weight {cite:p}`zhou2004`. So it is high along a chain of
+# like images, and low across a gap.
 
 # %%
-import ot
-
-cost = costs[chosen].min(axis=0).mean()
-shares = np.bincount(costs[chosen].argmin(axis=0)) / len(pile)
-assert np.isclose(ot.emd2(shares, ot.unif(len(pile)), costs[chosen]), cost)
-
-suggested = wass.suggest(pile, 20)
-assert np.isclose(costs[suggested.rows].min(axis=0).mean(), cost, rtol=0.05)
-
-# %% tags=["hide-input"]
-from notebooks.lab.pages import keep_figure, quote, show_table
-from notebooks.lab.plots import thumbnails
-
-strips = {}
-for number, place in enumerate(np.argsort(-shares, kind="stable")[::4], 1):
-    row = chosen[place]
-    nearest = np.argsort(costs[row], kind="stable")[:10]
-    strips[f"{number}: {shares[place]:.0%}"] = [np.asarray(pictures[near]) for near in nearest]
-keep_figure("chosen", thumbnails(strips))
+cosines, is_linked = points @ points.T, np.zeros((250, 250), bool)
+np.put_along_axis(is_linked, nearest(points, 6), True, axis=1)
+links = np.where(is_linked & is_linked.T, 1, 0.2 * (is_linked | is_linked.T))
+links *= cosines.clip(min=1e-3) ** 3
+step = links / np.sqrt(np.outer(links.sum(axis=1), links.sum(axis=1)))
+walks = np.linalg.inv(np.eye(250) - 0.95 * step)
+kernel = walks / np.sqrt(np.outer(np.diag(walks), np.diag(walks)))
+assert np.abs(kernel - pile.kernel).mean() < 0.003
+kernel = pile.kernel.astype(float)
 
 # %% [markdown]
-# ```{glue:figure} chosen
-# :name: fig-pile-chosen
-# :alt: Five rows of ten garments. Each row shows one kind, such as boots or sneakers.
+# The kernel is a dense matrix. In a pile of over 5,000 images, a random 5,000 *landmarks* make the
+# graph, and each other image takes its share of the kernel from its three nearest landmarks.
 #
-# Each row begins with a chosen image, and goes on with its nearest neighbours. The percentage is
-# the share of the pile that the chosen image stands for.
-# ```
+# ## 3. Choosing by transport
 #
-# In a second round of labelling, the images that have labels count as chosen already. The new
-# choices then fall where the pile is furthest from every labelled image, which is where any missed
-# classes are.
+# Give each image a mass, which is how much we doubt it, and let it cost $1 - K_{ij}$ to move mass
+# from image $i$ to image $j$. We want the labelled images $L$ to be a cheap destination:
 #
-# ## 3. Learning from the rest
+# $$\text{cost}(L) = \sum_i \text{mass}_i \, \min_{j \in L} (1 - K_{ij}).$$
 #
-# Now the chosen images get their labels. Two rounds of *soft k-means* spread those labels to the
-# rest. Each round computes every class's mean, and then gives each unlabelled image a membership of
-# every class: the softmax of its cosines with the means. Nothing pushes the classes towards equal
-# sizes, since a pile's classes are seldom equal.
+# This is [WaSS's problem](../method/selection.py), with one image for each class. We add, one at a
+# time, the image that lowers the cost most. Uncertainty Herding {cite:p}`bae2025` does nearly the
+# same with a Gaussian kernel. Before the first label, every image has the mass 1.
+
+
+# %%
+def choose(mass, labelled, count):
+    for _ in range(count):
+        reached = kernel[labelled].max(axis=0, initial=0)
+        savings = mass @ np.maximum(kernel - reached[:, None], 0)
+        savings[labelled] = -1
+        labelled = np.append(labelled, savings.argmax())
+    return labelled
+
+
+nothing = np.zeros(0, int)
+first = choose(np.ones(250), nothing, 15)
+assert len(set(first) & set(pile.choose(pile.learn(nothing, nothing), 15).rows)) >= 12
+
+# %% [markdown]
+# ## 4. Spreading the labels
+#
+# Spreading labels along the graph alone has a flaw: a class with many labels floods a class with
+# one. [Our head](uneven.py) is fair to both, but gives each class only one look. So we start from
+# half of the head's probabilities, and spread what it gets wrong, by kernel ridge regression. Its
+# error on a labelled image is measured with that image left out, if its class has another.
 
 # %%
 from scipy.special import softmax
 
-classes, codes = np.unique(truth[chosen], return_inverse=True)
-others = np.setdiff1d(np.arange(len(pile)), chosen)
-memberships = np.zeros((len(pile), len(classes)))
-memberships[chosen, codes] = 1
-for _ in range(2):
-    means = normalize(memberships.T @ centred)
-    memberships[others] = softmax(10 * centred[others] @ means.T, axis=1)
+
+def scores_from(labelled):
+    classes, codes = np.unique(truth[labelled], return_inverse=True)
+    head = wass.Recipe().fit_head(points[labelled], codes, 0, wass.Recipe())
+    sharpness = 12 / np.linalg.norm(head.weight, axis=0).mean()
+    every = points @ head.weight + head.bias
+    own = np.where(np.bincount(codes)[codes, None] > 1, head.held_out, every[labelled])
+    errors = np.eye(len(classes))[codes] - softmax(sharpness * own, axis=1) / 2
+    among = kernel[labelled][:, labelled] + 0.1 * np.eye(len(labelled))
+    spread = kernel[:, labelled] @ np.linalg.solve(among, errors)
+    return classes, softmax(sharpness * every, axis=1) / 2 + spread
+
 
 # %% [markdown]
-# The surest three quarters of the unlabelled images keep their likeliest class as a *pseudo-label*.
-# The other quarter is left out, as it holds most of the mistakes and most of any junk. The recipe's
-# probe, which corrects for uneven classes, then learns from labels and pseudo-labels alike.
+# An image's *margin* is the gap between its two highest scores, and its doubt is (1 − margin)³.
+# That is the mass for the next choice, so one rule serves from the first label to the last.
 
 # %%
-surest = others[np.argsort(-memberships[others].max(axis=1))[: 3 * len(others) // 4]]
-rows = np.r_[chosen, surest]
-head = wass.WassClassifier("layers-only")
-by_hand = head.fit(pile[rows], classes[memberships[rows].argmax(axis=1)]).predict(test)
-
-model = wass.WassClassifier("layers-only").fit(pile[chosen], truth[chosen], pile=pile)
-assert np.mean(model.predict(test) == by_hand) > 0.98
+labelled, history = first, {}
+for _ in range(4):
+    classes, scores = scores_from(labelled)
+    second, best = np.sort(scores, axis=1)[:, -2:].T
+    doubts, is_right = (1 - best + second).clip(0, 1) ** 3, classes[scores.argmax(axis=1)] == truth
+    doubts[labelled], is_right[labelled] = 0, True
+    answers = pile.learn(labelled, truth[labelled])
+    assert np.allclose(doubts, answers.doubts, atol=1e-3)
+    history[len(labelled)] = is_right.mean(), answers
+    labelled = choose(doubts, labelled, 15)
 
 # %% [markdown]
-# The recipe usually [calibrates](recipe.py) its probabilities by predicting labels that it has left
-# out. Pseudo-labels are far easier to predict than true ones, and would make it too confident. So
-# with a pile it does not calibrate, and multiplies its scores by a fixed number, the *inverse
-# temperature*.
+# ## 5. Honest doubt
 #
-# ## The result
+# Some images belong to classes that have no label yet. The labels themselves say how many. Leave
+# out the only label of a class, and its image is of an unseen class. So we fit, on the labelled
+# images, the chance that an image is alone in its class, from the cosine to its nearest other
+# label. Then we apply that to the pile. This is Good and Turing's estimate of unseen species, made
+# to allow for labels that were not drawn at random.
 
 # %%
-import pandas as pd
+from scipy.optimize import minimize_scalar
+from scipy.special import expit, log_expit
 
+codes = np.unique(truth[first], return_inverse=True)[1]
+signs = np.where(np.bincount(codes)[codes] == 1, 1, -1)
+among = (cosines[first][:, first] - np.eye(len(first))).max(axis=1)
+novelty = 10 * (among.mean() - among)
+intercept = minimize_scalar(lambda a: 0.1 * a**2 - log_expit(signs * (a + novelty)).sum()).x
+chances = expit(intercept + 10 * (among.mean() - cosines[:, first].max(axis=1)))
+chances[first] = 0
+assert np.isclose(chances.mean(), history[15][1].unseen, atol=1e-3)
 
-def accuracy(labelled, **pile_too):
-    head.fit(pile[labelled], truth[labelled], **pile_too)
-    return 100 * np.mean(head.predict(test) == test_truth)
+# %% [markdown]
+# The package turns scores into probabilities with a temperature that it fits on left-out labels,
+# and spreads part of each image's probability evenly over the classes, according to this chance.
+# It also estimates what twenty more labels would put right, by assuming that errors fall with the
+# square root of the number of labels.
 
-
-draws = [rng.permutation(len(pile))[:20] for _ in range(10)]
-scores = {
-    "random labels": np.mean([accuracy(draw) for draw in draws]),
-    "chosen labels": accuracy(chosen),
-    "chosen labels, and the pile": accuracy(chosen, pile=pile),
+# %%
+table = {
+    f"{count} labels": {
+        "right": accuracy,
+        "mean confidence": answers.probabilities.max(axis=1).mean(),
+        "in unseen classes": np.isin(truth, answers.classes, invert=True).mean(),
+        "estimated as": answers.unseen,
+        "expected from 20 more labels": answers.gain,
+    }
+    for count, (accuracy, answers) in history.items()
 }
-show_table(pd.Series(scores).to_frame("accuracy (%)"), "Twenty labels, on 200 new images.")
-assert scores["chosen labels, and the pile"] > scores["random labels"]
-quote(found=len(classes), by_chance=np.mean([len(set(truth[draw])) for draw in draws]))
+show_table(100 * pd.DataFrame(table), "Percent of the pile's 250 images.")
+assert history[60][0] > history[15][0]
 
 # %% [markdown]
-# The chosen labels cover {glue:text}`found` of the ten classes, where random ones cover
-# {glue:text}`by_chance:.1f` on average. This is one small pile, so do not trust the sizes of its
-# gains.
+# ## 6. The model
 #
-# A pile of more than 3,000 images is represented by a random 3,000 of them, both for choosing and
-# for learning. A class that has no image in that sample cannot be suggested.
-#
-# ## Related work
-#
-# TypiClust {cite:p}`hacohen2022` labels a typical image of each k-means cluster, and ProbCover
-# {cite:p}`yehuda2022` labels the images whose neighbourhoods cover most of the pile.
-# {cite:t}`mahmood2022` choose by Wasserstein distance with equal weights, which takes an integer
-# program. PT-MAP {cite:p}`hu2021` transports the pile to the class means in equal shares, and
-# {cite:t}`veilleux2021` show that this fails when the shares are uneven.
+# `fit` does all of this, and the model keeps the answer for each image of the pile. A new image is
+# not in the graph. For those, the recipe's head is fitted to the labels and to the surest three
+# quarters of each class's guesses. That head is what [an ONNX file](../../book/models.md#exporting)
+# holds.
+
+# %%
+answers = history[60][1]
+model = wass.WassClassifier("layers-only", random_state=0)
+model.fit(images[answers.labelled], truth[answers.labelled], pile=images)
+assert np.allclose(model.predict_proba(images), answers.probabilities, atol=1e-3)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 # Chosen on the development collections.
-NEIGHBOURS, ONWARD, ONE_WAY = 12, 0.95, 0.2
+ONWARD, ONE_WAY = 0.95, 0.2
 
 
 def diffusion(neighbours: np.ndarray, cosines: np.ndarray) -> np.ndarray:

@@ -7,8 +7,11 @@ from sklearn.utils.extmath import randomized_svd
 
 from wass.base.arrays import blocks, unit_rows
 
-# Chosen on the development collections.
-COMPONENTS, NEIGHBOURS, SHRINKAGE, ROUNDS = 256, 5, 0.002, 2
+# Chosen on the development collections, and on small piles of the archive's development tasks. A
+# small pile supports fewer components, less whitening and fewer neighbours.
+MOST_COMPONENTS, FEWEST_COMPONENTS, IMAGES_A_COMPONENT = 256, 32, 3
+LEAST_SHRINKAGE, SHRINKAGE_IMAGES, ROUNDS = 0.002, 3, 2
+MOST_NEIGHBOURS, MOST_COMPARED = 12, 5
 LAYER_WEIGHTS = (1, 1, 0.5)
 BLOCK_ROWS = 2048
 
@@ -25,8 +28,9 @@ def place(read: Reader, size: int, landmarks: np.ndarray, seed: int) -> np.ndarr
     layers = [layer - centre for layer, centre in zip(layers, centres, strict=True)]
     axes = [_principal_axes(layer, seed) for layer in layers]
     reduced = whitened = [layer @ own for layer, own in zip(layers, axes, strict=True)]
+    compared = min(MOST_COMPARED, neighbour_count(len(landmarks)) // 2 + 1)
     for _ in range(ROUNDS):
-        neighbours, _ = nearest(_joined(whitened), NEIGHBOURS)
+        neighbours, _ = nearest(_joined(whitened), compared)
         maps = [_whitening(layer, neighbours) for layer in reduced]
         whitened = [layer @ own for layer, own in zip(reduced, maps, strict=True)]
 
@@ -36,6 +40,10 @@ def place(read: Reader, size: int, landmarks: np.ndarray, seed: int) -> np.ndarr
         parts = zip(read(block), centres, maps, strict=True)
         points[block] = _joined([(layer - centre) @ own for layer, centre, own in parts])
     return points
+
+
+def neighbour_count(size: int) -> int:
+    return min(MOST_NEIGHBOURS, round(size ** (1 / 3)))
 
 
 def nearest(points: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -56,15 +64,19 @@ def largest(table: np.ndarray, count: int) -> np.ndarray:
 
 
 def _principal_axes(rows: np.ndarray, seed: int) -> np.ndarray:
-    return randomized_svd(rows, min(COMPONENTS, *rows.shape), n_iter=2, random_state=seed)[2].T
+    """Without the normaliser, single precision loses the weaker components."""
+    options = {"n_iter": 2, "power_iteration_normalizer": "LU", "random_state": seed}
+    wanted = np.clip(len(rows) // IMAGES_A_COMPONENT, FEWEST_COMPONENTS, MOST_COMPONENTS)
+    return randomized_svd(rows, min(wanted, *rows.shape), **options)[2].T
 
 
 def _whitening(rows: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
-    """Halves the variance of a direction that has the share SHRINKAGE of the differences."""
+    """Halves the variance of a direction that has the share `shrinkage` of the differences."""
     differences = (rows[:, None] - rows[neighbours]).reshape(-1, rows.shape[1])
     variances, directions = np.linalg.eigh(differences.T @ differences)
     shares = variances.clip(min=0) / (variances.sum() + 1e-12)
-    return directions * (1 + shares / SHRINKAGE) ** -0.5
+    shrinkage = max(LEAST_SHRINKAGE, SHRINKAGE_IMAGES / len(rows))
+    return directions * (1 + shares / shrinkage) ** -0.5
 
 
 def _joined(layers: Sequence[np.ndarray]) -> np.ndarray:

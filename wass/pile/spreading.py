@@ -10,8 +10,8 @@ from wass.base.copies import first_copies
 from wass.base.task import Labelled, Task
 from wass.pile import doubt
 from wass.pile.choosing import cheapest_additions
-from wass.pile.graph import NEIGHBOURS, diffusion
-from wass.pile.space import BLOCK_ROWS, Reader, largest, nearest, place
+from wass.pile.graph import diffusion
+from wass.pile.space import BLOCK_ROWS, Reader, largest, nearest, neighbour_count, place
 from wass.recipe.head import HeadNumbers, class_means, fit_means
 from wass.recipe.narrowing import select_classes
 from wass.recipe.settings import Settings
@@ -81,7 +81,8 @@ class Pile:
         self.landmarks = np.sort(distinct[:LANDMARKS])
         read = _reader(layers, seed, source, weights)
         self.points = place(read, len(self.originals), self.landmarks, seed)
-        self.neighbours, cosines = nearest(self.points[self.landmarks], NEIGHBOURS)
+        links = neighbour_count(len(self.landmarks))
+        self.neighbours, cosines = nearest(self.points[self.landmarks], links)
         self.kernel = diffusion(self.neighbours, cosines)
         self.homes = self._nearest_landmarks()
 

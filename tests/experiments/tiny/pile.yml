@@ -4,7 +4,7 @@ parameters:
   stage: held-out
   collection: white-1
   variants:
-    few: {labels: 12, methods: [ours, ours in two rounds, k-means labels, logistic on random]}
+    few: {labels: 12, methods: [ours, random labels, logistic on random]}
     all: {labels: 100, junk: 0.2, methods: [no source, no pile]}
 datasets:
   "made_up:two_collections":
