@@ -64,7 +64,8 @@ def fit_means(
     if not spare:  # with one row a class, only the rows' own spread says what varies
         deviations = directions
     noise = np.square(deviations).sum() / (spare or len(codes))
-    penalty = recipe.penalty * noise * (1 + _GENTLENESS * spare * np.mean(1 / sizes)) + 1e-9
+    typical_size = np.exp(np.log(sizes).mean())  # one more rare class hardly moves this mean
+    penalty = recipe.penalty * noise * (1 + _GENTLENESS * spare / typical_size) + 1e-9
     whitened = _whiten(directions, deviations, penalty)
     lengths = np.sqrt(np.einsum("kd,kd->k", whitened, directions).clip(min=1e-12))
     scale = _OWN_SCORE * (1 - 1 / len(sizes)) / lengths.mean()
