@@ -10,18 +10,15 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from scipy.spatial.distance import cdist
 
 import wass
 from notebooks.lab.data.mixed import five_collections, join_collections
 from wass.app.io.images import digest
-from wass.base.arrays import normalise
 from wass.base.checks import check_names
 from wass.base.paths import cache_dir, data_dir
 from wass.data import Corpus
 from wass.data.mixed import folder_collection
 from wass.experiments.plugins import is_plugin, load_plugin
-from wass.transfer.selectors import class_means
 
 WAYS = 10  # classes in a task
 UNSEEN = ("gtsrb", "plankton")  # in neither the tasks nor the archive of development
@@ -90,18 +87,9 @@ def unlike(collection, stage):
     return "omniglot"
 
 
-def best(scores):
-    return np.argsort(-scores, kind="stable").argsort() < wass.Recipe().chosen_classes
-
-
 def random_classes(source, labels, target, target_labels, rng):
-    return best(rng.random(len(np.unique(labels))))
-
-
-def nearest_means(source, labels, target, target_labels, rng):
-    """Each target class's nearest source class, then each one's second nearest, and so on."""
-    means = class_means(normalise(source), labels), class_means(normalise(target), target_labels)
-    return best(-cdist(*means, "cosine").argsort(axis=0).argsort(axis=0).min(axis=1))
+    scores = rng.random(len(np.unique(labels)))
+    return np.argsort(-scores).argsort() < wass.Recipe().chosen_classes
 
 
 class Archive:

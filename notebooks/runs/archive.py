@@ -36,45 +36,23 @@ import numpy as np
 from pydantic import PositiveInt
 
 import wass
-from notebooks.lab.archive import (
-    DEEP,
-    UNSEEN,
-    Archive,
-    best,
-    nearest_means,
-    random_classes,
-    recipe_of,
-    unlike,
-)
+from notebooks.lab.archive import DEEP, UNSEEN, Archive, random_classes, recipe_of, unlike
 from notebooks.lab.rivals import discriminants, logistic
-from wass.base.arrays import normalise
 from wass.base.checks import check_names
 from wass.experiments import open_corpus, remembered, write_table
 from wass.experiments.options import Options
 from wass.experiments.plugins import is_plugin, load_plugin
 from wass.recipe.shortlist import sample_for_fitting
-from wass.transfer.selectors import unbalanced_transport
 
 # %% [markdown]
 # ## The methods
 #
 # Two controls ignore the source. The others share our recipe, and differ only in the classes that
 # it learns from. To be fair to WaSS's rivals, each may choose as many classes as WaSS does, 48, on
-# the same normalised features. `own collection` is told which collection the task comes from. Two
-# of the rivals are shared with [the test of training](tuned.py):
-#
-# ```{literalinclude} ../lab/archive.py
-# :start-at: def best
-# :end-before: class Archive
-# ```
+# the same normalised features. `own collection` is told which collection the task comes from.
 
 
 # %% tags=["methods"]
-def uot_on_means(source, labels, target, target_labels, rng):
-    mass = unbalanced_transport(normalise(source), labels, normalise(target), target_labels, rng)
-    return best(mass)
-
-
 def collection_of(labels):
     return np.char.partition(labels, "/")[:, 0]
 
@@ -88,8 +66,8 @@ METHODS = {
     "layers only": {"recipe": "layers-only"},
     "random classes": {"selector": random_classes},
     "every class": {"selector": "all"},
-    "nearest means": {"selector": nearest_means},
-    "UOT on means": {"selector": uot_on_means},
+    "nearest means": {"selector": "mn"},
+    "UOT on means": {"selector": "uot-select"},
     "WaSS": {},  # the default of WassClassifier
     "own collection": {"selector": own_collection},
 }
@@ -260,6 +238,7 @@ write_table(listed, output, "tasks").head()
 #
 # - [archive_development](grids/archive_development.yml): the recipe less each of its steps, on the
 #   tasks on which it was tuned.
+# - [archive_head](grids/archive_head.yml): today's head, on the draws of the ridge head.
 # - [archive_uneven](grids/archive_uneven.yml): uneven shots.
 # - [archive_hundred](grids/archive_hundred.yml): tasks of a hundred classes.
 # - [archive_two_part](grids/archive_two_part.yml): tasks that span two collections.

@@ -40,7 +40,6 @@ from notebooks.lab.archive import (
     UNSEEN,
     Archive,
     as_files,
-    nearest_means,
     random_classes,
     recipe_of,
     unlike,
@@ -60,7 +59,7 @@ from wass.transfer.selectors import uniform
 # Two selectors look at the task, so each task gets a fit of its own. Two do not.
 
 # %% tags=["methods"]
-FOR_A_TASK = {"WaSS": "wass", "nearest means": nearest_means}
+FOR_A_TASK = {"WaSS": "wass", "nearest means": "mn"}
 FOR_A_ROUND = {"random classes": random_classes, "every class": uniform}
 
 # %% tags=["checks"]
