@@ -27,9 +27,10 @@ book: $(READY)
 	$(BIN) PYTHONPATH="$(CURDIR)" python -m wass run $(SAMPLE)
 	$(BIN) WASS_RESULTS="$(RESULTS)" python scripts/build_book.py
 
-# Looks at the book that `make book` built. CHROMIUM=… names a browser that is not on the PATH.
+# Tries the labelling pages, and looks at the book that `make book` built.
+# CHROMIUM=… names a browser that is not on the PATH.
 browser: $(READY)
-	$(BIN) python -m pytest -q tests/browser/check_pages.py
+	$(BIN) python -m pytest -q tests/browser/check_*.py
 
 # A process for each core, each with one thread. More than four would only wait for the batch tests.
 ONE_THREAD := OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1

@@ -24,7 +24,7 @@ import pandas as pd
 import wass
 from notebooks.lab.data.folders import load_domains
 from wass.app.embedding.backbone import Backbone
-from wass.app.embedding.extract import extract
+from wass.app.embedding.extract import embed_pictures
 from wass.experiments import write_table
 
 # %%
@@ -37,8 +37,9 @@ networks = {
 
 def embedded(images, domain, mode):
     chosen = np.flatnonzero(images.domains == domain)
-    last, _, early = extract([images.pictures[row] for row in chosen], networks[mode], layers=True)
-    return wass.Features(last, np.array(images.classes)[images.labels[chosen]], layers=early)
+    found = embed_pictures([images.pictures[row] for row in chosen], networks[mode], layers=True)
+    labels = np.array(images.classes)[images.labels[chosen]]
+    return wass.Features(found.features, labels, layers=found.layers)
 
 
 # %%

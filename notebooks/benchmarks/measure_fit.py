@@ -112,7 +112,7 @@ batches = torch.stack([network.preprocess(file) for file in files[:24]]).split(n
 
 def predict():
     last, *early = map(np.concatenate, zip(*map(network.with_layers, batches), strict=True))
-    return model.predict(wass.Features(last, layers=tuple(early)))
+    return model.predict(wass.Features(last, layers=tuple(reversed(early))))
 
 
 calls = {"forward pass": lambda: [network(batch) for batch in batches], "predict": predict}

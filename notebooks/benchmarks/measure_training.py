@@ -11,7 +11,7 @@
 # fonts, so it needs no data set, and says nothing about accuracy.
 
 # %% tags=["parameters"]
-backbone = {"model": "resnet18.a1_in1k", "size": 128}
+backbone = {"model": "resnet18.a1_in1k", "size": 128, "framing": "crop"}
 steps: int | None = None  # by default those of "tuned"
 classes = 48  # of the source
 images = 40  # of each of them

@@ -240,10 +240,8 @@ results.expect(huge.filter(like="the command").idxmax() == PHASES["warnings"], "
 quote(solver=products["wass exact"], command=huge["in all"])
 
 # %% [markdown]
-# **A source of middle size** misses [our goal](#speed-goals) of 1.5 products. Once the table is
-# made, passes over it cost the most, and the rest is spread over small steps. In exploratory runs,
-# whose rows are not kept, we let the potential move further between passes, ended the stages
-# sooner, and stopped sampling rows. None of these was clearly faster.
+# **A source of middle size** spends most on the table of distances and on the passes over it. The
+# rest is spread over small steps.
 #
 # **With a large target** the linear programs grow. In exploratory runs, four changes made them no
 # faster: HiGHS's presolve, its interior-point method, a starting basis guessed from Sinkhorn's

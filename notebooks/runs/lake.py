@@ -19,7 +19,7 @@
 # ```
 
 # %% tags=["parameters"]
-backbone = {"model": "resnet18.a1_in1k", "size": 64}
+backbone = {"model": "resnet18.a1_in1k", "size": 64, "framing": "crop"}
 stage = "development"  # or "test". Try changes on this one only
 recipe: dict = {"training_steps": 400, "training_batch": 64}  # changes to wass.Recipe
 ways = 20  # characters in a run of development

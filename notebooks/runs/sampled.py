@@ -17,7 +17,7 @@
 
 # %% tags=["parameters"]
 pictures = "notebooks.lab.archive:six_collections"  # a function that gives pictures and labels
-backbone = {"model": "resnet18.a1_in1k", "size": 128}
+backbone = {"model": "resnet18.a1_in1k", "size": 128, "framing": "crop"}
 stage = "development"  # or "held-out". Try changes on this one only
 rounds = [1, 2]  # from 1 to 4. A round has one task of each collection
 collections: list[str] | None = None  # run only their tasks

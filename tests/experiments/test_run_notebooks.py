@@ -33,7 +33,8 @@ CHAOTIC = {
     "label_shift": "accuracy proportion_error",
     "digit_trial": "accuracy halfway target_statistics recalls proportion_error shares",
     "tuned": "trained",
-    "pile": "accuracy",
+    "pile": "accuracy confidence classes_found",
+    "whole_pile": "accuracy accuracy_new unseen unseen_estimate gain confidence confidence_new",
 }
 ADVICE = "see 'Rechecking a row' in book/batches.md"
 
@@ -294,6 +295,13 @@ def test_pile(rows):
     assert (rows["accuracy"] > 20).all() and (rows["accuracy"] <= 10 * rows["classes_found"]).all()
     assert (every["classes_found"] == 10).all()
     assert few["pile"].max() / every["pile"].max() == pytest.approx(0.8, abs=0.02)
+
+
+def test_whole_pile(rows):
+    assert (rows["accuracy"] <= 100 - rows["unseen"] + 1e-3).all()
+    natural = rows.query("variant == 'natural' and labels == 30").set_index("method")
+    assert natural["accuracy"].min() > 25 and natural["accuracy_new"].min() > 20  # chance is 10
+    assert natural["accuracy"]["ours"] > natural["accuracy"]["ours, at random"] - 5
 
 
 def test_tuned(rows):

@@ -27,3 +27,10 @@ def two_collections():
 def black_classes(task, recipe):
     """A recipe's step that selects from the wrong collection."""
     return np.char.startswith(task.source.classes, "black")
+
+
+def a_pile():
+    """Thirty garments of each kind as a pile, and ten as new images."""
+    images = load_dataset(SAMPLE).subsample(40)
+    sides = np.where(np.arange(len(images.labels)) % 4, "pile/", "new/")
+    return list(images.pictures), np.char.add(sides, images.labels.astype(str)).tolist()

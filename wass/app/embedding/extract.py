@@ -1,10 +1,8 @@
 """Pictures to features, through the cache."""
 
-from collections import namedtuple
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from time import monotonic
-from typing import Any
 
 import numpy as np
 
@@ -21,14 +19,6 @@ _SECONDS_UNSAVED = 5
 def short_hashes(digests: Iterable[bytes]) -> np.ndarray:
     """What `Features.hashes` holds. Models store these, so they must never change."""
     return np.array([one[:8].hex() for one in digests], "U16")
-
-
-def extract(pictures: Sequence[Picture], backbone: Backbone, **options: Any) -> Any:
-    found = embed_pictures(pictures, backbone, **options)
-    return _Extracted(found.features, found.skipped, found.layers)
-
-
-_Extracted = namedtuple("_Extracted", "features skipped layers")
 
 
 def embed_pictures(
