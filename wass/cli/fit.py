@@ -49,7 +49,7 @@ def fit(
     from wass.app import fitting
     from wass.app.models.recipe import Recipe
     from wass.app.report.matching import UNRELATED
-    from wass.app.report.page import render_report
+    from wass.app.report.page import render
 
     inputs = [*paths, *(pile or ()), *(labels or ()), test, flags.weights]
     outputs = Outputs(inputs, model=out, report=report)
@@ -76,7 +76,7 @@ def fit(
     files: dict[str, Any] = {"model": model.save}
     if report:
         names = ", ".join(map(str, paths[:-1])), paths[-1]
-        files["report"] = render_report(found.matching, found, resamples, seed, *names)
+        files["report"] = render(*names, **found.for_page(resamples, seed))
     outputs.save(**files)
     if as_json:
         print(json.dumps({"model": str(out)} | found.summary(), indent=1))

@@ -37,7 +37,7 @@ def select(
     """Find the mixture of source classes that is nearest to the target."""
     from wass.app.reading import Inputs
     from wass.app.report.matching import Matching, check_options
-    from wass.app.report.page import render_report
+    from wass.app.report.page import render
     from wass.base.copies import find_copies
 
     if (distinct or weighted or relative) and not manifest:
@@ -76,7 +76,7 @@ def select(
             columns["sample_weight"] = [f"{share:.6g}" for share in columns["sample_weight"]]
         files["manifest"] = csv_text(list(columns), zip(*columns.values(), strict=True))
     if report:
-        files["report"] = render_report(matching, None, resamples, seed, inputs.source.path, target)
+        files["report"] = render(inputs.source.path, target, **matching.for_page(resamples, seed))
     outputs.save(**files)
     for path in outputs.paths.values():
         tell(f"Wrote {path}")

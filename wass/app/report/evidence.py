@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from wass.app.io.opening import Input
 from wass.app.models.classifier import WassClassifier
 from wass.app.report import page
-from wass.app.report.judging import NOTABLE, hold_out, judge
+from wass.app.report.judging import NOTABLE, Judged, hold_out, judge
 from wass.app.report.matching import UNRELATED, Matching, as_warnings, labelled
 from wass.app.report.scale import nearness
 from wass.base.checks import EMBEDDING_WIDTH
@@ -21,6 +21,7 @@ from wass.base.text import printable, some_of
 
 _YES, _HARM = "Yes.", "No, it did harm."
 _LEAST_REHEARSED_GAIN = 0.02
+_MISTAKES, _MATRIX = 12, 20  # the images and the classes that the report shows
 _SHARED_WITH_THE_RIVAL = ("class_prior", "random_state", "device")
 _TABLE = "These features have {} columns: too few for the recipes, which are made for embeddings."
 
@@ -202,7 +203,12 @@ class Assessment:
 
     def save(self, path: str | Path, resamples: int = 100, seed: int = 0) -> None:
         """Write the HTML report. Its intervals come from `resamples` resamples of the target."""
-        page.write(path, page.render_report(self.matching, self, resamples, seed))
+        page.write(path, page.render("", "", **self.for_page(resamples, seed)))
+
+    def for_page(self, resamples: int, seed: int) -> dict[str, Any]:
+        mixture = self.matching.for_page(resamples, seed) if self.matching else {}
+        mistakes = _mistakes(self.model, self.judged) if self.judged else {}
+        return {"evidence": self, **mixture, **mistakes}
 
     def lines(self) -> list[str]:
         answer = [f"Did the source help? {self.answer}"] if self.matching else []
@@ -257,3 +263,16 @@ class Assessment:
             totals = some_of([f"{name} ({total:.0%})" for name, total, _ in groups])
             lines.append(f"The heaviest collections are {totals}.")
         return lines
+
+
+def _mistakes(model: WassClassifier, judged: Judged) -> dict[str, Any]:
+    counts = judged.confusion(model.classes_)
+    errors = counts.sum(axis=0) + counts.sum(axis=1) - 2 * counts.diagonal()
+    shown = np.sort(np.argsort(-errors, kind="stable")[:_MATRIX])
+    wrong = judged.worst_mistakes(model)[:_MISTAKES]
+    figures = ((page.figure(judged.images, row), judged.guesses[0, row]) for row in wrong)
+    return {
+        "accuracies": judged.by_class(model.classes_),
+        "matrix": [(model.classes_[i], counts[i, shown], max(1, counts[i].sum())) for i in shown],
+        "mistakes": [figure | {"guess": guess} for figure, guess in figures if figure],
+    }

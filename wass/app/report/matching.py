@@ -31,6 +31,7 @@ from wass.selection.solve import METRICS, SOLVERS, check_tolerance, select, weig
 
 UNRELATED = "nothing in the source is near the target; look for pictures of the same kind"
 _UNIFORM_ROWS = 2**15
+_PAIRS, _RUNNERS_UP = 12, 5  # in the report
 
 
 def check_options(labels: Any, targets: int, options: Mapping[str, Any]) -> None:
@@ -202,7 +203,7 @@ class Matching:
 
     def save(self, path: str | Path, resamples: int = 100, seed: int = 0) -> None:
         """Write the HTML report. Its intervals come from `resamples` resamples of the target."""
-        page.write(path, page.render_report(self, None, resamples, seed))
+        page.write(path, page.render("", "", **self.for_page(resamples, seed)))
 
     def lines(self) -> list[str]:
         figure = "{:.6g}" if self.uniform_is_exact else "about {:.3g}"
@@ -220,6 +221,37 @@ class Matching:
 
     def _repr_html_(self) -> str:
         return as_html(self.selection, *as_warnings(self.doubts))
+
+    def for_page(self, resamples: int, seed: int) -> dict[str, Any]:
+        """What the report shows of the selection."""
+        summary = self.summary()
+        samples = self.bootstrap(resamples, seed)[:, self.ranking]
+        lows, highs = np.quantile(samples, [0.025, 0.975], axis=0)
+        target_classes, flows = self.flows()
+        chosen = np.count_nonzero(self.selection.weights)
+        classes = [
+            entry | {"low": lows[rank], "high": highs[rank], "often": np.mean(samples[:, rank] > 0)}
+            for rank, entry in enumerate(summary["classes"][: len(highs)])
+            if rank < chosen + _RUNNERS_UP or highs[rank] > 0
+        ]
+        labels = self.selection.classes
+        feeds = {
+            name: [(labels[i], shares[i]) for i in np.argsort(-shares) if shares[i] >= 0.005]
+            for name, shares in zip(target_classes, flows.T, strict=True)
+        }
+        pairs = [
+            (page.figure(self.target, column), page.figure(self.source, row))
+            for row, column in self.pairs(_PAIRS)
+        ]
+        return {
+            "matching": self,
+            "summary": summary,
+            "resamples": resamples,
+            "classes": classes,
+            "chosen": [(entry["label"], entry["weight"]) for entry in classes[:chosen]],
+            "feeds": feeds,
+            "pairs": [pair for pair in pairs if all(pair)],
+        }
 
     def bootstrap(self, resamples: int, seed: int) -> np.ndarray:
         """The weights for each resample of the target's rows. The source is taken as given."""

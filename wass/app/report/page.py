@@ -4,9 +4,8 @@ import base64
 import io
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from wass.app.io.images import BadImageError, open_rgb
@@ -15,39 +14,15 @@ from wass.base.labels import collections_of
 from wass.base.outputs import writing
 from wass.base.text import printable
 
-if TYPE_CHECKING:
-    from wass.app.models.classifier import WassClassifier
-    from wass.app.report.evidence import Assessment
-    from wass.app.report.judging import Judged
-    from wass.app.report.matching import Matching
-
-_PAIRS = _MISTAKES = 12
-_MATRIX = 20  # classes
-_RUNNERS_UP = 5
 Weights = list[tuple[str, float]]
 
 
-def render_report(
-    matching: "Matching | None",
-    evidence: "Assessment | None",
-    resamples: int,
-    seed: int,
-    source: Path | str = "",
-    target: Path | str = "",
-) -> str:
-    """`matching` is None for a fit without a source, and `evidence` for a selection alone."""
-    context = {"source": source, "target": target, "matching": matching, "evidence": evidence}
-    if matching:
-        context |= _mixture(matching, resamples, seed)
-    if evidence and evidence.judged:
-        context |= _mistakes(evidence.model, evidence.judged)
-    return render("page.html", **context, by_collection=by_collection)
-
-
-def render(template: str, **context: Any) -> str:
+def render(source: Path | str, target: Path | str, **parts: Any) -> str:
+    """The `parts` are a `matching`, the `evidence` or both, with what each shows."""
     loader = PackageLoader("wass.app.report", ".")
     environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
-    page = environment.get_template(template).render(context)
+    context = {"source": source, "target": target, "matching": None, "evidence": None} | parts
+    page = environment.get_template("page.html").render(context, by_collection=by_collection)
     return "\n".join(printable(line) for line in page.split("\n") if line.strip())
 
 
@@ -65,56 +40,13 @@ def by_collection(weights: Weights) -> list[tuple[str, float, Weights]]:
     return sorted(totals, key=lambda group: -group[1])
 
 
-def _mistakes(model: "WassClassifier", judged: "Judged") -> dict[str, Any]:
-    counts = judged.confusion(model.classes_)
-    errors = counts.sum(axis=0) + counts.sum(axis=1) - 2 * counts.diagonal()
-    shown = np.sort(np.argsort(-errors, kind="stable")[:_MATRIX])
-    wrong = judged.worst_mistakes(model)[:_MISTAKES]
-    figures = ((_figure(judged.images, row), judged.guesses[0, row]) for row in wrong)
-    return {
-        "accuracies": judged.by_class(model.classes_),
-        "matrix": [(model.classes_[i], counts[i, shown], max(1, counts[i].sum())) for i in shown],
-        "mistakes": [figure | {"guess": guess} for figure, guess in figures if figure],
-    }
-
-
-def _mixture(matching: "Matching", resamples: int, seed: int) -> dict[str, Any]:
-    summary = matching.summary()
-    samples = matching.bootstrap(resamples, seed)[:, matching.ranking]
-    lows, highs = np.quantile(samples, [0.025, 0.975], axis=0)
-    target_classes, flows = matching.flows()
-    chosen = np.count_nonzero(matching.selection.weights)
-    classes = [
-        entry | {"low": lows[rank], "high": highs[rank], "often": np.mean(samples[:, rank] > 0)}
-        for rank, entry in enumerate(summary["classes"][: len(highs)])
-        if rank < chosen + _RUNNERS_UP or highs[rank] > 0
-    ]
-    labels = matching.selection.classes
-    feeds = {
-        name: [(labels[i], shares[i]) for i in np.argsort(-shares) if shares[i] >= 0.005]
-        for name, shares in zip(target_classes, flows.T, strict=True)
-    }
-    pairs = [
-        (_figure(matching.target, column), _figure(matching.source, row))
-        for row, column in matching.pairs(_PAIRS)
-    ]
-    return {
-        "summary": summary,
-        "resamples": resamples,
-        "classes": classes,
-        "chosen": [(entry["label"], entry["weight"]) for entry in classes[:chosen]],
-        "feeds": feeds,
-        "pairs": [pair for pair in pairs if all(pair)],
-    }
-
-
-def _figure(data: Features, row: int) -> dict[str, Any] | None:
+def figure(data: Features, row: int) -> dict[str, Any] | None:
     """A thumbnail and its caption; None for a table without files, or files that have moved."""
     if data.paths is None:
         return None
-    figure = thumbnail(Path(str(data.paths[row])))
-    label = figure["file"] if data.labels is None else data.labels[row]
-    return figure | {"label": label} if figure["jpeg"] else None
+    shown = thumbnail(Path(str(data.paths[row])))
+    label = shown["file"] if data.labels is None else data.labels[row]
+    return shown | {"label": label} if shown["jpeg"] else None
 
 
 def thumbnail(path: Path, side: int = 160) -> dict[str, Any]:
