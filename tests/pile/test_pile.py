@@ -175,7 +175,7 @@ def test_a_saved_model_gives_its_pile_the_methods_answers_and_never_reads_its_la
     loaded = wass.load(tmp_path / "model.npz")
     np.testing.assert_allclose(loaded.predict_proba(PILE), answers.probabilities, atol=1e-4)
     assert loaded.unseen_share_ == pytest.approx(answers.unseen, abs=1e-4)
-    assert loaded.pile_size_ == 200 and model._left_out is None
+    assert loaded.pile_size_ == 200 and model.left_out_ is None
 
 
 def test_the_source_is_selected_for_the_pile():

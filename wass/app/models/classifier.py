@@ -302,10 +302,10 @@ class WassClassifier(Classifier):
         self.recipe_ = getattr(method, "settings", None)
         self.layered_ = getattr(method, "layered_", None)
         self.rehearsed_gain_ = getattr(method, "rehearsed_gain_", None)
-        self._left_out = None  # or each row's class by leave-one-out, and -1 for a class's only one
+        self.left_out_ = None  # or each row's class by leave-one-out, and -1 for a class's only one
         if (held_out := getattr(method, "held_out_", None)) is not None:
             has_others = np.bincount(target.codes)[target.codes] > 1
-            self._left_out = np.where(has_others, held_out.argmax(axis=1), -1)[places]
+            self.left_out_ = np.where(has_others, held_out.argmax(axis=1), -1)[places]
         self._familiar = [learn_familiar(target.layers[:1], target.codes)]
         if self.layered_:
             self._familiar.append(learn_familiar(target.layers, target.codes))

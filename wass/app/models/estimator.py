@@ -68,6 +68,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
             return probabilities
         return self._known.overrule(probabilities, self._known.find(X, layers[0]))
 
+    def head_probabilities(self, X: Any) -> np.ndarray:
+        """As `predict_proba`, had the model kept no label or answer for any image."""
+        return self._probabilities(self._layers(self._embedded(X)))
+
     def given_labels(self, X: Any) -> np.ndarray:
         """For each row or image, the place in ``classes_`` of the label that it was given, or -1.
 
@@ -123,7 +127,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
                 "the model was fitted on all of these, so the score says nothing of new images",
                 stacklevel=2,
             )
-            guesses = self._probabilities(self._layers(X)).argmax(axis=1)
+            guesses = self.head_probabilities(X).argmax(axis=1)
             return accuracy_score(truth, guesses, sample_weight=weights)
         if given := np.sum(~is_new):
             warnings.warn(

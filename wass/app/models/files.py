@@ -56,7 +56,7 @@ def restore(model: Any, header: Mapping[str, Any], arrays: Arrays) -> None:
     recipe, tuning = header["recipe"], header["tuning_"]
     model.recipe_ = recipe_from_header(recipe) if recipe else None
     model.tuning_ = Tuning(**known_to(Tuning, tuning)) if tuning else None
-    model._frozen, model._left_out = header["frozen"], None
+    model._frozen, model.left_out_ = header["frozen"], None
     if model.recipe_ and model.recipe == "changed":
         model.recipe = model.recipe_
     for name in _STORED_VALUES:

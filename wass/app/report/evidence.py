@@ -52,7 +52,7 @@ def assess(
     target = labelled(target, "target")
     source = None if source is None else labelled(source, "source")
     test = None if test is None else labelled(test, "test")
-    rows = len(target) if model._left_out is None else len(model._left_out)
+    rows = len(target) if model.left_out_ is None else len(model.left_out_)
     if rows != len(target) or _classes_of(target) != set(model.classes_.tolist()):
         raise ValueError("the model was not fitted to this target; pass new images as test=")
     if model.uses().source and not _is_source_of(model, source):

@@ -88,9 +88,7 @@ class Judged(NamedTuple):
     def worst_mistakes(self, model: WassClassifier) -> np.ndarray:
         """The rows guessed wrongly, from that whose own class the model finds least likely."""
         is_own = np.asarray(self.images.labels)[:, None] == model.classes_
-        # predict_proba would give a labelled image its own label, with certainty.
-        probabilities = model._probabilities(model._layers(model._embedded(self.images)))
-        order = np.argsort(probabilities[is_own])
+        order = np.argsort(model.head_probabilities(self.images)[is_own])
         return order[~self.right[0][order]]
 
 
@@ -173,7 +171,7 @@ def judge(
         images = test[rows]
         guesses = np.array([model.predict(images) for model in models])
         return Judged(f"On {len(rows)} test images", images, guesses)
-    left_out = [model._left_out for model in models if model._left_out is not None]
+    left_out = [model.left_out_ for model in models if model.left_out_ is not None]
     if len(left_out) < len(models):
         guesses, folds = _cross_validate(models, source, target[holdout.distinct])
         basis = f"By {folds}-fold cross-validation on the {len(rows)} target images"
