@@ -249,7 +249,7 @@ quote(solver=products["wass exact"], command=huge["in all"])
 # SciPy cannot do that, so it would need a second copy of HiGHS as a dependency.
 #
 # **At ImageNet's size** the solver takes {glue:text}`solver:.2f` products and the whole command
-# {glue:text}`command:.2f`, against a goal of 2.5. Here the time for the table of distances includes
+# {glue:text}`command:.2f`. Here the time for the table of distances includes
 # reading float16 rows and converting them to float32. The command also starts Python, checks its
 # input, estimates the distance at equal weights, and runs the tests behind its warnings, such as
 # whether the source is related to the target. Of these extras, the warnings cost the most. We keep

@@ -206,8 +206,8 @@ assert np.isclose(chances.mean(), history[15][1].unseen, atol=1e-3)
 # %% [markdown]
 # The package turns scores into probabilities with a temperature that it fits on left-out labels,
 # and spreads part of each image's probability evenly over the classes, according to this chance.
-# It also estimates what twenty more labels would put right, by assuming that errors fall with the
-# square root of the number of labels.
+# It also estimates what twenty more labels would put right: the twenty most doubtful images, and
+# of the rest as many as if errors fell with the square root of the number of labels.
 
 # %%
 table = {

@@ -52,6 +52,11 @@ def hedged(probabilities: np.ndarray, unseen: np.ndarray, agreement: float) -> n
     return (1 - part) * probabilities + part / probabilities.shape[1]
 
 
-def expected_gain(errors: float, labels: int) -> float:
-    """The part of the pile that further labels may put right, if the part `errors` is wrong."""
-    return errors * (1 - (labels / (labels + FURTHER_LABELS)) ** _LEARNING_RATE)
+def expected_gain(errors: np.ndarray, labels: int) -> float:
+    """The part of the pile that further labels may put right, from each image's chance of error.
+
+    They settle the most doubtful images themselves, and lower the errors of the others.
+    """
+    settled, others = np.split(np.sort(errors)[::-1], [FURTHER_LABELS])
+    fall = 1 - (labels / (labels + FURTHER_LABELS)) ** _LEARNING_RATE
+    return float(settled.sum() + fall * others.sum()) / len(errors)

@@ -108,8 +108,8 @@ class Pile:
         given = class_means(np.eye(len(classes))[codes], places)
         probabilities[is_given] = given[np.searchsorted(images, self.originals[is_given])]
         unseen[is_given] = doubts[is_given] = 0
-        errors = max(1 - probabilities.max(axis=1).mean(), unseen.mean())
-        gain = doubt.expected_gain(float(errors), len(rows))
+        errors = 1 - probabilities.max(axis=1) if len(classes) > 1 else unseen
+        gain = doubt.expected_gain(errors, len(rows))
         return Answers(classes, probabilities, float(unseen.mean()), gain, rows, doubts)
 
     def choose(self, answers: Answers, count: int, skip: Any = ()) -> Chosen:
