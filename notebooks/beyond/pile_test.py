@@ -4,17 +4,16 @@
 # ---
 
 # %% [markdown]
-# # Twenty labels for a pile: the test
+# # Sorting whole collections: the test
 #
-# Does [the method for piles](pile.py) beat what a user could do without it? Each of the 24 held-out
-# tasks of [the mixed archive](archive.py) gives a pile of ten classes in uneven shares, drawn from
-# a Dirichlet(2) distribution. The piles have {glue:text}`smallest` to {glue:text}`largest` images.
-# A method chooses some images, gets their labels, and is scored on new images of all ten classes.
-# If it labels no image of some class, all the test images of that class count as wrong. The source
-# is the rest of the archive, and the backbone ResNet-18 at 128 pixels.
+# Does [the method for piles](pile.py) beat what a user could do without it? We take whole
+# collections with no archive, label them in rounds, and count how much of each pile is sorted
+# rightly, its labelled images included. Every method gets the same three layers of ResNet-18 at 128
+# pixels. [The run notebook](../runs/whole_pile.py) shows each of them.
 #
-# The method was developed on other tasks, with no traffic signs and no plankton, and these piles
-# were run once. Intervals are 95% intervals over the tasks.
+# The method's numbers were chosen on five *development* collections, and checked on CIFAR-10. Four
+# others were *held out*, and run once. Each figure is of one run, so a gap of a point or two on one
+# collection means little.
 
 # %% tags=["parameters"]
 folder = None  # or a folder of your own results
@@ -23,157 +22,202 @@ folder = None  # or a folder of your own results
 import matplotlib.pyplot as plt
 import pandas as pd
 
-from notebooks.lab.gains import TASK, TITLES
-from notebooks.lab.pages import gain_text, keep_figure, plus_minus, quote, show_table
+from notebooks.lab.gains import TASK
+from notebooks.lab.pages import keep_figure, quote, show_table
 from notebooks.lab.sources import Results
-from notebooks.lab.statistics import against, by_unit, half_width
+from notebooks.lab.statistics import by_unit
 
-results = Results(folder)
-rows = results.rows("pile").replace({"collection": TITLES})
-clean = rows.query("junk == 0")
-scores = {labels: by_unit(part, TASK) for labels, part in clean.groupby("labels")}
-tests = {labels: against(table, "ours") for labels, table in scores.items()}
-quote(smallest=clean["pile"].min(), largest=clean["pile"].max())
+results, BUDGETS = Results(folder), [20, 50, 100, 200, 400, 800]
+TITLES = {"cifar100_long_tailed": "CIFAR-100, long tail", "fashion_mnist": "Fashion-MNIST"}
+TITLES |= {"office31": "Office-31", "omniglot": "Omniglot", "caltech101": "Caltech-101"}
+TITLES |= {"grocery": "Groceries", "plankton": "Plankton", "gtsrb": "Signs", "pacs": "PACS"}
+
+
+def read(experiment):
+    rows = results.rows(experiment)
+    names = rows["dataset"].str.replace(r".*:(small_)?", "", regex=True)
+    return rows.assign(collection=names.replace(TITLES))
+
+
+def by_labels(rows, index, value="accuracy"):
+    return rows[rows["labels"].isin(BUDGETS)].pivot_table(value, index, "labels", sort=False)
+
+
+held_out, development = read("whole_pile"), read("whole_pile_development")
 
 # %% [markdown]
-# ## With twenty labels
+# ## The held-out collections
 #
-# Each task has two piles here. The first line is our method, and the next five each change one part
-# of it. They choose the labels in two rounds of ten, by k-means or at random, or they do not learn
-# from the pile, or they have no source.
-#
-# The other lines are rivals on the backbone's last layer. Each is named by its classifier and by
-# what chose its labels: TypiClust {cite:p}`hacohen2022`, ProbCover {cite:p}`yehuda2022` or chance.
-# *Logistic* is balanced logistic regression, and *LDA* first reduces the features by linear
-# discriminant analysis of the source. No other rival uses the source. α-TIM {cite:p}`veilleux2021`
-# and *our head*, the recipe's probe, also learn from the pile's unlabelled images.
+# The *ten lines* are what a user might write in scikit-learn: principal components, k-means for the
+# first hundred labels, logistic regression, and then its smallest margins. *Herding* is our short
+# form of Uncertainty Herding {cite:p}`bae2025` with the same classifier, and *label spreading*
+# {cite:p}`zhou2004` is scikit-learn's, on the ten lines' labels. *Labels alone* is our head on our
+# labels, with no pile.
 
 # %%
-table = scores[20].mean().to_frame("accuracy (%)")
-table["classes found"] = clean.query("labels == 20").groupby("method")["classes_found"].mean()
-table["our lead"] = tests[20].apply(gain_text, axis=1)
-show_table(table, "Means over all the tasks. Accuracy is on new images.")
-by_collection = scores[20].groupby("collection", sort=False).mean().T
-show_table(by_collection, "The same accuracy in percent, by collection.")
-
-rivals = tests[20].filter(regex="TypiClust|ProbCover|on random", axis=0)
-results.expect((rivals["gain"] > rivals["half_width"]).all(), "we lead every rival")
-quote(ours=scores[20]["ours"].mean(), over_random=table["our lead"]["logistic on random"])
-quote(over_typiclust=table["our lead"]["logistic on TypiClust"])
-
-# %% [markdown]
-# Twenty chosen labels give {glue:text}`ours:.1f`%. That is {glue:text}`over_random` points more
-# than logistic regression on random labels, and {glue:text}`over_typiclust` more than on
-# TypiClust's.
-#
-# ## From ten labels to a hundred
-#
-# With other numbers of labels, each task has one pile. A pile of characters has fewer than a
-# hundred images, so with a hundred labels all of it is labelled.
+METHODS = ["ours", "labels alone", "ten lines", "herding", "label spreading"]
+means = by_labels(held_out, "method")
+new = held_out.query("labels == 200").groupby("method")["accuracy_new"].mean()
+table = means.loc[METHODS].assign(**{"new images, 200": new})
+show_table(table, "Percent right by the number of labels: means of the four collections.")
+lead = means.loc["ours"] - means.loc["ten lines"]
+quote(lead100=lead[100], lead200=lead[200], lead400=lead[400], new=new["ours"] - new["ten lines"])
 
 # %% tags=["hide-input"]
-figure, axis = plt.subplots(figsize=(7, 3.4))
-SHOWN = "ours", "no source", "random labels", "logistic on TypiClust", "logistic on random"
-for place, method in enumerate(SHOWN):
-    columns = [table[method] for table in scores.values()]
-    budgets = [labels * 1.015 ** (place - 2) for labels in scores]  # apart, so the bars show
-    means, halves = [c.mean() for c in columns], [half_width(c) for c in columns]
-    axis.errorbar(budgets, means, halves, marker="o", capsize=2, label=method)
-axis.set(xscale="log", xlabel="labels in all", ylabel="accuracy (%)")
-axis.set_xticks(list(scores), list(scores))
-axis.minorticks_off()
-axis.legend()
+figure, axes = plt.subplots(2, 2, figsize=(6.5, 5.4), sharex=True)
+for axis, (name, rows) in zip(axes.flat, held_out.groupby("collection", sort=False), strict=False):
+    for method in METHODS:
+        own = rows[rows["method"] == method]
+        axis.plot(own["labels"], own["accuracy"], label=method, lw=2.5 if method == "ours" else 1.2)
+    axis.set(xscale="log", title=f"{name}: {rows['classes'].iloc[0]} classes")
+    axis.set_xticks(BUDGETS, BUDGETS)
+    axis.minorticks_off()
+plt.setp(axes[-1], xlabel="labels")
+plt.setp(axes[:, 0], ylabel="right (%)")
+figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
 keep_figure("pile-curves", figure)
 
 # %% [markdown]
 # ```{glue:figure} pile-curves
 # :name: fig-pile-curves
-# :alt: Accuracy rises with the labels. Our method leads throughout, and most with few labels.
+# :alt: For each of four collections, the share of the pile that five methods sort rightly.
 #
-# Accuracy on new images, by the number of labels.
+# The held-out piles, of 1,568 to 2,500 images.
 # ```
 #
-# What does each part add? The next table takes one away at a time.
+# On average we lead the ten lines by {glue:text}`lead100:.1f` points at 100 labels,
+# {glue:text}`lead200:.1f` at 200 and {glue:text}`lead400:.1f` at 400. On new images, at 200 labels,
+# the lead is {glue:text}`new:.1f`. It differs much between collections:
 
 # %%
-PARTS = {"the choice": "random labels", "the source": "no source", "the pile": "no pile"}
-PARTS["transport in place of k-means"] = "k-means labels"
-parts = {f"{n} labels": test.loc[list(PARTS.values())] for n, test in tests.items()}
-texts = pd.DataFrame({name: part.apply(gain_text, axis=1) for name, part in parts.items()})
-show_table(texts.set_axis(list(PARTS)), "What each part adds, in points.")
-
-gains = pd.DataFrame({name: part["gain"] for name, part in parts.items()}).set_axis(list(PARTS))
-results.expect(gains["20 labels"][:3].is_monotonic_decreasing, "choice, source, pile, in order")
-results.expect(gains["100 labels"].idxmax() == "the source", "with many labels the source counts")
-means = pd.DataFrame({n: test.loc["k-means labels"] for n, test in tests.items()}).T
-results.expect((means["gain"].abs() < means["half_width"]).all(), "transport ties with k-means")
+both = pd.concat([held_out, development.query("variant == 'natural'")])
+ours, ten = (by_labels(both[both["method"] == m], "collection") for m in ("ours", "ten lines"))
+show_table(ours - ten, "Our lead over the ten lines, in points. The last five are for development.")
 
 # %% [markdown]
-# With twenty labels, the choice of images to label matters most, then the source, then learning
-# from the pile. With a hundred, the source matters most.
+# ## Does transport earn its place?
 #
-# **Transport does not beat k-means** with any number of labels. In the same features, the images
-# nearest to k-means' centres are as good as the *medoids*, the images that transport chooses. The
-# medoids' one advantage is that earlier labels can stay fixed for a second round.
-#
-# ## Can the pile do harm?
-#
-# The model learns from its own guesses about the pile, and those can be wrong. So, for each
-# collection, we compare it with a model that has the same labels but ignores the pile. We also add
-# *junk*, images of other classes from every collection, until it is a tenth of the pile. A label
-# that goes to junk is wasted.
+# Here only the choice of labels changes, and our method learns from them. *Herding* is our greedy
+# transport with a Gaussian kernel in place of the graph's.
 
 # %%
-harm = {f"{n} labels": table["ours"] - table["no pile"] for n, table in scores.items()}
-with_junk = by_unit(rows.query("junk > 0"), TASK)
-harm["20 labels, with junk"] = with_junk["ours"] - with_junk["no pile"]
-harm = pd.DataFrame(harm).groupby("collection", sort=False).mean().T
-show_table(harm, "What learning from the pile adds, in points.")
-
-junk_cost = scores[20]["ours"] - with_junk["ours"]
-results.expect(junk_cost.mean() < 3, "junk costs under three points")
-quote(worst=f"{harm.min(axis=None):+.1f}".replace("-", "−"))
-quote(junk=plus_minus(junk_cost.mean(), half_width(junk_cost)))
+rules = means.loc[["ours, at random", "ours, by margins", "ours, by herding"]]
+gains = (means.loc["ours"] - rules).rename(index=lambda name: name.removeprefix("ours, "))
+show_table(gains, "What our choice adds over each other rule, in points, held out.")
 
 # %% [markdown]
-# The table's worst entry is {glue:text}`worst` points. Adding the junk lowers our method's accuracy
-# by {glue:text}`junk` points.
+# TRANSPORT
 #
-# ## Confidence
+# ## Odd piles
 #
-# With a pile, the recipe [does not calibrate its probabilities](pile.py). Here is how far its
-# *confidence*, the mean probability of the predicted class, is from its accuracy.
+# Can the pile do harm? These are cut from the development collections. In *coarse*, the groceries
+# have only three labels. In *dominant*, one class is 90% of a small pile. In *junk*, a tenth of the
+# pile is from PACS. [The page on the head](uneven.py) tries very uneven labels.
 
 # %%
-own = clean.query("method == 'ours'").groupby("labels")[["accuracy", "confidence"]].mean()
-show_table(own.T, "Accuracy and the mean top probability, in percent, by the number of labels.")
-gap = own["confidence"] - own["accuracy"]
-results.expect(gap.idxmax() == 10 and gap.max() > 8, "ten labels leave the model too sure")
+everything = pd.concat([held_out, development])
+pairs = everything.pivot_table("accuracy", ["variant", "collection", "labels"], "method")
+added = (pairs["ours"] - pairs["labels alone"]).dropna().groupby("variant")
+table = pd.DataFrame({"mean": added.mean(), "worst": added.min(), "cases": added.size()})
+show_table(table, "What the pile adds to the same labels, in points, over all piles and rounds.")
+quote(worst=table["worst"].min())
 
 # %% [markdown]
-# With ten labels the model is far too sure, since it knows nothing of the classes that it has not
-# seen. Use the probabilities to rank images for review, and [a random check](counts.py) to measure
-# the accuracy.
+# In the worst round of any pile, the pile changes the accuracy by {glue:text}`worst:+.1f` points.
+#
+# ## Is the doubt honest?
+#
+# *Confidence* is the mean probability of the predicted class. It should equal the accuracy.
+
+# %%
+own = both.query("method == 'ours'").assign(gap=lambda r: r["confidence"] - r["accuracy"])
+show_table(by_labels(own, "collection", "gap"), "Confidence less accuracy, in points.")
+gaps = own.loc[own["dataset"].isin(held_out["dataset"]) & (own["labels"] >= 50), "gap"]
+quote(under=-gaps.min(), over=gaps.max())
+
+# %% [markdown]
+# On the held-out piles, from 50 labels on, confidence runs from {glue:text}`under:.0f` points below
+# the accuracy to {glue:text}`over:.0f` above it. So use it to rank images, and
+# [a random check](counts.py) to measure accuracy. Next is the estimate of how much of the pile is
+# in classes with no label, wherever that is truly a tenth or more.
+
+# %%
+unseen = own.query("unseen >= 10").assign(ratio=lambda r: r["unseen_estimate"] / r["unseen"])
+ratios = unseen.groupby("collection", sort=False)["ratio"].agg(["min", "max", "size"])
+table = ratios.set_axis(["lowest", "highest", "rounds"], axis=1)
+show_table(table, "The estimated share over the true one.", digits=2)
+
+# %% [markdown]
+# The estimate of what twenty more labels put right can be set beside what the next round gained,
+# for each twenty of its labels.
+
+# %%
+after = own.groupby("collection")[["accuracy", "labels"]].diff(-1).to_numpy()
+paid = own.assign(gained=20 * after[:, 0] / after[:, 1])
+paid = paid[paid["dataset"].isin(held_out["dataset"]) & paid["labels"].isin(BUDGETS[:-1])]
+table = paid.groupby("labels")[["gain", "gained"]].mean().T.rename(index={"gain": "estimated"})
+show_table(table, "Points of the pile for twenty more labels: means of the held-out collections.")
+
+# %% [markdown]
+# ## What an archive adds
+#
+# Half of a development collection's classes make the pile. The *related* source is its other
+# classes, and the *unrelated* one is PACS.
+
+# %%
+halves = development.query("variant in ['half', 'related', 'unrelated'] and method == 'ours'")
+halves = halves.query("labels >= 50").pivot_table("accuracy", "collection", "variant")
+table = halves[["related", "unrelated"]].sub(halves["half"], axis=0)
+show_table(table, "What a source adds, in points: means over 50, 75 and 100 labels.")
+quote(related=table["related"].mean(), unrelated=table["unrelated"].mean())
+
+# %% [markdown]
+# A related archive changes the accuracy by {glue:text}`related:+.1f` points on average, and an
+# unrelated one by {glue:text}`unrelated:+.1f`. [Another run](../runs/pile.py) has small piles of
+# ten classes, from the 24 held-out tasks of [the mixed archive](archive.py). That archive holds
+# other classes of each task's own data set.
+
+# %%
+tasks = by_unit(results.rows("pile").query("labels == 20 and junk == 0"), TASK)
+table = tasks.mean().to_frame("new images right (%)")
+show_table(table, "Twenty labels, and two piles a task. Logistic regression has the last layer.")
+
+# %% [markdown]
+# (pile-backbones)=
+# ## The backbone
+#
+# To compare slower backbones, each development collection gives a pile of 300 images, and 100 new
+# ones.
+
+# %%
+BACKBONES = {"convnext": "ConvNeXt-T, 128 px", "resnet50": "ResNet-50, 224 px"}
+BACKBONES["resnet18"] = "ResNet-18, 128 px"
+small = pd.concat(read(f"small_piles_{key}").assign(backbone=n) for key, n in BACKBONES.items())
+small = small.query("method == 'ours' and labels in [50, 100]")
+table = small.pivot_table("accuracy", "backbone", "collection", sort=False)
+table["mean"] = table.mean(axis=1)
+table["new images"] = small.groupby("backbone")["accuracy_new"].mean()
+show_table(table, "Percent right: means over 50 and 100 labels.")
+grocery = read("whole_pile_grocery").query("labels == 350").set_index("method")["accuracy"]
+quote(grocery=grocery["ours"], grocery_ten=grocery["ten lines"])
+
+# %% [markdown]
+# BACKBONE
 #
 # ## Large piles
 #
-# [A benchmark](../benchmarks/measure_pile.py) times every step from choosing the labels to counting
-# the classes. It uses made-up features, of the same size as ResNet-18's. Embedding the images is
-# not included, and takes far longer.
+# [A benchmark](../benchmarks/measure_pile.py) times the method on made-up features of ResNet-18's
+# size, with ten common classes and one of 0.1%. Embedding is not included, and takes far longer.
 
 # %%
-timings = results.rows("bench_pile")
-seconds = timings.pivot_table("seconds", "size", "method", sort=False)
-seconds = seconds.assign(all=seconds.sum(axis=1))
-seconds["peak memory (GiB)"] = timings.groupby("size")["mebibytes"].max() / 1024
-show_table(seconds.rename(index="{:,} images".format), "Seconds for each step.")
-growth = seconds["all"].iloc[-1] / seconds["all"].iloc[0]
-results.expect(growth < 10, "the time grows more slowly than the pile")
-quote(growth=growth)
-
-# %% [markdown]
-# A pile ten times as large takes only {glue:text}`growth:.1f` times as long, because choosing and
-# learning use a sample of it.
+timings = results.rows("bench_pile").set_index("size").rename(index="{:,} images".format)
+table = {
+    "preparing (s)": timings["seconds_to_prepare"],
+    "a round of 20 (s)": timings["seconds_a_round"],
+    "peak memory (GiB)": timings["mebibytes"] / 1024,
+    "labels to find the rare class": timings["labels_to_find_rare"].map("{:.0f}".format),
+}
+show_table(pd.DataFrame(table), "On two cores. A round's time is the median of ten.", digits=2)
 
 # %% tags=["remove-input"]
 results.footer()
