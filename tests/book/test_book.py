@@ -100,11 +100,3 @@ def test_the_verdict_cites_every_claim_and_links_to_its_section():
     }
     cited = re.findall(r"(\w+\.py)::([\w-]+)`[\s#]+\{ref\}`[^`]*<([\w-]+)>`", verdict)
     assert judged and judged == {(page, key, key == label) for page, key, label in cited}
-
-
-def test_the_tutorial_runs_the_very_commands_that_it_shows():
-    page = notebooks()[Path("notebooks/guides/tutorial.py")]
-    story = page.split("# ## If you already have")[0]  # whose folders the page does not make
-    shown = re.findall(r"^# (wass .*)", re.sub(r"\\\n#\s+", "", story), re.MULTILINE)
-    calls = re.findall(r'\brun\(((?:\s*"[^"]*")+)', story)
-    assert shown and shown == ["".join(re.findall(r'"([^"]*)"', call)) for call in calls]

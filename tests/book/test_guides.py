@@ -1,7 +1,6 @@
 """Each guide's examples, in order, in a folder of tiny inputs and with a tiny backbone."""
 
 import csv
-import json
 import re
 import shutil
 import subprocess
@@ -15,8 +14,11 @@ import torch
 import typer
 import yaml
 
+from notebooks.lab.labeller import Labeller
+from tests.app.labelling.small_pile import sheet_in
 from wass import Matching
 from wass.app.embedding.backbone import Backbone
+from wass.app.labelling import start
 from wass.cli import app
 from wass.experiments import corpora
 from wass.experiments.grids import Grid
@@ -101,11 +103,34 @@ def few_resamples(monkeypatch):
     monkeypatch.setattr(Matching, "bootstrap", lambda self, _, seed: bootstrap(self, 3, seed))
 
 
+@pytest.fixture(autouse=True)
+def reader_at_the_served_page(monkeypatch):
+    """Labels a few pictures; and for the command, presses Finish and then Ctrl+C."""
+    label, pages = start.label, []
+
+    def labelled(*given, **options):
+        pages.append(label(*given, **options | {"browser": False}))
+        labeller = Labeller(pages[-1], lambda path: path.parent.name)
+        if not labeller.classes():
+            labeller.name(9)
+            labeller.check(10)
+        return pages[-1]
+
+    def finish_and_stop(_):
+        pages[-1].finish()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(start, "label", labelled)
+    monkeypatch.setattr("wass.label", labelled)
+    monkeypatch.setattr("wass.cli.label.sleep", finish_and_stop)
+
+
 def label_the_pages():
     """Do as a reader would with each page to label on: fill it in, and save its sheet."""
     for page in Path().glob("*.html"):
-        if found := re.search(r"const \[header, \.\.\.rows\] = (.*);", page.read_text("utf-8")):
-            header, *rows = json.loads(found[1])
+        if found := sheet_in(page):
+            header = found["header"]
+            rows = [row[: len(header)] for row in found["rows"]]
             with page.with_suffix(".csv").open("w", newline="") as sheet:
                 labelled = ([path, Path(path).parent.name, *rest] for path, _, *rest in rows)
                 csv.writer(sheet).writerows([header, *labelled])

@@ -46,10 +46,6 @@ def run_snippet(paths):
     return printed.strip(), np.load("pixels.npy")
 
 
-def test_the_tutorial_shows_the_books_snippet():
-    assert books_snippet() in (ROOT / "notebooks/guides/tutorial.py").read_text(encoding="utf-8")
-
-
 @pytest.mark.parametrize(
     "framing",
     [FRAMINGS["crop-or-squash"], FRAMINGS["pad"], {}, {"crop_mode": "squash"}],
