@@ -3,9 +3,13 @@
 import numpy as np
 import pytest
 
-from wass.base.copies import distinct_rows, first_copies
+from wass.base.copies import first_copies, first_of_each_label
 
 ORDER = [0, 1, 0, 2, 1, 1, 3]
+
+
+def distinct_rows(matrix):
+    return np.unique(first_copies(matrix))
 
 
 @pytest.mark.parametrize("width", [1, 2, 16, 515])
@@ -24,7 +28,8 @@ def test_each_image_is_kept_once_at_any_width_and_scale(width, scale, dtype):
 
 def test_copies_under_different_labels_are_each_kept():
     images = np.random.default_rng(0).normal(size=(4, 32))[ORDER]
-    assert distinct_rows(images, np.array([0, 0, 0, 1, 1, 1, 1])).tolist() == [0, 1, 3, 4, 6]
+    firsts = first_of_each_label(first_copies(images), np.array([0, 0, 0, 1, 1, 1, 1]))
+    assert firsts.tolist() == [0, 1, 0, 3, 4, 4, 6]
 
 
 def test_rounding_does_not_hide_a_copy_and_an_outlier_does_not_make_one():

@@ -14,16 +14,10 @@ _SKETCH_WIDTH, _GLANCE_WIDTH, _BLOCK = 16, 32, 4096
 _ROUNDING = 1e-4  # of the spread of the rows: far below the gap between two different images
 
 
-def distinct_rows(matrix: np.ndarray, codes: np.ndarray | None = None) -> np.ndarray:
-    """The first copy of each image, as sorted row numbers. `codes` are as in `first_copies`."""
-    return np.unique(first_copies(matrix, codes))
-
-
-def first_copies(matrix: np.ndarray, codes: np.ndarray | None = None) -> np.ndarray:
-    """For each row, the first row that shows the same image and, with `codes`, has its label."""
+def first_copies(matrix: np.ndarray) -> np.ndarray:
+    """For each row, the first row that shows the same image."""
     sketches = _sketches(matrix, _exponent(matrix))
-    originals = _first_within(sketches, _radius(sketches))
-    return originals if codes is None else first_of_each_label(originals, codes)
+    return _first_within(sketches, _radius(sketches))
 
 
 def first_of_each_label(numbers: np.ndarray, codes: np.ndarray) -> np.ndarray:

@@ -10,7 +10,6 @@ import pandas as pd
 from wass.app.io.cells import TEXT_SUFFIXES, numbered_lines, numbered_rows, read_cells
 from wass.app.io.flags import ReadingFlags
 from wass.app.io.sheets import labels_of, read_sheet
-from wass.base.checks import warn_of_spellings
 from wass.base.features import Features, features_from_archive
 
 _INDEXED = re.compile(r"([^\s,;]*\d[^\s,;]*)[\s,;]+\S")
@@ -28,7 +27,6 @@ def read_mapped(path: Path, flags: ReadingFlags) -> Features:
             f"{files[0]} has {len(arrays['labels'])} labels, but {path} has the shape "
             f"{matrix.shape}{advice}"
         )
-    warn_of_spellings(np.unique(arrays.get("labels", [])).tolist())
     checked = features_from_archive(path, {}, {"features": matrix, **arrays})
     is_mapped = np.may_share_memory(checked.features, matrix)
     return replace(checked, features=matrix) if is_mapped else checked

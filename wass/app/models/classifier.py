@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from wass.app.io.image_inputs import is_image_input
 from wass.app.models import files
-from wass.app.models.estimator import Classifier, Predicts
+from wass.app.models.estimator import Classifier
 from wass.app.models.recipe import TUNED_STEPS, Recipe
 from wass.app.models.tuning import check_images, tune
 from wass.base.arrays import in_blocks
@@ -246,7 +246,7 @@ class WassClassifier(Classifier):
     def _row_shape(self) -> tuple[int, ...]:
         return (self.n_features_in_,)
 
-    def _for_export(self) -> Predicts:
+    def _for_export(self) -> Any:
         return self.layered_ or self.predictor_
 
     def _contents(self) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -2,11 +2,11 @@
 
 import json
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -17,7 +17,7 @@ from wass.app.embedding.embed import embed_images
 from wass.app.io.image_inputs import is_image_input
 from wass.app.models.known import GROUP, KnownImages
 from wass.app.models.migrations import known_to, migrated
-from wass.base.arrays import Rows, in_blocks
+from wass.base.arrays import in_blocks
 from wass.base.backbone_spec import BackboneSpec
 from wass.base.checks import encode_labels
 from wass.base.familiarity import Familiar
@@ -33,13 +33,6 @@ if TYPE_CHECKING:
 CANNOT_MARK = "was saved by an earlier wass, and cannot mark unfamiliar images; fit it again"
 _FAMILIAR = ("familiar", "familiar_layers")
 _PREPROCESSING = {"input_size", "interpolation", "crop_pct", "mean", "std"}
-
-
-class Predicts(Protocol):
-    """A named tuple of arrays, whose forward pass also runs on tensors."""
-
-    @property
-    def probabilities(self) -> Callable[..., Rows]: ...
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
@@ -151,7 +144,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         for name, familiar in zip(_FAMILIAR, self._familiar, strict=False):
             groups[name] = familiar._asdict()
         groups[GROUP] = self._known.stored() if self._known else None
-        groups["backbone"] = self._backbone_weights()
+        if self.backbone_:
+            groups["backbone"] = self.backbone_state_ or self._restore_backbone("cpu").state()
         write_archive(path, self._FILE_KIND, header, groups)
 
     def export(self, path: str | Path) -> None:
@@ -209,7 +203,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _row_shape(self) -> tuple[int, ...]:
         raise NotImplementedError
 
-    def _for_export(self) -> Predicts:
+    def _for_export(self) -> Any:
+        """A named tuple of arrays, whose `probabilities` also runs on tensors."""
         raise NotImplementedError
 
     def _contents(self) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -285,11 +280,6 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if self._loaded is None:
             self._loaded = self._restore_backbone(self.device)
         return self._loaded
-
-    def _backbone_weights(self) -> Arrays:
-        if self.backbone_ is None:
-            return {}
-        return self.backbone_state_ or self._restore_backbone("cpu").state()
 
     def _embedded(self, X: Any) -> Any:
         check_is_fitted(self)

@@ -12,7 +12,7 @@ import torch
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
-from wass.app.models.estimator import Classifier, Predicts, read_classes, read_familiar
+from wass.app.models.estimator import Classifier, read_classes, read_familiar
 from wass.base.arrays import some_rows
 from wass.base.checks import shared_space
 from wass.base.devices import own_torch_state
@@ -142,7 +142,7 @@ class ShiftClassifier(Classifier, AdaptedClassifier):
     def _row_shape(self) -> tuple[int, ...]:
         return self.input_shape_
 
-    def _for_export(self) -> Predicts:
+    def _for_export(self) -> Any:
         if self._probe:
             return self._probe
         network = deepcopy(self.network_).cpu().eval().requires_grad_(False)
