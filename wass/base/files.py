@@ -70,13 +70,13 @@ def read_archive(path: str | Path) -> tuple[dict[str, Any], dict[str, np.ndarray
     return header, arrays
 
 
-def is_model(path: Path) -> bool:
-    """Whether the header of this file, which may be anything, says that it holds a model."""
+def archive_kind(path: Path) -> str | None:
+    """What the header of this file, which may be anything, says that it holds."""
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
-            return json.loads(str(archive[HEADER]))["kind"] != "features"
+            return json.loads(str(archive[HEADER]))["kind"]
     except (OSError, ValueError, KeyError, TypeError, zipfile.BadZipFile):
-        return False
+        return None
 
 
 def array_group(arrays: Arrays, group: str) -> dict[str, np.ndarray]:

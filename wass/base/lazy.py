@@ -6,14 +6,14 @@ from typing import Any
 
 
 def on_first_use(package: str, homes: Mapping[str, Sequence[str]]) -> Callable[[str], Any]:
-    """The package's `__getattr__`. `homes` has the names that each of its modules supplies."""
+    """The package's `__getattr__`. `homes` has the names that each module of wass supplies."""
 
     def find(name: str) -> Any:
         if name in homes:
-            return import_module(f"{package}.{name}")
+            return import_module(f"wass.{name}")
         for module, names in homes.items():
             if name in names:
-                return getattr(import_module(f"{package}.{module}"), name)
+                return getattr(import_module(f"wass.{module}"), name)
         raise AttributeError(f"module {package!r} has no attribute {name!r}")
 
     return find

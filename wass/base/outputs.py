@@ -5,15 +5,11 @@ in, anywhere, so the cache keeps a receipt for what wass wrote: an empty file na
 """
 
 import hashlib
-import json
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import numpy as np
-
-from wass.base.files import HEADER
+from wass.base.files import archive_kind
 from wass.base.paths import cache_dir, replacing
 
 _ARCHIVES = {"model": ("model", "shift model"), "features": ("features",)}
@@ -25,7 +21,7 @@ def check_replaceable(path: str | Path, kind: str) -> None:
     if not path.is_file() or not path.stat().st_size:
         return
     if kind in _ARCHIVES:
-        is_ours = _archive_kind(path) in _ARCHIVES[kind]
+        is_ours = archive_kind(path) in _ARCHIVES[kind]
     else:
         is_ours = _receipt(path, kind).exists()
     if not is_ours:
@@ -51,11 +47,3 @@ def writing(path: str | Path, kind: str, replaceable: bool = True) -> Iterator[P
 def _receipt(path: Path, kind: str) -> Path:
     with path.open("rb") as file:
         return cache_dir() / "written" / f"{kind}-{hashlib.file_digest(file, 'sha256').hexdigest()}"
-
-
-def _archive_kind(path: Path) -> str | None:
-    try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
-            return json.loads(str(archive[HEADER]))["kind"]
-    except (ValueError, KeyError, TypeError, zipfile.BadZipFile):
-        return None

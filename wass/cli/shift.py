@@ -11,8 +11,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from wass.cli import options as o
-from wass.cli.count import count_piles
 from wass.cli.output import Outputs, say, tell
+from wass.cli.predict import open_model
 
 Target = Annotated[Path, Argument(help="Unlabelled images or rows, of the source's classes only.")]
 
@@ -60,18 +60,18 @@ def proportions(
     """
     from wass.app.report.matching import check_options
     from wass.base.checks import check_choice
-    from wass.base.files import is_model
+    from wass.base.files import archive_kind
     from wass.shift.comparison import compare_proportions
     from wass.shift.proportions import METHODS
 
     if memory_limit != _MEMORY_LIMIT and "wass" not in (method or []):
         raise ValueError("--memory-limit is only for --method wass")
-    if is_model(sources[0]):
+    if archive_kind(sources[0]) in ("model", "shift model"):
         if method or flags.model or flags.size or flags.framing or flags.weights:
             raise ValueError(
                 "--method, --model, --size, --framing and --weights are not for a fitted model"
             )
-        count_piles(flags, sources[0], [*sources[1:], target], check, as_json)
+        _count_piles(flags, sources[0], [*sources[1:], target], check, as_json)
         return
     if check:
         raise ValueError("--check needs a model from `wass fit` in place of the source")
@@ -158,6 +158,21 @@ def adapt(
             say(f"Accuracy, by the target's labels: {_percentages(scores)}")
     if method != unadapted:
         tell(f"note: {caveat}")
+
+
+def _count_piles(
+    flags: o.ReadingFlags, model_file: Path, piles: list[Path], sheet: Path | None, as_json: bool
+) -> None:
+    from wass.app.labelling.check_sample import read_check
+    from wass.app.labelling.counts import count
+    from wass.app.reading import Inputs
+
+    model = open_model(model_file)
+    inputs = Inputs(flags, piles=piles, like=model)
+    check = read_check(sheet, inputs.pile.paths, flags, piles) if sheet else None
+    pile = inputs.read().pile
+    counts = count(model, pile, check)
+    print(json.dumps(counts.summary() | {"skipped": pile.skipped}, indent=1) if as_json else counts)
 
 
 def _open(flags: o.ReadingFlags, sources: list[Path], target: Path) -> Any:

@@ -1,22 +1,15 @@
 """Label shift with an unlabelled target: its class proportions, and training that uses them."""
 
-from importlib import import_module
-from typing import Any
-
+from wass.base.lazy import on_first_use
 from wass.shift.comparison import compare_proportions
 from wass.shift.proportions import estimate_proportions
 
 # Imported on first use, as they need torch.
 _HOMES = {
-    "Method": "wass.shift.methods",
-    "ShiftClassifier": "wass.app.models.shift",
-    "Target": "wass.app.models.shift",
-    "compare_adaptation": "wass.app.models.shift_comparison",
+    "shift.methods": ["Method"],
+    "app.models.shift": ["ShiftClassifier", "Target"],
+    "app.models.shift_comparison": ["compare_adaptation"],
 }
-__all__ = [*_HOMES, "compare_proportions", "estimate_proportions"]
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+__all__ = ["compare_proportions", "estimate_proportions"]
+__all__ += [name for names in _HOMES.values() for name in names]
+__getattr__ = on_first_use(__name__, _HOMES)
