@@ -119,7 +119,7 @@ def test_oss_features_pull_against_the_classifier(task, monkeypatch):
         return np.abs(unknown - 0.5).mean()
 
     opposed = distance_from_half()
-    monkeypatch.setattr(adversarial.ReverseGradient, "apply", lambda values: values)
+    monkeypatch.setattr(adversarial, "reverse_gradient", lambda values: values)
     unopposed = distance_from_half()
     assert unopposed < 0.05 and opposed > 2 * unopposed
 

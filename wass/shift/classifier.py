@@ -2,6 +2,7 @@
 
 import warnings
 from copy import deepcopy
+from dataclasses import KW_ONLY, dataclass, field
 from math import prod
 from typing import Any, Self
 
@@ -64,6 +65,7 @@ _PARAMETERS = {  # those that act under each method; the other methods all rewei
 }
 
 
+@dataclass(eq=False, repr=False)
 class AdaptedClassifier(ClassifierMixin, BaseEstimator):
     """min over encoder g and head h of cross-entropy(h(g(X)), y) + λ distance(g(X), g(X_target)).
 
@@ -76,40 +78,30 @@ class AdaptedClassifier(ClassifierMixin, BaseEstimator):
     ['a', 'b']
     """
 
-    _probe: Probe | None = None
-    _neighbours: NearestNeighbour | None = None
-    network_: Any
-    proportions_: np.ndarray | None
-    intervals_: np.ndarray | None
-    doubt_: float | None
+    method: str | Method | Reweighting | ShareFunction = "auto"
+    _: KW_ONLY
+    encoder: nn.Module | None = None
+    head: nn.Module | None = None
+    critic: nn.Module | None = None
+    strength: float = 0.1
+    beta: float = 0.0
+    weighted_loss: bool = True
+    epochs: int = 50
+    warmup: int = 10
+    refresh: int = 10
+    critic_steps: int = 5
+    batch_size: int = 120
+    optimiser: str = "adam"
+    learning_rate: float = 1e-3
+    device: Device = None
+    random_state: int | None = None
 
-    def __init__(
-        self,
-        method: str | Method | Reweighting | ShareFunction = "auto",
-        *,
-        encoder: nn.Module | None = None,
-        head: nn.Module | None = None,
-        critic: nn.Module | None = None,
-        strength: float = 0.1,
-        beta: float = 0.0,
-        weighted_loss: bool = True,
-        epochs: int = 50,
-        warmup: int = 10,
-        refresh: int = 10,
-        critic_steps: int = 5,
-        batch_size: int = 120,
-        optimiser: str = "adam",
-        learning_rate: float = 1e-3,
-        device: Device = None,
-        random_state: int | None = None,
-    ) -> None:
-        self.method = method
-        self.encoder, self.head, self.critic = encoder, head, critic
-        self.strength, self.beta, self.weighted_loss = strength, beta, weighted_loss
-        self.epochs, self.warmup, self.refresh = epochs, warmup, refresh
-        self.critic_steps, self.batch_size = critic_steps, batch_size
-        self.optimiser, self.learning_rate = optimiser, learning_rate
-        self.device, self.random_state = device, random_state
+    _probe: Probe | None = field(default=None, init=False)
+    _neighbours: NearestNeighbour | None = field(default=None, init=False)
+    network_: Any = field(init=False)
+    proportions_: np.ndarray | None = field(init=False)
+    intervals_: np.ndarray | None = field(init=False)
+    doubt_: float | None = field(init=False)
 
     def fit(self, X: Any, y: Any, X_target: Any = None) -> Self:
         return self._fit(*self._checked(X, y, X_target))

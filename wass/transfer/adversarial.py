@@ -1,7 +1,5 @@
 """The two selectors that ask a trained source classifier about the target: PADA and OSS."""
 
-from typing import Any
-
 import numpy as np
 import torch
 from torch.nn.functional import cross_entropy, softplus
@@ -16,16 +14,9 @@ WIDTH = 100
 LEARNING_RATE = 1e-3
 
 
-class ReverseGradient(torch.autograd.Function):
+def reverse_gradient(values: torch.Tensor) -> torch.Tensor:
     """The identity, whose gradient is negated on the way back."""
-
-    @staticmethod
-    def forward(context: Any, values: torch.Tensor) -> torch.Tensor:
-        return values.view_as(values)
-
-    @staticmethod
-    def backward(context: Any, gradient: torch.Tensor) -> torch.Tensor:
-        return -gradient
+    return 2 * values.detach() - values
 
 
 @own_torch_state()
@@ -61,7 +52,7 @@ def target_probabilities(
             strangers = target_rows[
                 torch.tensor(rng.integers(len(target), size=BATCH), device=device)
             ]
-            logits = network.head(ReverseGradient.apply(network.body(strangers)))
+            logits = network.head(reverse_gradient(network.body(strangers)))
             odds = logits[:, -1] - logits[:, :-1].logsumexp(dim=1)
             loss = loss + (softplus(odds) + softplus(-odds)).mean() / 2
         optimiser.zero_grad()
