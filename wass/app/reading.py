@@ -14,14 +14,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from wass.app.embedding.embed import embed_images
+from wass.app.io.class_names import nested_otherwise, source_names
 from wass.app.io.flags import ReadingFlags
 from wass.app.io.folders import list_images
 from wass.app.io.opening import Input, open_path, refuse_unused_label_column, spelt_alike
 from wass.base.backbone_spec import BackboneSpec
 from wass.base.checks import check_widths, column_order, shared_space
-from wass.base.copies import latest_labels
+from wass.base.copies import first_copies
 from wass.base.features import Features
-from wass.base.labels import in_collection, nested_otherwise, source_names, text_labels
+from wass.base.labels import in_collection, text_labels
 from wass.base.paths import places_of, rows_of_files
 from wass.base.text import printable
 
@@ -170,7 +171,7 @@ class Inputs:
             always = [label for part in rounds for label in part.labels.tolist()]
             reading = pile or target or rounds[0], self.backbone, layers, self.flags.skip_bad
             source = embed_sample(self.source, *reading, always=always, **sampling)
-        return InputFeatures(source, target, pile, latest_labels(rounds) if rounds else None, test)
+        return InputFeatures(source, target, pile, _latest_labels(rounds) if rounds else None, test)
 
     @cached_property
     def backbone(self) -> "Backbone":
@@ -327,6 +328,18 @@ def _with_rows_of(pile: Input | None, item: Input) -> Input:
         return item
     table = replace(pile.table[rows], labels=item.labels, skipped=(), chosen=item.chosen)
     return replace(item, table=table, images=())
+
+
+def _latest_labels(rounds: list[Features]) -> Features:
+    """The rounds' rows together, but for the images that a later round has too."""
+    if len(rounds) == 1:
+        return rounds[0]
+    joined = Features.join(rounds)
+    images = first_copies(joined.features)
+    own_round = np.repeat(np.arange(len(rounds)), [len(part) for part in rounds])
+    last_round = np.zeros(len(joined), int)
+    np.maximum.at(last_round, images, own_round)
+    return joined[own_round == last_round[images]]
 
 
 def _with_one_name_for_each_leaf(items: Sequence[Input], classes: Any) -> list[Input]:

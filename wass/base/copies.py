@@ -51,18 +51,6 @@ def find_copies(
     return numbers
 
 
-def latest_labels(rounds: list[Features]) -> Features:
-    """The rounds' rows together, but for the images that a later round has too."""
-    if len(rounds) == 1:
-        return rounds[0]
-    joined = Features.join(rounds)
-    images = first_copies(joined.features)
-    own_round = np.repeat(np.arange(len(rounds)), [len(part) for part in rounds])
-    last_round = np.zeros(len(joined), int)
-    np.maximum.at(last_round, images, own_round)
-    return joined[own_round == last_round[images]]
-
-
 def has_two_labels(numbers: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Whether each row's image also occurs under another label. Copies share a number."""
     kept = np.unique(first_of_each_label(numbers, labels))

@@ -1,18 +1,13 @@
-"""Class names: one spelling for each, and the collection in `caltech/accordion`."""
+"""Class names as text, and the collection in `caltech/accordion`."""
 
 import re
 import unicodedata
-import warnings
-from collections import Counter
-from collections.abc import Iterable, Sequence
 from decimal import Decimal
-from os.path import normpath
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from wass.base.text import as_unicode, some_of
+from wass.base.text import as_unicode
 
 # As a column of floats is saved: 1.0 by pandas, 1,0 with decimal commas, 1.000e+00 by NumPy.
 _CLASS_NUMBER = re.compile(r"-?\d+(?P<fraction>\.0*|,0|\.\d+e\+\d\d)?")
@@ -46,45 +41,6 @@ def class_number(label: str) -> str:
     return str(int(number)) if number == int(number) else ""
 
 
-def one_spelling(sheets: Iterable[Iterable[str]], known: Iterable[str] = ()) -> dict[str, str]:
-    """The class of each label that was typed on the sheets. A warning says which were joined.
-
-    Labels of three letters or more that differ only in case or spacing are one class. So are 001
-    and the 1 that a spreadsheet makes of it, unless one sheet has both. A `known` class, such as a
-    folder's name, is never renamed, and lends its spelling.
-    """
-    sheets, known = [list(sheet) for sheet in sheets], set(map(str, known))
-    counts, used = Counter(label for sheet in sheets for label in sheet), list(map(set, sheets))
-    groups: dict[str, list[str]] = {}
-    for label in sorted(known | set(counts)):
-        groups.setdefault(_without_spelling(label), []).append(label)
-    names, joined = {label: label for label in counts}, []
-    for group in (group for group in groups.values() if len(group) > 1):
-        fixed, is_number = known.intersection(group), bool(class_number(group[0]))
-        if len(fixed) > 1 or (is_number and any(len(s.intersection(group)) > 1 for s in used)):
-            continue
-        if fixed:
-            (name,) = fixed
-        elif is_number:
-            name = group[0]  # in sorted order, 001 comes before 1, and 1 before 1.0
-        else:
-            name = next(label for label, _ in counts.most_common() if label in group)
-        names |= {label: name for label in group if label in counts}
-        joined.append(f"{' and '.join(map(repr, group))} (as {name!r})")
-    if joined:
-        warnings.warn(f"one class is made of {some_of(joined, 10)}", stacklevel=2)
-    return names
-
-
-def _without_spelling(label: str) -> str:
-    if number := class_number(label):
-        return str(Decimal(number))
-    if sum(map(str.isalpha, label)) < 3:
-        return label
-    # The space in "bin 1 12" is more than spacing.
-    return re.sub(r"(?<!\d) | (?!\d)", "", " ".join(label.casefold().split()))
-
-
 def count_classes(labels: Any) -> str:
     if labels is None:
         return "no labels"
@@ -92,50 +48,5 @@ def count_classes(labels: Any) -> str:
     return "1 class" if count == 1 else f"{count:,} classes"
 
 
-def source_names(paths: Sequence[Path]) -> list[str]:
-    """Each source's own name, or where those are alike, as much of its path as parts them."""
-    if repeated := [path for path, n in Counter(p.resolve() for p in paths).items() if n > 1]:
-        raise ValueError(f"the source {repeated[0]} is given twice")
-    choices = []
-    for place, given in enumerate(paths):
-        path = Path(normpath(given.absolute()))  # a link keeps the name that it was given
-        parts = (*path.parts[1:-1], path.name if path.is_dir() else path.stem)
-        tails = ["-".join(parts[start:]) for start in reversed(range(len(parts)))]
-        choices.append([as_label(name) for name in (*tails, path.name, f"{path.name}-{place + 1}")])
-    counts = Counter(name for names in choices for name in set(names))
-    return [next((name for name in names if counts[name] == 1), names[-1]) for names in choices]
-
-
-def nested_otherwise(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:
-    """For an unknown class, the one known class with the same path but for some extra folders.
-
-    Grocery Store has Vegetables/Brown-Cap in train/ and Vegetables/Mushroom/Brown-Cap in test/.
-    """
-    names, known = set(names), set(known)
-    free: dict[str, list[str]] = {}
-    for other in known - names:
-        free.setdefault(other.rpartition("/")[2], []).append(other)
-    pairs = [
-        (name, other)
-        for name in sorted(names - known)
-        for other in free.get(name.rpartition("/")[2], ())
-        if _parts(name) < _parts(other) or _parts(other) < _parts(name)
-    ]
-    uses = Counter(name for pair in pairs for name in pair)
-    return {name: other for name, other in pairs if uses[name] == uses[other] == 1}
-
-
-def _parts(name: str) -> set[str]:
-    return set(name.split("/"))
-
-
 def in_collection(name: Any, labels: Any) -> np.ndarray:
     return np.char.add(f"{name}/", np.asarray(labels).astype(str))
-
-
-def collections_of(classes: Iterable[Any]) -> list[str]:
-    """Each class's collection: its source if there were several, or else its top folder.
-
-    That is the name up to the first slash, and "" for a name that has none.
-    """
-    return [name.partition("/")[0] if "/" in name else "" for name in map(str, classes)]

@@ -5,10 +5,11 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
+from wass.app.io.class_names import nested_otherwise, source_names
 from wass.app.io.flags import ReadingFlags
 from wass.app.io.folders import read_folder
 from wass.app.io.opening import open_path
-from wass.base.labels import collections_of, nested_otherwise, source_names
+from wass.app.report.page import by_collection
 
 pytestmark = pytest.mark.filterwarnings("error")
 GROCERY = ["Fruit/Apple/Gala", "Fruit/Apple/Pink", "Fruit/Kiwi", "Packages/Juice/Bravo"]
@@ -181,4 +182,6 @@ def test_source_names_never_collide(tmp_path):
 
 
 def test_a_collection_is_the_first_part_of_a_name():
-    assert collections_of(["a-train/Fruit/Kiwi", "cat", 3]) == ["a-train", "", ""]
+    kiwi, cat, three = ("a-train/Fruit/Kiwi", 0.25), ("cat", 0.5), (3, 0.25)
+    found = by_collection([kiwi, cat, three])
+    assert found == [("", 0.75, [cat, three]), ("a-train", 0.25, [kiwi])]

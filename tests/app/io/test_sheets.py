@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from wass.app.io.class_names import one_spelling
 from wass.app.io.flags import ReadingFlags
 from wass.app.io.opening import Input, open_path, spelt_alike
 from wass.base.features import Features
-from wass.base.labels import one_spelling, text_labels
+from wass.base.labels import text_labels
 
 pytestmark = pytest.mark.filterwarnings("error")
 PILE = ["pile/day 1/a.jpg", "pile/day 2/a.jpg", "pile/day 2/é (1).png"]

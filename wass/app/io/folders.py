@@ -9,9 +9,10 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
+from wass.app.io.class_names import nested_otherwise
 from wass.app.io.images import has_more_pages
 from wass.base.checks import check_choice, warn_of_spellings
-from wass.base.labels import as_label, nested_otherwise
+from wass.base.labels import as_label
 
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff"}

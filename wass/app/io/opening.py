@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from wass.app.io.cells import CELL_SUFFIXES, read_blocks, read_cells, table_suffix
+from wass.app.io.class_names import one_spelling
 from wass.app.io.flags import ReadingFlags
 from wass.app.io.folders import is_image_path, read_folder, warn_of_left_out
 from wass.app.io.images import is_image_file
@@ -20,7 +21,7 @@ from wass.app.io.tables import FEW_COLUMNS, as_features, read_parquet
 from wass.base.checks import warn_of_spellings
 from wass.base.features import Features, features_from_archive
 from wass.base.files import read_archive
-from wass.base.labels import count_classes, one_spelling, text_labels
+from wass.base.labels import count_classes, text_labels
 from wass.base.text import some_of
 
 FEATURE_SUFFIXES = (*CELL_SUFFIXES, ".parquet", ".npy", ".npz")

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from wass.app.io.class_names import one_spelling
 from wass.app.labelling.check_sample import labels_by_row
 from wass.app.labelling.guesses import as_pile, best_guesses, count_unfamiliar
 from wass.app.models.estimator import Classifier
 from wass.base.checks import warn_of_spellings
 from wass.base.display import for_notebook, for_terminal
-from wass.base.labels import one_spelling, text_labels
+from wass.base.labels import text_labels
 from wass.pile.counts import estimate_counts
 
 

@@ -10,7 +10,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from wass.app.io.images import BadImageError, open_rgb
 from wass.base.features import Features
-from wass.base.labels import collections_of
 from wass.base.outputs import writing
 from wass.base.text import printable
 
@@ -32,10 +31,14 @@ def write(path: str | Path, text: str) -> None:
 
 
 def by_collection(weights: Weights) -> list[tuple[str, float, Weights]]:
-    """Each collection's name, total and (class, weight) pairs, heaviest first."""
+    """Each collection's name, total and (class, weight) pairs, heaviest first.
+
+    A class's collection is its source if there were several, or else its top folder, or "".
+    """
     groups: dict[str, Weights] = {}
-    for name, entry in zip(collections_of(label for label, _ in weights), weights, strict=True):
-        groups.setdefault(name, []).append(entry)
+    for label, weight in weights:
+        name = str(label).partition("/")[0] if "/" in str(label) else ""
+        groups.setdefault(name, []).append((label, weight))
     totals = ((name, sum(w for _, w in members), members) for name, members in groups.items())
     return sorted(totals, key=lambda group: -group[1])
 
