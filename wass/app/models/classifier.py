@@ -193,12 +193,14 @@ class WassClassifier(Classifier):
         self.pile_size_, self.tuning_ = 0 if pile is None else len(pile), tuning
         self._frozen = None  # the fingerprint of the backbone before it was trained, if it was
         if tuning and trained:  # the training is the source's gain too
-            self.rehearsed_gain_ = (tuning.trained_accuracy or 0) - (tuning.accuracy_alone or 0)
+            gain = (tuning.trained_accuracy or 0) - (tuning.accuracy_alone or 0)
+            self.rehearsed_gain_: float | None = gain
             self.source_used_, self._frozen, spec = True, spec.fingerprint, trained.spec
             matrix = task.target.layers[0][places]
         self._set_space(spec, getattr(X, "columns", None), trained or backbone)
         self._remember(X, matrix, task.target.codes[places])
-        self.unseen_share_ = self.label_gain_ = None
+        self.unseen_share_: float | None = None
+        self.label_gain_: float | None = None
         if task.pile:
             self._adopt_answers(pile, task.pile[0][: len(pile)], answers)
         return self

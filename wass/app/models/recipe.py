@@ -99,7 +99,7 @@ def recipe_header(recipe: Recipe) -> dict[str, Any]:
 
 
 def recipe_from_header(header: Mapping[str, Any]) -> Recipe:
-    unsaved = {name: _UnsavedStep(header[name]) for name in STEPS if name in header}
+    unsaved: dict[str, Any] = {name: _UnsavedStep(header[name]) for name in STEPS if name in header}
     return Recipe(**known_to(Recipe, header) | unsaved)
 
 
