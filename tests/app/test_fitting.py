@@ -79,6 +79,17 @@ def test_test_images_that_are_in_the_pile_are_counted(saved):
     assert "6 of these 20 images are in the pile; new images may do worse" in str(inside)
 
 
+def test_fit_says_what_a_pile_may_still_hold(command):
+    assert "no label" not in command("fit", "target.npz")[1]
+    line = "fit", "target.npz", "--pile", "pile.npz"
+    out, printed = command(*line)[1], json.loads(command(*line, "--json")[1])
+    model = wass.load("model.npz")
+    assert printed["unseen_share"] == model.unseen_share_
+    assert printed["label_gain"] == model.label_gain_
+    assert f"About {model.unseen_share_:.0%} of the pile may be in classes with no label" in out
+    assert ("would add little" in out) == (model.label_gain_ < 0.005)
+
+
 def test_piles_are_joined_and_an_image_in_two_counts_once(command, write_folder):
     write_folder(Path("mine"), {"boot": 9, "trouser": 1}, count=2)
     write_folder(Path("heap"), {"monday": 9, "tuesday": 1}, count=3, start=5)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from wass.app.report.evidence import Assessment
 
 _MODEL_FILE = Path("model.npz")
+_LITTLE_GAIN = 0.005  # of the pile
 _RECIPES = (
     "auto, tuned, paper, target-only, layers-only or untrained. [default: auto, given a source]"
 )
@@ -94,4 +95,11 @@ def _say_result(found: "Assessment", out: Path) -> None:
     say("  " + ", ".join(f"{name} ({size:,})" for name, size in zip(classes, sizes, strict=True)))
     for line in found.lines():
         say(line)
+    unseen, gain = found.model.unseen_share_, found.model.label_gain_
+    if unseen is not None and gain is not None:
+        say(f"About {unseen:.0%} of the pile may be in classes with no label.")
+        if gain < _LITTLE_GAIN:
+            say("More labels would add little.")
+        else:
+            say(f"Twenty more labels may put right {gain:.1%}: wass suggest PILE --labels SHEET")
     say(f"Next: wass predict {shlex.quote(str(out))} IMAGES")

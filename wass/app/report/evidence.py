@@ -193,6 +193,8 @@ class Assessment:
             "unjudged_classes": self.holdout.unjudged_classes,
             "unknown_images": self.holdout.unknown_images,
             "rehearsed_gain": model.rehearsed_gain_,
+            "unseen_share": model.unseen_share_,
+            "label_gain": model.label_gain_,
             "tuning": model.tuning_._asdict() if model.tuning_ else None,
             "by_class": judged.by_class(model.classes_) if judged else None,
             "weights": [{"label": label, "weight": weight} for label, weight in self.weights],
