@@ -186,7 +186,7 @@ show_table(table, "Twenty labels, and two piles a task. Logistic regression has 
 # (pile-backbones)=
 # ## The backbone
 #
-# To compare slower backbones, each development collection gives a pile of 300 images, and 100 new
+# To compare slower backbones, four development collections each give a pile of 300 images, and 100 new
 # ones.
 
 # %%
