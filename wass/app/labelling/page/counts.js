@@ -6,10 +6,9 @@ const WORTHWHILE = 0.005;  // of the pile, put right by twenty labels
 function advice() {
   if (state.classes.length < 2 || !state.to_name?.length) return [];
   const worth = state.gain >= WORTHWHILE ? "More labels still pay" : "More labels now pay little";
-  return [
-    `Classes not yet seen may hold ${percent(state.unseen)} of the pile.`,
-    `${worth}: 20 should put ${percent(state.gain)} right.`,
-  ];
+  const unseen = `Classes not yet seen may hold ${percent(state.unseen)} of the pile.`;
+  // A sample is sorted sooner than the pile, so it would say to stop too early.
+  return state.task ? [unseen] : [unseen, `${worth}: 20 should put ${percent(state.gain)} right.`];
 }
 
 const counts = {
