@@ -4,6 +4,7 @@ parts:
   - caption: With your own images
     chapters:
       - file: notebooks/guides/tutorial
+      - file: book/labelling
       - file: book/which_method
       - file: book/piles
       - file: book/models
