@@ -7,8 +7,9 @@
 # # WaSS: which classes should you learn from?
 #
 # You have a large labelled archive (the *source*) and a few images of something new (the *target*).
-# WaSS {cite:p}`goyal2024` chooses the archive's classes that are nearest to the new images, so that
-# a classifier can learn from them. This book tests the idea, and its package `wass` puts it to use.
+# WaSS {cite:p}`goyal2024` selects the subset of the archive's classes that is nearest to the new
+# images in Wasserstein distance, so that a classifier can learn from them. This book tests the
+# idea, and its package `wass` puts it to use.
 #
 # - **If you have images,** start with [the tutorial](guides/tutorial.py), which goes from a folder
 #   to a model. Or see [which method suits your case](../book/which_method.md).
@@ -21,8 +22,9 @@
 #
 # ## What we found
 #
-# **The archive helps.** We tried {glue:text}`tasks` new tasks, with one labelled image of each
-# class. A linear classifier (a *probe*) on the features of a pretrained ResNet-18 gets
+# **A related archive helps.** We tried {glue:text}`tasks` new tasks, with one labelled image of
+# each class, and an archive that holds other classes of each task's own data set.
+# A linear classifier (a *probe*) on the features of a pretrained ResNet-18 gets
 # {glue:text}`probe:.0f`% of new images right. [Our recipe](beyond/recipe.py), which also learns
 # from the archive, gets {glue:text}`recipe:.0f`%. Of that gain, {glue:text}`choice:.0f` points come
 # from choosing classes instead of using the whole archive.
@@ -40,10 +42,8 @@ steps = scores.mean()
 quote(tasks=len(scores))
 quote(probe=steps["probe"], recipe=steps["WaSS"], choice=steps["WaSS"] - steps["every class"])
 
-piles = (
-    results.rows("pile").query("labels == 20 and junk == 0").groupby("method")["accuracy"].mean()
-)
-quote(chosen=piles["ours"], random=piles["logistic on random"])
+piles = results.rows("whole_pile").query("labels == 200").groupby("method")["accuracy"].mean()
+quote(chosen=piles["ours"], ten=piles["ten lines"])
 
 table1 = by_unit(results.rows("table1"), SPLIT, include=["WaSS", "ALL", "target-only"]).mean()
 results.expect(table1["WaSS"] < table1["target-only"], "the paper's recipe loses to a probe")
@@ -69,9 +69,9 @@ quote(faster=times["dense HiGHS"] / times["wass exact"])
 # [Training the network itself](beyond/tuned.py) on the chosen classes adds much on traffic signs,
 # and little elsewhere.
 #
-# **Chosen labels go far.** Given a pile of unlabelled images, `wass` chooses which to label, and
-# then sorts and counts the rest. With twenty labels it gets {glue:text}`chosen:.0f`% of new images
-# right, where logistic regression on twenty random labels gets {glue:text}`random:.0f`%
+# **A pile needs no archive.** Given unlabelled images, `wass` chooses which to label, and sorts the
+# rest. On four held-out collections, 200 labels sort {glue:text}`chosen:.0f`% of the pile rightly.
+# Ten lines of scikit-learn on the same features sort {glue:text}`ten:.0f`%
 # ([the test](beyond/pile_test.py)).
 #
 # **The paper's ranking does not replicate.** The WaSS paper trains a small network on the chosen

@@ -27,7 +27,7 @@ from notebooks.lab.pages import keep_figure, quote, show_table
 from notebooks.lab.sources import Results
 from notebooks.lab.statistics import by_unit
 
-results, BUDGETS = Results(folder), [20, 50, 100, 200, 400, 800]
+results, BUDGETS = Results(folder), [20, 50, 100, 200, 400, 600]
 TITLES = {"cifar100_long_tailed": "CIFAR-100, long tail", "fashion_mnist": "Fashion-MNIST"}
 TITLES |= {"office31": "Office-31", "omniglot": "Omniglot", "caltech101": "Caltech-101"}
 TITLES |= {"grocery": "Groceries", "plankton": "Plankton", "gtsrb": "Signs", "pacs": "PACS"}
@@ -70,7 +70,7 @@ for axis, (name, rows) in zip(axes.flat, held_out.groupby("collection", sort=Fal
         own = rows[rows["method"] == method]
         axis.plot(own["labels"], own["accuracy"], label=method, lw=2.5 if method == "ours" else 1.2)
     axis.set(xscale="log", title=f"{name}: {rows['classes'].iloc[0]} classes")
-    axis.set_xticks(BUDGETS, BUDGETS)
+    axis.set_xticks(BUDGETS[:-1], BUDGETS[:-1])
     axis.minorticks_off()
 plt.setp(axes[-1], xlabel="labels")
 plt.setp(axes[:, 0], ylabel="right (%)")
@@ -82,7 +82,7 @@ keep_figure("pile-curves", figure)
 # :name: fig-pile-curves
 # :alt: For each of four collections, the share of the pile that five methods sort rightly.
 #
-# The held-out piles, of 1,568 to 2,500 images.
+# The held-out piles, of about 1,600 to 2,500 images, with up to 800 labels.
 # ```
 #
 # On average we lead the ten lines by {glue:text}`lead100:.1f` points at 100 labels,
@@ -104,9 +104,13 @@ show_table(ours - ten, "Our lead over the ten lines, in points. The last five ar
 rules = means.loc[["ours, at random", "ours, by margins", "ours, by herding"]]
 gains = (means.loc["ours"] - rules).rename(index=lambda name: name.removeprefix("ours, "))
 show_table(gains, "What our choice adds over each other rule, in points, held out.")
+results.expect((gains.loc[["at random", "by margins"]] > 0).all(axis=None), "transport leads")
+results.expect((gains.loc["by herding"].abs() < 1.5).all(), "the two kernels tie")
 
 # %% [markdown]
-# TRANSPORT
+# Transport beats random labels at every budget. It beats the smallest margins by much while labels
+# are few, and by little from 400 on. **The graph's kernel does not beat herding's:** the two are
+# within about a point, with herding mostly ahead. What matters is to move the doubt, in our space.
 #
 # ## Odd piles
 #
@@ -134,12 +138,17 @@ own = both.query("method == 'ours'").assign(gap=lambda r: r["confidence"] - r["a
 show_table(by_labels(own, "collection", "gap"), "Confidence less accuracy, in points.")
 gaps = own.loc[own["dataset"].isin(held_out["dataset"]) & (own["labels"] >= 50), "gap"]
 quote(under=-gaps.min(), over=gaps.max())
+worst = own.loc[own["gap"] == gaps.min(), "collection"].iloc[0]
+results.expect(worst == "Omniglot", "the model is least sure on Omniglot")
 
 # %% [markdown]
 # On the held-out piles, from 50 labels on, confidence runs from {glue:text}`under:.0f` points below
-# the accuracy to {glue:text}`over:.0f` above it. So use it to rank images, and
-# [a random check](counts.py) to measure accuracy. Next is the estimate of how much of the pile is
-# in classes with no label, wherever that is truly a tenth or more.
+# the accuracy to {glue:text}`over:.0f` above it. **It fails on Omniglot with 50 to 100 labels.**
+# There nearly every label is of a new class, so the method concludes that many more classes remain,
+# when few do. Use confidence to rank images, and [a random check](counts.py) to measure accuracy.
+#
+# The same shows in the estimate of how much of the pile is in classes with no label. The table has
+# every round in which that is truly a tenth or more.
 
 # %%
 unseen = own.query("unseen >= 10").assign(ratio=lambda r: r["unseen_estimate"] / r["unseen"])

@@ -7,7 +7,7 @@ import re
 
 import pytest
 
-from notebooks.lab.gains import STEPS, TASK, task_scores, whole_archive
+from notebooks.lab.gains import STEPS, task_scores, whole_archive
 from notebooks.lab.sources import BOOK, ROOT, Results
 from notebooks.lab.statistics import SPLIT, by_unit
 
@@ -19,27 +19,25 @@ def archive(shots):
 
 
 def piles():
-    return by_unit(rows("pile").query("labels == 20 and junk == 0"), TASK).mean()
+    return rows("whole_pile").query("labels == 200").groupby("method")["accuracy"].mean()
 
 
 def table1():
     return by_unit(rows("table1"), SPLIT)
 
 
-def signs():
-    return by_unit(rows("tuned").query("shots == 1 and collection == 'gtsrb'"), TASK).mean()
+def added_by(variant):
+    """On the first draw of the shots, which is the only one that every variant has."""
+    means = rows("archive").query("seed == 0").groupby(["variant", "method"])["accuracy"].mean()
+    return [means[variant, "WaSS"] - means["1 shot", "layers only"]]
 
 
 FIGURES = {
-    "adds {:.1f} points on traffic signs": lambda: [signs()["WaSS"] - signs()["auto"]],
+    "200 chosen labels sort {:.1f}% of the pile": lambda: [piles()["ours"]],
+    "ResNet-18 layers sort {:.1f}%": lambda: [piles()["ten lines"]],
     "On {} held-out tasks": lambda: [len(archive(1))],
-    "from {:.1f}% for a linear classifier on ResNet-18 to {:.1f}%": lambda: (
-        archive(1).mean().iloc[[0, -1]]
-    ),
-    "gives {:.1f} points of that gain": lambda: [archive(1).mean().diff()["WaSS"]],
-    "then scores {:.1f}%. Logistic regression on twenty random labels scores {:.1f}%": lambda: (
-        piles()[["ours", "logistic on random"]]
-    ),
+    "an archive adds {:.1f} points": lambda: added_by("1 shot"),
+    "Without those it adds {:.1f}": lambda: added_by("others 1"),
     "averages {:.1f}%, against {:.1f}% with every archive class and {:.1f}%": lambda: table1()[
         ["WaSS", "ALL", "target-only"]
     ].mean(),
