@@ -195,12 +195,11 @@ show_table(table, "Twenty labels, and two piles a task. Logistic regression has 
 # (pile-backbones)=
 # ## The backbone
 #
-# To compare slower backbones, four development collections each give a pile of 300 images, and 100 new
-# ones.
+# To compare the default backbone with the paper's, four development collections each give a pile
+# of 300 images, and 100 new ones.
 
 # %%
 BACKBONES = {"convnext": "ConvNeXt-T, 128 px", "resnet50": "ResNet-50, 224 px"}
-BACKBONES["resnet18"] = "ResNet-18, 128 px"
 small = pd.concat(read(f"small_piles_{key}").assign(backbone=n) for key, n in BACKBONES.items())
 small = small.query("method == 'ours' and labels in [50, 100]")
 table = small.pivot_table("accuracy", "backbone", "collection", sort=False)

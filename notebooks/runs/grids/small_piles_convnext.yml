@@ -1,4 +1,4 @@
-# One of three backbones on 300 images of four development collections.
+# One of two backbones on 300 images of four development collections.
 notebook: ../whole_pile.py
 backbone: {model: convnext_tiny.fb_in22k, size: 128, layers: true}
 parameters:

@@ -1,4 +1,4 @@
-# One of three backbones on 300 images of four development collections.
+# One of two backbones on 300 images of four development collections.
 notebook: ../whole_pile.py
 backbone: {model: resnet50.a1_in1k, size: 224, layers: true}
 parameters:
