@@ -34,7 +34,7 @@ def cheapest_additions(
 
     gains = np.where(is_free, savings(np.flatnonzero(mass), np.ones_like(reached)), -np.inf)
     chosen = []
-    for _ in range(min(count, np.count_nonzero(is_free))):
+    for _ in range(min(count, int(is_free.sum()))):
         chosen.append(best := int(gains.argmax()))
         gains -= savings(np.flatnonzero(kernel[best] > reached), kernel[best])
         gains[best] = -np.inf

@@ -19,7 +19,7 @@ def diffusion(neighbours: np.ndarray, cosines: np.ndarray) -> np.ndarray:
     """
     links = np.zeros((len(cosines), len(cosines)), np.float32)
     np.put_along_axis(links, neighbours, cosines.clip(min=1e-3) ** 3, axis=1)
-    links = (1 - ONE_WAY) * np.minimum(links, links.T) + ONE_WAY * np.maximum(links, links.T)
+    links[:] = (1 - ONE_WAY) * np.minimum(links, links.T) + ONE_WAY * np.maximum(links, links.T)
     system = np.eye(len(cosines), dtype=np.float32) - ONWARD * _scaled(links, links.sum(axis=1))
     upper = lapack.spotri(lapack.spotrf(system)[0])[0]  # half the work of a general inverse
     kernel = upper + np.triu(upper, 1).T
