@@ -8,7 +8,8 @@
 #
 # Choosing source classes matters most to someone who has a few images of a new task, and an archive
 # of hundreds of classes, most of them useless for it. This page tests [our recipe](recipe.py) in
-# that setting.
+# that setting. Its tables were made when the recipe's head was ridge regression;
+# [the page on the head](uneven.py) compares the two on the same draws.
 #
 # ## The test
 #
@@ -193,7 +194,7 @@ quote(over_logistic=gain_text(leads.loc["logistic"]))
 # %% [markdown]
 # The further labels add {glue:text}`more_labels` points, and the recipe is
 # {glue:text}`over_logistic` ahead of balanced logistic regression. The probe and *layers only* have
-# [the recipe's correction for uneven classes](uneven.py) too, so the comparison with them is fair.
+# the same head as the recipe, so the comparison with them is fair.
 #
 # ## Do the probabilities mean what they say?
 #

@@ -16,7 +16,7 @@
 # target can answer, so we select those.
 #
 # This page builds the recipe in plain NumPy, and checks that the package gives the same
-# probabilities. Other pages [extend it to uneven classes](uneven.py), [test it on real
+# probabilities. Other pages [extend it to more shots](uneven.py), [test it on real
 # collections](archive.py), and [show how to change it](../extending/recipe.py).
 #
 # ## A small archive
@@ -102,19 +102,22 @@ layers = [normalize(np.sqrt(layer, dtype=float)) for layer in (last, early[1], e
 [layer.shape for layer in layers]
 
 # %% [markdown]
-# The classifier throughout is a *probe*: ridge regression from the features to one-hot labels,
-# which gives each class a score. Its penalty is half of the features' total variance. We have fewer
-# images than features, so we solve the smaller, dual problem, which has one unknown for each image.
+# The classifier throughout is a linear *head*, or *probe*. It centres the shots, and shrinks the
+# directions in which they spread most, with a penalty of half their total variance. A class's score
+# is then the length of the image along the direction of that class's shot. One factor for all
+# classes makes a shot score about ⅔ more for its own class than for the others. [The next
+# page](uneven.py) gives the head for any number of shots.
 
 
 # %%
-def ridge(features, codes):
-    """A weight matrix and a bias."""
-    one_hot, centre = np.eye(codes.max() + 1)[codes], features.mean(axis=0)
+def head(features):
+    """A weight matrix and a bias, from one row of each class."""
+    count, centre = len(features), features.mean(axis=0)
     centred, penalty = features - centre, 0.5 * features.var(axis=0).sum()
-    gram = centred @ centred.T + penalty * np.eye(len(codes))
-    weight = centred.T @ np.linalg.solve(gram, one_hot - one_hot.mean(axis=0))
-    return weight, one_hot.mean(axis=0) - centre @ weight
+    shrunk = np.linalg.solve(np.eye(count) + centred @ centred.T / penalty, centred)
+    lengths = np.sqrt(np.sum(shrunk * centred, axis=1))
+    weight = 2 / 3 * (1 - 1 / count) / lengths.mean() * shrunk.T / lengths
+    return weight, -centre @ weight
 
 
 # %% [markdown]
@@ -128,7 +131,7 @@ codes[task] = np.unique(labels[task], return_inverse=True)[1]
 
 
 def probe(features):
-    weight, bias = ridge(features[shots], codes[shots])
+    weight, bias = head(features[shots[codes[shots].argsort()]])
     return features[test] @ weight + bias
 
 
@@ -295,8 +298,20 @@ proxy_codes = np.searchsorted(proxies, source_codes[proxy_rows])
 proxy_parts = [part[source[proxy_rows]] for part in views(others / others.sum())]
 
 # %% [markdown]
-# A *proxy task* gives the probe one shot of each proxy class, and scores it on their other images.
-# We try every mix on the same twenty proxy tasks, and keep the one that is right most often.
+# A *proxy task* has one shot of each proxy class, and is scored on their other images. We try every
+# mix on the same twenty proxy tasks, and keep the one that is right most often. Ridge regression to
+# one-hot labels stands in for the head here. With one shot the two differ only in a factor for each
+# class, and ridge lets the package try all the mixes at once.
+
+
+# %%
+def ridge(features, codes):
+    one_hot, centre = np.eye(codes.max() + 1)[codes], features.mean(axis=0)
+    centred, penalty = features - centre, 0.5 * features.var(axis=0).sum()
+    gram = centred @ centred.T + penalty * np.eye(len(codes))
+    weight = centred.T @ np.linalg.solve(gram, one_hot - one_hot.mean(axis=0))
+    return weight, one_hot.mean(axis=0) - centre @ weight
+
 
 # %%
 episodes = [some_rows(proxy_codes, np.arange(12), limit=1, seed=seed) for seed in range(1, 21)]
@@ -340,7 +355,7 @@ print("weights of the last, middle and first layer: {}; span: {}".format(*best))
 #
 # With one shot of each class, we take the inverse temperature under which the rehearsal's true
 # answers are likeliest. A weak prior near 16 keeps a few lucky images from making the model
-# certain. Ridge gives smaller scores when there are more classes, so a last factor converts the
+# certain. Scores are smaller when there are more classes, so a last factor converts the
 # value from the twelve proxy classes to our ten.
 
 # %%
@@ -397,11 +412,12 @@ show_table(accuracy.to_frame("accuracy (%)"), "Each step, on 300 test images. Ch
 #
 # The package does five more things, which this task does not need.
 #
-# - If the classes have different numbers of shots, it [keeps the probe fair to the small
-#   ones](uneven.py).
+# - With more shots, its head [learns what varies within a class](uneven.py), and stays fair to the
+#   small classes.
 # - If a source class has the same label as a target class, and their images look alike, it adds
-#   half of the source class's posterior to the target class's score. This *shared-label prior*
-#   matters most with [a small source](when_it_helps.py).
+#   half of the source class's posterior to the target class's score, divided by the square root of
+#   its number of shots. This *shared-label prior* matters most with
+#   [a small source](when_it_helps.py).
 # - With 128 source classes or fewer, it spreads half of the selection's weight over all of them.
 #   This archive has a few more classes than that.
 # - If every class has at least five shots, it tests the source and the early layers by leaving out

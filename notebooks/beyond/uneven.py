@@ -4,12 +4,12 @@
 # ---
 
 # %% [markdown]
-# # Uneven classes, by hand
+# # The head, by hand
 #
-# [Our recipe](recipe.py) ends in a probe: ridge regression from an image's features to its label.
-# That page gives it one labelled image, or *shot*, of every class. Real folders are uneven, and
-# plain ridge then favours the large classes. This page builds the package's remedies, and checks
-# that the package gives the same probe.
+# [Our recipe](recipe.py) ends in a linear classifier, the *head*. That page gives it one labelled
+# image, or *shot*, of every class. Real folders are uneven: one class may have three hundred images
+# and the next a single one. This page builds the head for any numbers of shots, checks that the
+# package agrees, and tests it on tasks of many shapes.
 #
 # ## The features
 #
@@ -18,13 +18,16 @@
 # letter and an exact SVD. Those steps choose the source classes, learn from them how to *view* each
 # layer, and mix the layers.
 
+# %% tags=["parameters"]
+folder = None  # or a folder of your own results, for the tables further down
+
 # %%
 import numpy as np
 import pandas as pd
 
 import wass
 from notebooks.lab.by_hand import exact_directions, small_archive
-from notebooks.lab.pages import show_table
+from notebooks.lab.pages import gain_text, quote, show_table
 from wass.base.task import Labelled, Task
 from wass.recipe.views import as_one, learn_views
 
@@ -48,82 +51,172 @@ mix = recipe.choose_mix(task, weights, views, recipe)
 features, codes = as_one(letters.layers, views, mix).astype(float), letters.codes
 
 # %% [markdown]
-# ## Weighting the images
+# ## 1. Means, and their centre
 #
-# Now let the ten letters have from one to ten shots. The first remedy is to let each image count in
-# inverse proportion to the size of its class, so that all classes count alike. If every image
-# counts once, this is plain ridge.
-
-
-# %%
-def weighted_ridge(x, y, counts):
-    """A weight matrix and a bias, and the total variance, of which the penalty is half."""
-    one_hot = np.eye(10)[y]
-    centre, shares = counts @ x / len(y), counts @ one_hot / len(y)
-    variance = counts @ np.square(x - centre).sum(axis=1) / len(y)
-    gram = (x - centre) @ (x - centre).T + np.diag(0.5 * variance / counts)
-    weight = (x - centre).T @ np.linalg.solve(gram, one_hot - shares)
-    return weight, shares - centre @ weight, variance
-
+# Now let the ten letters have from one to ten shots. The head keeps the mean of each class, and
+# looks at it from a common *centre*. The centre is an average of the means, so a large class cannot
+# pull it over. A mean of few shots is noisy, so one of $n$ shots has the weight $n / (n + 8)$.
 
 # %%
 sizes = np.array([1, 1, 1, 2, 2, 3, 4, 6, 8, 10])
 uneven = np.concatenate([rows[:size] for rows, size in zip(by_class, sizes, strict=True)])
 x, y = features[uneven], codes[uneven]
-counts = sizes.mean() / sizes[y]
-weight, bias, variance = weighted_ridge(x, y, counts)
+means = np.array([x[y == code].mean(axis=0) for code in range(10)])
+centre = np.average(means, axis=0, weights=sizes / (sizes + 8))
+directions = means - centre
 
 # %% [markdown]
-# ## Correcting the bias
+# ## 2. Whitening
 #
-# Weighting is not enough. The features' variance has two parts: *signal*, which lies between the
-# classes, and *noise*, which lies within a class. The mean of a few images still holds much of
-# their noise. Ridge fits that noise, but new images do not share it. We make two corrections to the
-# bias, which is the constant in each class's score.
+# Each shot's *deviation* from its class's mean shows what varies within a class. With $S$ the sum
+# of the deviations' outer products, we take all inner products through $(I + S / \lambda)^{-1}$,
+# which shrinks those directions, as Fisher's linear discriminant does.
 #
-# 1. The only image of a small class counts heavily, so it *pulls* the centre of the features
-#    towards its own noise. That moves the scores of all new images. The residuals of the fit say by
-#    how much.
-# 2. A class scores lower on new images than on its own shots, and this *shortfall* is largest for a
-#    small class. We give a quarter of it back, a share that was chosen on [development
-#    tasks](archive.py). With only two classes the first correction is enough, so a factor makes
-#    this one vanish there.
+# The penalty $\lambda$ starts at half of the *noise*, the variance within a class. Rare classes add
+# little to $S$, and may vary in other ways than the large ones. So the penalty grows with the number
+# of shots for each shot of a typical class. Typical is the geometric mean of the sizes, which one
+# more rare class moves little. The matrix has thousands of rows, so we invert it by Woodbury's
+# identity, with one unknown for each shot.
 
 # %%
-one_hot, penalty = np.eye(10)[y], 0.5 * variance
-class_means = one_hot.T @ x / sizes[:, None]
-noise = np.square(x - class_means[y]).sum() / (len(y) - 10)
-signal = max(variance - noise, 0)
-residuals = one_hot - (x @ weight + bias)
-pull = noise / penalty * (counts**2 @ residuals) / len(y)
-shortfall = noise / (sizes * signal + noise + penalty * sizes / sizes.mean())
-corrected = bias + pull + 0.25 * (1 - 2 / 10) * (shortfall - shortfall.mean())
+deviations, spare = x - means[y], len(y) - 10
+noise, typical = np.square(deviations).sum() / spare, np.exp(np.log(sizes).mean())
+penalty = 0.5 * noise * (1 + 0.14 * spare / typical)
+gram = deviations @ deviations.T + penalty * np.eye(len(y))
+whitened = directions - directions @ deviations.T @ np.linalg.solve(gram, deviations)
+
+# %% [markdown]
+# ## 3. Cosines
+#
+# A class's score is the length of the centred image along that class's direction. So the class with
+# the largest cosine wins. The length of a class's own mean, which noise inflates if it has few
+# shots, has been divided out. One factor for all classes sets the scale of the scores.
+
+# %%
+lengths = np.sqrt(np.sum(whitened * directions, axis=1))
+scale = 2 / 3 * (1 - 1 / 10) / lengths.mean()
+weight = scale * whitened.T / lengths
+
+# %% [markdown]
+# ## 4. A little help for small classes
+#
+# A noisy mean points partly the wrong way, so new images of its class score less. Its *aim*, the
+# cosine that we expect between it and the true mean, follows from the noise and from the *signal*,
+# which is the variance between classes. The bias gives back a quarter of what a class loses by its
+# aim. With even classes that is nothing.
+
+# %%
+signal = means.var(axis=0, ddof=1).sum() - noise * np.mean(1 / sizes)
+signal = max(signal, 0.05 * noise)
+aim = np.sqrt(signal / (signal + noise / sizes))
+bias = 0.25 * scale * np.mean(lengths * aim) * (aim.mean() - aim) - centre @ weight
 
 head = recipe.fit_head(x, y, 0, recipe)
-assert np.allclose(head.weight, weight, atol=1e-7) and np.allclose(head.bias, corrected, atol=1e-7)
+assert np.allclose(head.weight, weight, atol=1e-7) and np.allclose(head.bias, bias, atol=1e-7)
 
 # %% [markdown]
-# ## The result
-#
-# We test on the 21 images of each letter that no probe has seen. For comparison, the first probe
-# uses only one shot of each letter, and throws the other 28 away.
+# The package's head is the same. We test it on the 21 images of each letter that it has not seen.
+# Beside it are two ridge regressions, and the head on only the first shot of each letter.
 
 # %%
+from sklearn.linear_model import RidgeClassifier
+
 first, test = by_class[:, 0], by_class[:, 10:].ravel()
-heads = {
-    "one shot of each": weighted_ridge(features[first], codes[first], np.ones(10))[:2],
-    "plain ridge": weighted_ridge(x, y, np.ones(len(y)))[:2],
-    "weighted": (weight, bias),
-    "and corrected": (weight, corrected),
-}
-right = {k: (features[test] @ w + b).argmax(axis=1) == codes[test] for k, (w, b) in heads.items()}
-right, is_single = 100 * pd.DataFrame(right), sizes[codes[test]] == 1
+few = recipe.fit_head(features[first], codes[first], 0, recipe)
+guesses = {"one shot of each": (features[test] @ few.weight + few.bias).argmax(axis=1)}
+for name, balance in {"ridge": None, "balanced ridge": "balanced"}.items():
+    ridge = RidgeClassifier(0.5 * x.var(axis=0).sum(), class_weight=balance)
+    guesses[name] = ridge.fit(x, y).predict(features[test])
+guesses["the head"] = (features[test] @ weight + bias).argmax(axis=1)
+right, is_single = 100 * pd.DataFrame(guesses).eq(codes[test], axis=0), sizes[codes[test]] == 1
 table = pd.DataFrame({"all classes": right.mean(), "one-shot classes": right[is_single].mean()})
 show_table(table, "Accuracy in percent on 210 test images.")
-assert table.loc[["plain ridge", "weighted", "and corrected"]].diff().min(axis=None) >= 0
-assert table["all classes"].idxmin() == "plain ridge"
+assert table["all classes"].idxmax() == "the head"
 
 # %% [markdown]
-# Plain ridge does worse with all 38 shots than with ten. Each remedy helps, and above all it helps
-# the classes that have one shot. With classes of equal size every image counts once and both
-# corrections are 0, which leaves the probe of [the recipe's page](recipe.py).
+# ## Many shapes
+#
+# One task says little about a head. [A sweep](../runs/shapes.py) fits the default to {glue:text}`shapes`
+# *shapes* of task from PACS, plankton, Caltech-101 and CIFAR-100: 2 to 100 classes, and 1 to 300
+# images of a class, in even and very uneven mixes. Its yardstick is *class means*, the plain cosine
+# to each class's mean. Accuracy counts the classes alike. A *case* is a shape in one of the five
+# settings below, averaged over three draws in the first two and drawn once in the others.
+#
+# The head's numbers were chosen on shapes of PACS and CIFAR, so those are no held-out test.
+
+# %%
+from notebooks.lab.sources import Results
+from notebooks.lab.statistics import against, by_unit
+
+results = Results(folder)
+rows, CASE = results.rows("shapes"), ["variant", "collection", "shape"]
+accuracy, cost = by_unit(rows, CASE), by_unit(rows, CASE, "newcomer_cost")
+
+
+def summary(gaps, by="variant"):
+    table = gaps.dropna().groupby(by, sort=False).agg(["size", "mean", "min", "max"])
+    return table.set_axis(["cases", "mean", "least", "most"], axis=1)
+
+
+lead = accuracy["ours"] - accuracy["class means"]
+show_table(summary(lead), "The default's lead over class means, in points.")
+quote(shapes=len(rows.groupby(CASE[1:])), mean_lead=lead.mean(), least_lead=lead.min())
+
+# %% [markdown]
+# The default's lead is {glue:text}`mean_lead:+.1f` points on average, and
+# {glue:text}`least_lead:+.1f` in its worst case. Class means never use the source.
+#
+# ### One more class
+#
+# Label a single image of a further class, and some images of the others will go to it. The next
+# table gives what the others then lose, beyond what they lose with class means.
+
+# %%
+extra_cost = (cost["ours"] - cost["class means"]).dropna()
+show_table(summary(extra_cost), "The cost of a newcomer beyond that with class means, in points.")
+quote(cost=cost["ours"].mean(), plain_cost=cost["class means"].mean())
+quote(dearer=(extra_cost > 3).sum(), cases=len(extra_cost))
+
+# %% [markdown]
+# On average they lose {glue:text}`cost:.1f` points, and {glue:text}`plain_cost:.1f` with class means.
+# In {glue:text}`dearer` of {glue:text}`cases` cases the default loses over three points more.
+#
+# ### Many images
+#
+# With a hundred images of every class, most people would use logistic regression. It gets the same
+# rows as class means, at two strengths of its penalty.
+
+# %%
+rivals = accuracy.filter(like="logistic").dropna()
+gaps = rivals.rsub(accuracy.loc[rivals.index, "ours"], axis=0).stack()
+show_table(summary(gaps, "method"), "The default's lead over logistic regression, in points.")
+
+# %% [markdown]
+# ### A pile
+#
+# On the last layer, each shape is also fitted with its test images as [an unlabelled pile](pile.py).
+# Those piles are small, and their classes are about equally common, whatever the labels' shape.
+
+# %%
+pile_gain = accuracy["ours with a pile"] - accuracy["ours"]
+show_table(summary(pile_gain, "collection"), "What the pile adds to the labels alone, in points.")
+
+# %% [markdown]
+# ## Against the ridge head
+#
+# [The archive's tables](archive.py) were made with ridge regression as the head. We ran the default
+# once more on its 24 held-out tasks, with the first draw of each task's shots.
+
+# %%
+before = results.whichever_ran("archive", "archive_uneven").query("method == 'WaSS' and seed == 0")
+both = pd.concat([before, results.rows("archive_head")])
+lines = {}
+for variant in ("1 shot", "5 shots", "uneven"):
+    by_task = by_unit(both[both["variant"] == variant], ["target_classes"])
+    change = against(by_task, "default").loc["WaSS"]
+    lines[variant] = [*by_task[["WaSS", "default"]].mean(), gain_text(change)]
+table = pd.DataFrame(lines, index=["ridge (%)", "this head (%)", "change"]).T
+show_table(table, "Accuracy on the archive's tasks, and the paired change with its 95% interval.")
+
+# %% tags=["remove-input"]
+results.footer()

@@ -62,7 +62,9 @@ recipes["no whitening"] = wass.Recipe(directions=0)
 #
 # Here we replace `fit_head`, which fits the final linear classifier, or *head*. It gets the shots'
 # features as the earlier steps left them, and their classes numbered from 0. It returns a weight
-# matrix and a bias, which give the logits. This is {download}`my_steps.py <files/my_steps.py>`:
+# matrix and a bias, which give the logits. [Ours](../beyond/uneven.py) takes the cosine to whitened
+# class means; this one takes the distance to plain ones. It is in
+# {download}`my_steps.py <files/my_steps.py>`:
 #
 # ```{literalinclude} files/my_steps.py
 # ```
@@ -144,5 +146,6 @@ show_table(tests, "The default's mean gain over each change, with its 95% interv
 # These letters only show how to run a comparison. To learn whether a change really helps, add it to
 # a copy of [`archive_development.yml`](../runs/grids/archive_development.yml), which names the real
 # collections and the backbone. Try as many changes as you like on the `development` tasks, and run
-# the `held-out` ones once, at the end. On the paper's splits, give the same changes to
+# the `held-out` ones once, at the end. Try a new head on [many shapes of task](../runs/shapes.py)
+# too, as the archive's tasks all have few shots. On the paper's splits, give the same changes to
 # [`split.py`](../runs/split.py) as `protocol: {methods: [auto], recipe: {directions: 0}}`.

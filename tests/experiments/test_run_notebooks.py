@@ -276,6 +276,14 @@ def test_archive(rows, home):
     assert read_table(home, "archive", "tasks")["source_size"].tolist() == [70] * 10
 
 
+def test_shapes(rows):
+    assert set(rows["columns"]) == {64, 3968} and set(rows["classes"]) == {10, 40}
+    few = rows.query("classes == 10").groupby("method")[["accuracy", "newcomer_cost"]].mean()
+    assert len(few) == 3 and few["accuracy"].min() > 20  # chance is 10
+    assert few["newcomer_cost"].count() == 2
+    assert rows.query("classes == 40")["newcomer_cost"].isna().all()  # no class is left
+
+
 def test_unfamiliar(rows):
     familiarity, confidence = (row for _, row in rows.iterrows())
     assert familiarity["auroc_unrelated"] > 70 and np.isnan(confidence["marked_real"])

@@ -1,9 +1,7 @@
 import numpy as np
 import pytest
-from sklearn.linear_model import Ridge
 
 import wass
-from wass.recipe.head import fit_ridge
 
 
 def world(seed, nuisance=4.0):
@@ -53,16 +51,6 @@ def test_a_misleading_source_is_dropped():
     assert not model.source_used_
     alone = wass.WassClassifier("target-only").fit(target, y)
     np.testing.assert_array_equal(model.predict_proba(target), alone.predict_proba(target))
-
-
-@pytest.mark.parametrize("width", [4, 40])
-def test_leave_one_out_scores_equal_refitting(width):
-    rng = np.random.default_rng(0)
-    features, codes, offset = rng.normal(size=(12, width)), np.arange(12) % 3, rng.random((12, 3))
-    ridge = Ridge(alpha=0.5 * features.var(axis=0).sum())
-    ridge.fit(features[1:], (np.eye(3)[codes] - offset)[1:])
-    held_out = fit_ridge(features, codes, offset, wass.Recipe()).held_out[0]
-    np.testing.assert_allclose(held_out, ridge.predict(features[:1])[0] + offset[0], atol=1e-7)
 
 
 @pytest.mark.parametrize("labels", [[0], [0, 0, 0], [0, 1, 2]])

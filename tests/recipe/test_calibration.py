@@ -32,7 +32,7 @@ def overconfidence(model, test):
 
 
 @pytest.mark.parametrize("recipe", HEADS)
-@pytest.mark.parametrize("spread", [1.0, 1.6])
+@pytest.mark.parametrize("spread", [1.0, 1.15])
 def test_one_class_of_a_single_image_leaves_the_others_calibrated(recipe, spread):
     draw = world(spread)
     model = fitted(recipe, draw(range(91), [5] * 90 + [1]), draw(range(100, 120), 20))

@@ -1,12 +1,11 @@
-"""Classes with unequal numbers of images: the head's arithmetic, its fairness, and the prior."""
+"""Classes with unequal numbers of images: the head's fairness, and the prior."""
 
 import numpy as np
 import pytest
-from sklearn.linear_model import Ridge, RidgeClassifier
+from sklearn.linear_model import RidgeClassifier
 from sklearn.preprocessing import normalize
 
 import wass
-from wass.recipe.head import fit_ridge
 
 SIZES = np.array([1, 1, 1, 2, 2, 3, 4, 6, 8, 10])
 HEADS = ["auto", "target-only", "layers-only"]
@@ -94,40 +93,6 @@ def test_a_class_of_one_image_holds_its_own_against_one_of_ten(recipe):
     assert recall["ours"].min() > 0.55 and recall["ours"].mean() > recall["weighted"].mean()
     assert recall["ours"][0] > recall["weighted"][0] + 0.1
     assert recall["ours"].mean() > recall["first images"].mean()
-
-
-@pytest.mark.parametrize("width", [4, 40])
-@pytest.mark.parametrize("size", [1, 4])
-def test_equal_classes_give_scikit_learns_ridge(width, size):
-    rng, codes = np.random.default_rng(0), np.arange(3 * size) % 3
-    features, offset = rng.normal(size=(3 * size, width)), rng.random((3 * size, 3))
-    ridge = Ridge(0.5 * features.var(axis=0).sum()).fit(features, np.eye(3)[codes] - offset)
-    head = fit_ridge(features, codes, offset, wass.Recipe())
-    np.testing.assert_allclose(head.weight, ridge.coef_.T, atol=1e-7)
-    np.testing.assert_allclose(head.bias, ridge.intercept_, atol=1e-7)
-
-
-@pytest.mark.parametrize("width", [4, 40])
-def test_weighted_leave_one_out_equals_refitting(width):
-    """The oracle repeats rows until the classes are equal. The bias's correction stays fixed."""
-    rng, sizes = np.random.default_rng(0), np.array([1, 2, 3, 6])
-    codes = np.repeat(np.arange(4), sizes)
-    features, offset = rng.normal(size=(12, width)), rng.random((12, 4))
-    repeated = np.repeat(
-        np.arange(12), 6 // sizes[codes]
-    )  # twice as many rows, so twice the penalty
-
-    def refit(rows):
-        ridge = Ridge(2 * 0.5 * features[repeated].var(axis=0).sum())
-        return ridge.fit(features[rows], (np.eye(4)[codes] - offset)[rows])
-
-    head, whole = fit_ridge(features, codes, offset, wass.Recipe()), refit(repeated)
-    np.testing.assert_allclose(head.weight, whole.coef_.T, atol=1e-7)
-    correction = head.bias - whole.intercept_
-    assert correction[0] > 0 > correction[-1]
-    for row in range(12):
-        expected = refit(repeated[repeated != row]).predict(features[[row]])[0] + offset[row]
-        np.testing.assert_allclose(head.held_out[row], expected + correction, atol=1e-7)
 
 
 @pytest.mark.parametrize("recipe", HEADS)
