@@ -1,7 +1,7 @@
 PYTHON ?= python3
 PROFILE ?= cpu
 RESULTS ?=
-# Further flags for `wass run`, such as --scheduler ADDRESS.
+# Further flags for `wass run`, such as --scheduler ADDRESS, or for JupyterLab.
 FLAGS ?=
 
 # With VENV= the active environment is used as it is, as conda users will want.
@@ -21,11 +21,21 @@ SAMPLE := notebooks/runs/grids/sample.yml
 GRIDS := $(if $(filter demo,$(PROFILE)),$(SAMPLE),$(filter-out $(SAMPLE),$(wildcard notebooks/runs/grids/*.yml)))
 OUT := $(if $(RESULTS),--out "$(RESULTS)")
 
-.PHONY: book browser test lowest wheel reproduce bench gpu
+.PHONY: book page edit browser test lowest wheel reproduce bench gpu
 
 book: $(READY)
 	$(BIN) PYTHONPATH="$(CURDIR)" python -m wass run $(SAMPLE)
 	$(BIN) WASS_RESULTS="$(RESULTS)" python scripts/build_book.py
+
+# One page, as in `make page PAGE=notebooks/theory/primer.py`.
+page: $(READY)
+	$(BIN) WASS_RESULTS="$(RESULTS)" python scripts/build_book.py "$(PAGE)"
+
+# The pages in JupyterLab, which the settings tell to open a .py file as a notebook.
+edit: $(READY)
+	$(BIN) python -c "import jupyterlab" 2>/dev/null || $(BIN) python -m pip install --quiet -e ".[edit]"
+	$(BIN) PYTHONPATH="$(CURDIR)" python -m jupyterlab --LabApp.app_settings_dir="$(CURDIR)/book/_jupyterlab" \
+		--ServerApp.root_dir="$(CURDIR)" $(FLAGS) $(or $(PAGE),notebooks/welcome.py)
 
 # Tries the labelling pages, and looks at the book that `make book` built.
 # CHROMIUM=… names a browser that is not on the PATH.

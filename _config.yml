@@ -10,7 +10,7 @@ execute:
 bibtex_bibfiles: [book/references.bib]
 sphinx:
   extra_extensions: [sphinx-mathjax-offline, sphinx_proof, sphinx.ext.autodoc, sphinx.ext.napoleon]
-  local_extensions: {flags: book/_ext, listings: book/_ext, runs: book/_ext}
+  local_extensions: {downloads: book/_ext, flags: book/_ext, listings: book/_ext, runs: book/_ext}
   config:
     nb_custom_formats:
       .py: [jupytext.reads, {fmt: "py:percent"}]
@@ -20,6 +20,7 @@ sphinx:
     nb_output_stderr: remove # progress bars
     html_theme_options:
       navbar_persistent: []
+      use_download_button: false # each page's foot offers a notebook that runs
       home_page_in_toc: true
       article_footer_items: [shared-code.html]
     templates_path: [book/_templates]

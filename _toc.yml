@@ -35,10 +35,8 @@ parts:
           - file: notebooks/replication/figure03
           - file: notebooks/replication/figure04
           - file: notebooks/replication/figure05
-          - file: notebooks/replication/figure06
           - file: notebooks/replication/figure07
           - file: notebooks/replication/figure08
-          - file: notebooks/replication/figure09
           - file: notebooks/replication/figure10
       - file: notebooks/replication/why_different
   - caption: Checking methods without labels
@@ -61,7 +59,6 @@ parts:
       - file: notebooks/beyond/archive
       - file: notebooks/beyond/ablation
       - file: notebooks/beyond/tuned
-      - file: notebooks/beyond/when_it_helps
       - file: notebooks/beyond/unfamiliar
       - file: notebooks/beyond/pile
       - file: notebooks/beyond/pile_test
@@ -73,6 +70,8 @@ parts:
     chapters:
       - file: book/extending
         sections:
+          - file: notebooks/extending/idea
+          - file: notebooks/extending/network
           - file: notebooks/extending/selector
           - file: notebooks/extending/recipe
           - file: notebooks/extending/dataset
@@ -82,7 +81,6 @@ parts:
       - file: book/runs
         sections:
           - file: notebooks/runs/split
-          - file: notebooks/runs/archive
       - file: book/lab
       - file: book/package
   - caption: Reference

@@ -31,7 +31,7 @@
 
 # %% tags=["hide-input"]
 from notebooks.lab.gains import draw_steps, task_scores, whole_archive
-from notebooks.lab.pages import keep_figure, quote
+from notebooks.lab.pages import expect, keep_figure, quote
 from notebooks.lab.sources import Results
 from notebooks.lab.statistics import SPLIT, by_unit
 
@@ -46,7 +46,7 @@ piles = results.rows("whole_pile").query("labels == 200").groupby("method")["acc
 quote(chosen=piles["ours"], ten=piles["ten lines"])
 
 table1 = by_unit(results.rows("table1"), SPLIT, include=["WaSS", "ALL", "target-only"]).mean()
-results.expect(table1["WaSS"] < table1["target-only"], "the paper's recipe loses to a probe")
+expect(table1["WaSS"] < table1["target-only"], "the paper's recipe loses to a probe")
 quote(wass=table1["WaSS"], every=table1["ALL"], alone=table1["target-only"])
 
 rivals = results.rows("bench_rivals").query("rows == 2800 and device == 'cpu'")

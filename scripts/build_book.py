@@ -1,11 +1,13 @@
 """Build the book, executing its notebooks afresh if the code or the results have changed.
 
 Sphinx would execute one page at a time. So the pages are executed here first, several at once, into
-the cache that it reads.
+the cache that it reads. Given a page's file, it builds that page alone, into _build/page.
 """
 
 import hashlib
+import html
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -27,6 +29,7 @@ BUILD = ROOT / "_build"
 SETTINGS = yaml.safe_load((ROOT / "_config.yml").read_bytes())["execute"]
 CODE = ["wass", "notebooks/lab", "notebooks/runs", "notebooks/extending/files", "examples"]
 RESULTS = ["book/results", "book/published"]
+BUILDER = Path(sys.executable).with_name("jupyter-book")
 PAGES_AT_ONCE = min(CPU_COUNT, 4)  # each may need a gigabyte or two
 
 
@@ -43,8 +46,8 @@ def forget_if_changed(folders: list[Path]) -> None:
         stamp.write_text(hasher.hexdigest())
 
 
-def uncached_pages(cache: JupyterCacheAbstract) -> Iterator[tuple[Path, NotebookNode]]:
-    for name in parse_toc_yaml(ROOT / "_toc.yml"):
+def uncached_pages(toc: Path, cache: JupyterCacheAbstract) -> Iterator[tuple[Path, NotebookNode]]:
+    for name in parse_toc_yaml(toc):
         page = Path(f"{name}.py")
         if page.exists() and not any(map(page.match, SETTINGS["exclude_patterns"])):
             notebook = jupytext.read(page, fmt="py:percent")
@@ -60,12 +63,12 @@ def execute(page: Path, notebook: NotebookNode) -> ExecutionResult:
     return single_nb_execution(notebook, folder, timeout, allow_errors=False, extra_arguments=quiet)
 
 
-def execute_pages() -> list[str]:
+def execute_pages(toc: Path, build: Path) -> list[str]:
     """Fill the cache, and return the error of each page that failed."""
-    cache, errors = get_cache(BUILD / ".jupyter_cache"), []
+    cache, errors = get_cache(build / ".jupyter_cache"), []
     pool = ThreadPoolExecutor(PAGES_AT_ONCE)
     try:
-        pages = {pool.submit(execute, page, nb): page for page, nb in uncached_pages(cache)}
+        pages = {pool.submit(execute, page, nb): page for page, nb in uncached_pages(toc, cache)}
         for future in as_completed(pages):
             page = pages[future]
             if error := future.exception():  # as when another kernel took this one's ports
@@ -82,28 +85,63 @@ def execute_pages() -> list[str]:
     return errors
 
 
-def main() -> int | str:
+def unmet_conclusions() -> Iterator[str]:
+    for page in sorted((BUILD / "html").rglob("*.html")):
+        for note in re.findall(r'class="wass-unmet"[^>]*>([^<]*)', page.read_text("utf-8")):
+            yield f"{page.relative_to(BUILD / 'html').with_suffix('')}: {html.unescape(note)}"
+
+
+def build_page(page: Path) -> int | str:
+    """Its links to other pages become plain text. It need not be in the table of contents."""
+    if not (page.is_file() and page.resolve().is_relative_to(ROOT.resolve())):
+        return f"PAGE must be a file in the repository, but there is no {page}"
+    name, out = (
+        page.resolve().relative_to(ROOT.resolve()).with_suffix("").as_posix(),
+        BUILD / "page",
+    )
+    shutil.rmtree(out, ignore_errors=True)
+    out.mkdir(parents=True)
+    companions = [
+        {"file": f"book/{one}"} for one in ("bibliography", "lab") if f"book/{one}" != name
+    ]
+    toc = out / "_toc.yml"
+    toc.write_text(yaml.safe_dump({"format": "jb-book", "root": name, "chapters": companions}))
+    if errors := execute_pages(toc, out / "_build"):
+        return "\n".join(errors)
+    line = [BUILDER, "build", ROOT, "--toc", toc, "--path-output", out]
+    if (built := subprocess.run(line, capture_output=True, text=True)).returncode:
+        return built.stderr
+    print(f"Open {out / '_build/html' / name}.html")
+    return 0
+
+
+def build_book(own_results: bool) -> int | str:
+    errors = execute_pages(ROOT / "_toc.yml", BUILD)
+    # Sphinx executes a failed page again, and builds the others. Without -W a failing cell is only
+    # a warning, and without --all it is reported only once.
+    built = subprocess.run([BUILDER, "build", ROOT, "--all", "-W", "-n", "--keep-going"])
+    errors += [] if own_results else unmet_conclusions()
+    return "\n".join(errors) or built.returncode
+
+
+def main(page: str | None = None) -> int | str:
     folders = [ROOT / name for name in (*CODE, *RESULTS)]
     if chosen := os.environ.get("WASS_RESULTS"):
         if not Path(chosen).is_dir():
             return f"RESULTS must be a folder of results, but there is no {chosen}"
         folders.append(Path(chosen).resolve())
         os.environ["WASS_RESULTS"] = str(folders[-1])  # notebooks run in their own folders
-    forget_if_changed(folders)
 
     # The pages import notebooks.lab, and this checkout's wass even if another copy is installed.
     paths = filter(None, [str(ROOT), os.environ.get("PYTHONPATH")])
     os.environ["PYTHONPATH"] = os.pathsep.join(paths)
+    if page is not None:
+        return build_page(Path(page))
     for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ.setdefault(name, str(CPU_COUNT // PAGES_AT_ONCE))
-    errors = execute_pages()
-
-    # Sphinx executes a failed page again, and builds the others. Without -W a failing cell is only
-    # a warning, and without --all it is reported only once.
-    builder = Path(sys.executable).with_name("jupyter-book")
-    built = subprocess.run([builder, "build", ROOT, "--all", "-W", "-n", "--keep-going"])
-    return "\n".join(errors) or built.returncode
+    forget_if_changed(folders)
+    return build_book(own_results=bool(chosen))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(*sys.argv[1:]))

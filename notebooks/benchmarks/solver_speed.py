@@ -24,7 +24,7 @@ import matplotlib.pyplot as plt
 import pandas as pd
 import seaborn as sns
 
-from notebooks.lab.pages import keep_figure, quote, show_table
+from notebooks.lab.pages import expect, keep_figure, quote, show_table
 from notebooks.lab.sources import Results
 from notebooks.lab.statistics import by_unit
 
@@ -54,8 +54,8 @@ cpu = measured[measured["device"] == "cpu"]
 by_rows = cpu[cpu["series"] == "rows"]
 seconds = by_unit(by_rows, ["rows"], "seconds")
 speedup = seconds.loc[2800] / seconds.loc[2800, "wass exact"]
-results.expect(by_rows.query("method == 'wass exact'")["gap"].max() < 1e-9, "ours is exact")
-results.expect(speedup[["dense HiGHS", "JCPOT"]].min() > 10, "ours is far faster than its rivals")
+expect(by_rows.query("method == 'wass exact'")["gap"].max() < 1e-9, "ours is exact")
+expect(speedup[["dense HiGHS", "JCPOT"]].min() > 10, "ours is far faster than its rivals")
 quote(highs=speedup["dense HiGHS"], jcpot=speedup["JCPOT"])
 
 
@@ -117,8 +117,8 @@ def show_size(series, rows):
 # %%
 sizes = [show_size("rows", 2800), show_size("rows", 42_000)]
 rough = pd.DataFrame([part.loc["wass sinkhorn"] for part in sizes])
-results.expect((rough["weight_error"] > rough["gap"]).all(), "weights err more than the gap")
-results.expect((rough["ratio"] > 0.5).all(), "the approximate solver saves under half of the time")
+expect((rough["weight_error"] > rough["gap"]).all(), "weights err more than the gap")
+expect((rough["ratio"] > 0.5).all(), "the approximate solver saves under half of the time")
 
 # %% [markdown]
 # For `solver="sinkhorn"` the error in the weights is larger than the gap, because the distance
@@ -139,7 +139,7 @@ growing = {series: cpu[cpu["series"] == series] for series in ("targets", "class
 targets, classes = (
     by_unit(rows, [name], "seconds")["wass exact"] for name, rows in growing.items()
 )
-results.expect(classes.max() / classes.min() < 2, "the number of classes matters little")
+expect(classes.max() / classes.min() < 2, "the number of classes matters little")
 quote(tenfold=targets[10_000] / targets[1000], by_classes=classes[95] / classes[5])
 
 # %% tags=["hide-input"]
@@ -173,9 +173,7 @@ products = largest["seconds"] / largest.loc["float32 product", "seconds"]
 quote(chosen=int(largest.loc["wass exact", "chosen"]))
 quote(approximate=products["wass sinkhorn"], exact=products["wass exact"])
 quote(weight_error=largest.loc["wass sinkhorn", "weight_error"])
-results.expect(
-    largest.loc["wass sinkhorn", "weight_error"] > 0.05, "a small gap leaves wrong weights"
-)
+expect(largest.loc["wass sinkhorn", "weight_error"] > 0.05, "a small gap leaves wrong weights")
 
 # %% [markdown]
 # The exact answer gives weight to {glue:text}`chosen` classes. Reaching a certified gap of 0.001
@@ -192,7 +190,7 @@ factors = pd.DataFrame({
     for series, size in (("rows", 4200), ("mapped", 128_000))
 }).T.set_axis(["time", "memory"], axis=1)  # fmt: skip
 show_table(factors, "How many times the exact solver's cost grows, for ten times the source.")
-results.expect((factors < 12).all(axis=None), "the cost grows no faster than the source")
+expect((factors < 12).all(axis=None), "the cost grows no faster than the source")
 
 # %% [markdown]
 # On these problems time and memory grow no faster than the source. There is no need to give up
@@ -234,19 +232,17 @@ show_table(profile, "Time in float32 products, by source rows × target rows.", 
 
 middling, wide, huge = (profile[size] for size in profile)
 after_table = middling.drop([PHASES["table"], "in all"])
-results.expect(after_table.idxmax() == PHASES["scans"], "passes cost most after the table")
-results.expect(wide[PHASES["simplex"]] > 2 * middling[PHASES["simplex"]], "the programs grow")
-results.expect(huge.filter(like="the command").idxmax() == PHASES["warnings"], "warnings cost most")
+expect(after_table.idxmax() == PHASES["scans"], "passes cost most after the table")
+expect(wide[PHASES["simplex"]] > 2 * middling[PHASES["simplex"]], "the programs grow")
+expect(huge.filter(like="the command").idxmax() == PHASES["warnings"], "warnings cost most")
 quote(solver=products["wass exact"], command=huge["in all"])
 
 # %% [markdown]
 # **A source of middle size** spends most on the table of distances and on the passes over it. The
 # rest is spread over small steps.
 #
-# **With a large target** the linear programs grow. In exploratory runs, four changes made them no
-# faster: HiGHS's presolve, its interior-point method, a starting basis guessed from Sinkhorn's
-# plan, and a tighter last stage. Starting each program from the previous one's basis did help. But
-# SciPy cannot do that, so it would need a second copy of HiGHS as a dependency.
+# **With a large target** the linear programs grow. Starting each from the previous one's basis
+# would help, but SciPy cannot do that, and it is not worth a second copy of HiGHS as a dependency.
 #
 # **At ImageNet's size** the solver takes {glue:text}`solver:.2f` products and the whole command
 # {glue:text}`command:.2f`. Here the time for the table of distances includes

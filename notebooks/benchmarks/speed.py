@@ -24,7 +24,7 @@ import matplotlib.pyplot as plt
 import pandas as pd
 
 from notebooks.lab.gains import TASK
-from notebooks.lab.pages import keep_figure, plus_minus, quote, show_table
+from notebooks.lab.pages import expect, keep_figure, plus_minus, quote, show_table
 from notebooks.lab.sources import Results
 from notebooks.lab.statistics import by_unit, half_width
 from notebooks.lab.style import BLUE, ORANGE
@@ -141,10 +141,10 @@ show_table(pd.DataFrame(table).loc[waits.index], caption)
 
 differs = gaps.mean().abs() > gaps.apply(half_width)
 alike = ["ResNet-50, 128 px", "DINOv2-small, 126 px", "ResNet-18, 128 px, tuned"]
-results.expect(not differs[alike].any(), "three choices are as accurate as ResNet-50")
-results.expect(waits.index[0] == "ResNet-18, 128 px", "ResNet-18 is the quickest")
-results.expect(differs["ResNet-18, 128 px"], "ResNet-18 differs in accuracy")
-results.expect(waits["ResNet-50, 128 px"] < 0.55 * waits[REFERENCE], "128 px halves the wait")
+expect(not differs[alike].any(), "three choices are as accurate as ResNet-50")
+expect(waits.index[0] == "ResNet-18, 128 px", "ResNet-18 is the quickest")
+expect(differs["ResNet-18, 128 px"], "ResNet-18 differs in accuracy")
+expect(waits["ResNet-50, 128 px"] < 0.55 * waits[REFERENCE], "128 px halves the wait")
 
 # %% [markdown]
 # ResNet-18 at 128 pixels is the quickest, and costs a few points. ResNet-50 at 128 pixels takes
@@ -174,7 +174,7 @@ for (backbone, source), part in trials.groupby(["backbone", "source"], sort=Fals
     }
 show_table(pd.DataFrame(table).T, "What the sample changes, in points, with 95% intervals.")
 change = pd.DataFrame(changes).mean()
-results.expect((change >= 0).all(), "the sample costs no accuracy on average")
+expect((change >= 0).all(), "the sample costs no accuracy on average")
 
 # %% [markdown]
 # On average the sample costs nothing, though the intervals leave room for a loss of about half a
@@ -226,7 +226,7 @@ lost = classes[["fast", "mixed"]].sub(classes["exact"], axis=0)
 table = classes.mean().to_frame("accuracy (%)")
 table["change"] = lost.apply(with_interval)
 show_table(table, "Ten draws of the shots, with 95% intervals over the classes.")
-results.expect((lost.mean().abs() < lost.apply(half_width)).all(), "the changes are within noise")
+expect((lost.mean().abs() < lost.apply(half_width)).all(), "the changes are within noise")
 
 # %% [markdown]
 # Neither change can be told from zero. Fast mode is still not the default, because its features

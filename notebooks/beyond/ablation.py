@@ -31,7 +31,7 @@ folder = None  # or a folder of your own results
 import pandas as pd
 
 from notebooks.lab.gains import TASK
-from notebooks.lab.pages import gain_text, plus_minus, quote, show_table
+from notebooks.lab.pages import expect, gain_text, plus_minus, quote, show_table
 from notebooks.lab.sources import Results
 from notebooks.lab.statistics import against, by_unit, paired_tests
 
@@ -46,15 +46,13 @@ show_table(losses, "Points of accuracy lost without a step, with 95% intervals o
 # %% tags=["hide-input"]
 counts = pd.concat({name: test["gain"] > test["half_width"] for name, test in tests.items()})
 main = ["every class", "no early layers", "no whitening", "no span", "no rehearsal"]
-results.expect(counts["1 shot"].reindex(main).eq(True).all(), "five steps each add at one shot")
-results.expect(counts.get(("small and shared", "no shared-label prior")), "the prior adds")
-results.expect(not counts.get(("1 shot", "no posteriors")), "posteriors add nothing to an archive")
-results.expect(not counts.get(("unlike", "no guard")), "the guard adds nothing measurable here")
+expect(counts["1 shot"].reindex(main).eq(True).all(), "five steps each add at one shot")
+expect(counts.get(("small and shared", "no shared-label prior")), "the prior adds")
+expect(not counts.get(("1 shot", "no posteriors")), "posteriors add nothing to an archive")
+expect(not counts.get(("unlike", "no guard")), "the guard adds nothing measurable here")
 renamed = paired_tests(scores["small and shared"], [("no shared-label prior", "neither")]).iloc[0]
-results.expect(renamed["gain"] > renamed["half_width"], "posteriors add where the prior cannot")
-small = results.rows("held_out").query("method == 'auto' and shots >= 5")
+expect(renamed["gain"] > renamed["half_width"], "posteriors add where the prior cannot")
 quote(renamed=plus_minus(renamed["gain"], renamed["half_width"]))
-quote(dropped=100 * (small["source_used"].astype(str) == "False").mean())
 
 # %% [markdown]
 # At one shot, the selection, the early layers, the whitening, the span and the rehearsal each add
@@ -68,10 +66,8 @@ quote(dropped=100 * (small["source_used"].astype(str) == "False").mean())
 #   the shared-label prior is off. That is the case when the source calls those classes by other
 #   names.
 # - The **guard** drops the source if the model does worse with it on left-out shots. It acts only
-#   if every class has five shots. With fewer, it dropped useful sources in exploratory runs, whose
-#   rows are not kept. Here it adds nothing measurable, and it stays only as a safeguard. The
-#   results [on small sources](when_it_helps.py) include it: there it drops the source in
-#   {glue:text}`dropped:.0f`% of the trials that have five shots or more.
+#   if every class has five shots, since with fewer it drops useful sources. Here it adds nothing
+#   measurable, and it stays only as a safeguard.
 
 # %% tags=["remove-input"]
 results.footer()

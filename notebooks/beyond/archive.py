@@ -47,7 +47,15 @@ import matplotlib.pyplot as plt
 import pandas as pd
 
 from notebooks.lab.gains import STEPS, TASK, TITLES, draw_steps, task_scores, whole_archive
-from notebooks.lab.pages import gain_text, keep_figure, p_text, plus_minus, quote, show_table
+from notebooks.lab.pages import (
+    expect,
+    gain_text,
+    keep_figure,
+    p_text,
+    plus_minus,
+    quote,
+    show_table,
+)
 from notebooks.lab.sources import Results
 from notebooks.lab.statistics import against, half_width
 
@@ -127,14 +135,14 @@ by_collection = (scores[1]["WaSS"] - scores[1]["probe"]).groupby("collection").m
 for shots, test in tests.items():
     beaten = test.reindex(["probe", "LDA + logistic", "every class"])
     is_ahead = (beaten["p_holm"] < 0.05) & (beaten["gain"] > 0)
-    results.expect(is_ahead.all(), "WaSS beats the probe, LDA and using every class")
+    expect(is_ahead.all(), "WaSS beats the probe, LDA and using every class")
     if shots < 20:  # the rival selectors are not run with twenty
         tied = test["p_holm"].reindex(["nearest means", "UOT on means"])
-        results.expect((tied > 0.05).all(), "WaSS ties with the selectors on class means")
+        expect((tied > 0.05).all(), "WaSS ties with the selectors on class means")
     lowest = (scores[shots]["WaSS"] - scores[shots]["probe"]).groupby("collection").mean().min()
-    results.expect(lowest > 0, "every collection gains")
+    expect(lowest > 0, "every collection gains")
 smallest = set(by_collection.nsmallest(2).index)
-results.expect(smallest == {"objects", "tiny photos"}, "photographs of objects gain least")
+expect(smallest == {"objects", "tiny photos"}, "photographs of objects gain least")
 quote(one=over[1]["probe"], five=over[5]["probe"], signs=by_collection.get("traffic signs", 0))
 quote(choice=over[1]["every class"], choice_five=over[5]["every class"])
 
@@ -162,7 +170,7 @@ table = {"accuracy (%)": two_part.mean(), "WaSS's gain": test.apply(gain_text, a
 table["p (Holm)"] = test["p_holm"].map(p_text)
 show_table(pd.DataFrame(table).reindex(two_part.columns), "Two-part tasks, at one shot.")
 edge = test.reindex(["nearest means"]).iloc[0]
-results.expect(0 < edge["gain"] < 2 and edge["p_holm"] < 0.05, "transport leads a little here")
+expect(0 < edge["gain"] < 2 and edge["p_holm"] < 0.05, "transport leads a little here")
 quote(edge=gain_text(edge))
 
 # %% [markdown]
@@ -187,7 +195,7 @@ show_table(means.assign(**{"WaSS's gain": leads.apply(gain_text, axis=1)}), "Acc
 over_lda = (uneven["WaSS"] - uneven["LDA + logistic"]).groupby("collection", sort=False)
 over_lda = over_lda.agg(lambda gaps: plus_minus(gaps.mean(), half_width(gaps), "+"))
 show_table(over_lda.to_frame("lead").T, "WaSS's lead over LDA in points, on four tasks each.")
-results.expect((leads["gain"] > leads["half_width"]).all(), "the recipe leads with uneven shots")
+expect((leads["gain"] > leads["half_width"]).all(), "the recipe leads with uneven shots")
 quote(more_labels=gain_text(leads.loc["WaSS, first images only"]))
 quote(over_logistic=gain_text(leads.loc["logistic"]))
 
@@ -213,7 +221,7 @@ calibration["a task's mean gap, unsigned"] = (
     by_task["gap"].abs().groupby(["ways", "variant"]).mean()
 )
 show_table(calibration, "The recipe's accuracy and confidence, in percent.")
-results.expect(calibration["gap"].abs().max() < 8, "confidence is within 8 points of accuracy")
+expect(calibration["gap"].abs().max() < 8, "confidence is within 8 points of accuracy")
 
 # %% [markdown]
 # On average the two are within 8 points in every setting. A single task can be further off, as the
@@ -236,7 +244,7 @@ for (kind, shots), part in rows[rows["source"] != "whole"].groupby(["source", "s
     harm[NAMES[kind], f"{shots} shot{'s' * (shots > 1)}"] = {**means, "all": gains.mean()}
 harm = pd.DataFrame(harm).T
 show_table(harm, "The recipe's gain over the probe, in points.")
-results.expect(harm.min(axis=None) > -1, "an unrelated archive does no harm")
+expect(harm.min(axis=None) > -1, "an unrelated archive does no harm")
 
 # %% [markdown]
 # No collection loses as much as a point, and characters and signs still gain, in good part from the
@@ -253,8 +261,8 @@ judged = rows[rows["answer"].notna()].replace({"source": NAMES | {"whole": "the 
 warned = judged.assign(warned=100 * judged["called_unrelated"].astype(float))
 warned = warned.pivot_table("warned", "source", "collection", sort=False).rename(columns=TITLES)
 show_table(warned, "The draws that get the warning, in percent.", digits=0)
-results.expect(warned.loc["the whole archive"].max() < 5, "a related archive is seldom warned of")
-results.expect(warned.loc[NAMES["unlike"]].mean() > 80, "an unlike collection usually is")
+expect(warned.loc["the whole archive"].max() < 5, "a related archive is seldom warned of")
+expect(warned.loc[NAMES["unlike"]].mean() > 80, "an unlike collection usually is")
 
 # %% [markdown]
 # The warning is rarely false, and catches most wholly unlike sources. It mostly stays silent when
@@ -282,8 +290,8 @@ show_table(marks, "What really happened after each answer. Gains are in points."
 related = judged.query("source == 'the whole archive' and shots == 1")
 misled = judged.query("source != 'the whole archive' and answer == 'Probably.'")["gain"]
 helped = marks["it did help (%)"].reindex(["Yes.", "Probably."])
-results.expect(helped.is_monotonic_decreasing, "yes is surer than probably")
-results.expect(misled.mean() < 1, "a rehearsal on the wrong collection misleads")
+expect(helped.is_monotonic_decreasing, "yes is surer than probably")
+expect(misled.mean() < 1, "a rehearsal on the wrong collection misleads")
 quote(yes=helped["Yes."], probably=helped["Probably."], misled=len(misled), lost=misled.mean())
 quote(answered=100 * (related["answer"] == "Probably.").mean())
 quote(correlation=related["rehearsed_gain"].corr(related["gain"]))
@@ -314,8 +322,8 @@ curves = {
 }
 curves = pd.concat(curves, names=["classes"]).groupby("classes")
 lead = curves.mean().eval("WaSS - `every class`")
-results.expect(lead.idxmax() == lead.index.max(), "choosing matters most in the largest archive")
-results.expect(curves.mean()["WaSS"].is_monotonic_increasing, "WaSS gains from every doubling")
+expect(lead.idxmax() == lead.index.max(), "choosing matters most in the largest archive")
+expect(curves.mean()["WaSS"].is_monotonic_increasing, "WaSS gains from every doubling")
 
 # %% tags=["hide-input"]
 figure, axis = plt.subplots(figsize=(5.5, 3))
@@ -367,8 +375,8 @@ lines = {
 show_table(pd.DataFrame(lines).T, "The probe's accuracy, and the gains over it in points.")
 gains = pd.DataFrame({key: table.mean() - table["probe"].mean() for key, table in others.items()})
 pictures, sentences = gains.drop(columns="sentences", level=0), gains["sentences"].loc["WaSS"]
-results.expect((pictures.loc["WaSS"] > pictures.loc["every class"] + 2).all(), "choosing pays")
-results.expect(sentences["1 shot"] > 1 > sentences["5 shots"], "sentences gain at one shot only")
+expect((pictures.loc["WaSS"] > pictures.loc["every class"] + 2).all(), "choosing pays")
+expect(sentences["1 shot"] > 1 > sentences["5 shots"], "sentences gain at one shot only")
 
 # %% [markdown]
 # The gain remains with a stronger backbone, and choosing pays with all three. The last layer alone

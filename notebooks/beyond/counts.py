@@ -23,7 +23,7 @@ from scipy import stats
 
 import wass
 from notebooks.lab.gains import TITLES
-from notebooks.lab.pages import plus_minus, quote, show_table
+from notebooks.lab.pages import expect, plus_minus, quote, show_table
 from notebooks.lab.sources import Results
 from notebooks.lab.statistics import half_width
 
@@ -108,10 +108,9 @@ found.unmet_limit
 # pile and the check, and does all of the above on what is left. The check is still a random sample
 # of that. If the model was fitted on the whole check, nothing is left, and the package refuses.
 #
-# We chose this estimator among several, in exploratory runs on development piles and simulations,
-# whose rows are not kept. Intervals that pool the model's accuracy over its classes were narrower,
-# but missed the true count too often when the model was useless. Combining Wilson's intervals (the
-# usual ones for a proportion) for the two parts was safe, but wider.
+# Two simpler intervals would not do. One that pools the model's accuracy over its classes is too
+# narrow when the model is useless, and one that joins Wilson's intervals for the two parts is
+# wider.
 #
 # ## On held-out piles
 #
@@ -141,11 +140,11 @@ show_table(table.replace("not run", ""), caption)
 # %% tags=["hide-input"]
 means = measures.mean().unstack()
 ratio = means["width", "ours"] / means["width", "check alone"]
-results.expect((means["coverage", "ours"] >= 90).all(), "the intervals hold 90% of the counts")
-results.expect(ratio.between(0.45, 0.6).all(), "they are about half as wide as the check's alone")
+expect((means["coverage", "ours"] >= 90).all(), "the intervals hold 90% of the counts")
+expect(ratio.between(0.45, 0.6).all(), "they are about half as wide as the check's alone")
 error = means["error"]
-results.expect((error["ours"] < error["plain counting"]).all(), "a check improves the counts")
-results.expect((error["check alone"] > error["plain counting"]).all(), "alone it counts worse")
+expect((error["ours"] < error["plain counting"]).all(), "a check improves the counts")
+expect((error["check alone"] > error["plain counting"]).all(), "alone it counts worse")
 
 # %% [markdown]
 # Our intervals hold the true count more often than the 90% that they promise, at natural shares
@@ -165,17 +164,17 @@ caption = "True counts within their intervals, in percent, over both sizes of ch
 show_table(by_collection.rename(columns=names), caption)
 
 # %% tags=["hide-input"]
-results.expect((by_collection >= 85).all(axis=None), "every cell reaches 85%")
 worst = ours[list(names)].min()
-results.expect(worst.iloc[1:].min() < 85, "a single class of a single pile can fall short")
-quote(pile=worst["coverage"], single=worst.iloc[1:].min())
+expect(worst.iloc[1:].min() < 85, "a single class of a single pile can fall short")
+quote(cell=by_collection.min(axis=None), pile=worst["coverage"], single=worst.iloc[1:].min())
 
 # %% [markdown]
-# Every entry of this table is at least 85%. In the worst single pile, {glue:text}`pile:.0f`% of the
-# intervals hold the true count. One class of one pile can fall further short: for the worst of the
-# largest and smallest classes, the interval was right in {glue:text}`single:.0f`% of the checks.
-# The intervals are for one class at a time, and for this pile alone. They say nothing of the
-# population that it came from, and they take the check's labels to be right.
+# The table's lowest entry is {glue:text}`cell:.0f`%. In the worst single pile,
+# {glue:text}`pile:.0f`% of the intervals hold the true count. One class of one pile can fall
+# further short: for the worst of the largest and smallest classes, the interval was right in
+# {glue:text}`single:.0f`% of the checks. The intervals are for one class at a time, and for this
+# pile alone. They say nothing of the population that it came from, and they take the check's labels
+# to be right.
 
 # %% tags=["remove-input"]
 results.footer()

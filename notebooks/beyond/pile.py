@@ -16,18 +16,25 @@
 # We take ten kinds of garment from the images that come with the package, with 80 of the commonest
 # and 6 of the rarest. The array `truth` plays the person who labels an image when asked.
 
+# %% tags=["parameters"]
+class_sizes = [80, 50, 30, 25, 15, 14, 12, 10, 8, 6]  # of the ten garments, up to 300
+seed = 0  # deals the sizes out
+
 # %%
 import numpy as np
 import pandas as pd
 from PIL import Image
 
 import wass
-from notebooks.lab.pages import show_table
+from notebooks.lab.pages import expect, show_table
 from wass.data import load_dataset
 
-garments, rng = load_dataset("fashion-sample").subsample(80), np.random.default_rng(0)
+garments, rng = (
+    load_dataset("fashion-sample").subsample(max(class_sizes)),
+    np.random.default_rng(seed),
+)
 members = [np.flatnonzero(garments.labels == label) for label in range(10)]
-sizes = rng.permutation([80, 50, 30, 25, 15, 14, 12, 10, 8, 6])
+sizes = rng.permutation(class_sizes)
 in_pile = np.concatenate([own[:size] for own, size in zip(members, sizes, strict=True)])
 
 pictures = [Image.fromarray(garments.pictures[row]) for row in in_pile]
@@ -89,7 +96,10 @@ for _ in range(2):
 from wass.pile.spreading import Pile
 
 pile = Pile(layers)
-assert np.abs(points @ points.T - pile.points @ pile.points.T).mean() < 0.02
+expect(
+    np.abs(points @ points.T - pile.points @ pile.points.T).mean() < 0.02,
+    "the package has the same space",
+)
 points = pile.points.astype(float)
 
 # %% [markdown]
@@ -108,7 +118,7 @@ links *= cosines.clip(min=1e-3) ** 3
 step = links / np.sqrt(np.outer(links.sum(axis=1), links.sum(axis=1)))
 walks = np.linalg.inv(np.eye(250) - 0.95 * step)
 kernel = walks / np.sqrt(np.outer(np.diag(walks), np.diag(walks)))
-assert np.abs(kernel - pile.kernel).mean() < 0.003
+expect(np.abs(kernel - pile.kernel).mean() < 0.003, "the package has the same kernel")
 kernel = pile.kernel.astype(float)
 
 # %% [markdown]
@@ -139,7 +149,10 @@ def choose(mass, labelled, count):
 
 nothing = np.zeros(0, int)
 first = choose(np.ones(250), nothing, 15)
-assert len(set(first) & set(pile.choose(pile.learn(nothing, nothing), 15).rows)) >= 12
+expect(
+    len(set(first) & set(pile.choose(pile.learn(nothing, nothing), 15).rows)) >= 12,
+    "the package chooses much the same",
+)
 
 # %% [markdown]
 # ## 4. Spreading the labels
@@ -177,7 +190,7 @@ for _ in range(4):
     doubts, is_right = (1 - best + second).clip(0, 1) ** 3, classes[scores.argmax(axis=1)] == truth
     doubts[labelled], is_right[labelled] = 0, True
     answers = pile.learn(labelled, truth[labelled])
-    assert np.allclose(doubts, answers.doubts, atol=1e-3)
+    expect(np.allclose(doubts, answers.doubts, atol=1e-3), "the package has the same doubts")
     history[len(labelled)] = is_right.mean(), answers
     labelled = choose(doubts, labelled, 15)
 
@@ -201,7 +214,10 @@ novelty = 10 * (among.mean() - among)
 intercept = minimize_scalar(lambda a: 0.1 * a**2 - log_expit(signs * (a + novelty)).sum()).x
 chances = expit(intercept + 10 * (among.mean() - cosines[:, first].max(axis=1)))
 chances[first] = 0
-assert np.isclose(chances.mean(), history[15][1].unseen, atol=1e-3)
+expect(
+    np.isclose(chances.mean(), history[15][1].unseen, atol=1e-3),
+    "the package has the same estimate",
+)
 
 # %% [markdown]
 # The package turns scores into probabilities with a temperature that it fits on left-out labels,
@@ -221,7 +237,7 @@ table = {
     for count, (accuracy, answers) in history.items()
 }
 show_table(100 * pd.DataFrame(table), "Percent of the pile's 250 images.")
-assert history[60][0] > history[15][0]
+expect(history[60][0] > history[15][0], "more labels sort more")
 
 # %% [markdown]
 # ## 6. The model
@@ -235,4 +251,7 @@ assert history[60][0] > history[15][0]
 answers = history[60][1]
 model = wass.WassClassifier("layers-only", random_state=0)
 model.fit(images[answers.labelled], truth[answers.labelled], pile=images)
-assert np.allclose(model.predict_proba(images), answers.probabilities, atol=1e-3)
+expect(
+    np.allclose(model.predict_proba(images), answers.probabilities, atol=1e-3),
+    "the model keeps these answers",
+)

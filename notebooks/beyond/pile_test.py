@@ -23,7 +23,7 @@ import matplotlib.pyplot as plt
 import pandas as pd
 
 from notebooks.lab.gains import TASK
-from notebooks.lab.pages import keep_figure, quote, show_table
+from notebooks.lab.pages import expect, keep_figure, quote, show_table
 from notebooks.lab.sources import Results
 from notebooks.lab.statistics import by_unit
 
@@ -104,8 +104,8 @@ show_table(ours - ten, "Our lead over the ten lines, in points. The last five ar
 rules = means.loc[["ours, at random", "ours, by margins", "ours, by herding"]]
 gains = (means.loc["ours"] - rules).rename(index=lambda name: name.removeprefix("ours, "))
 show_table(gains, "What our choice adds over each other rule, in points, held out.")
-results.expect((gains.loc[["at random", "by margins"]] > 0).all(axis=None), "transport leads")
-results.expect((gains.loc["by herding"].abs() < 1.5).all(), "the two kernels tie")
+expect((gains.loc[["at random", "by margins"]] > 0).all(axis=None), "transport leads")
+expect((gains.loc["by herding"].abs() < 1.5).all(), "the two kernels tie")
 
 # %% [markdown]
 # Transport beats random labels at every budget. It beats the smallest margins by much while labels
@@ -139,7 +139,7 @@ show_table(by_labels(own, "collection", "gap"), "Confidence less accuracy, in po
 gaps = own.loc[own["dataset"].isin(held_out["dataset"]) & (own["labels"] >= 50), "gap"]
 quote(under=-gaps.min(), over=gaps.max())
 worst = own.loc[own["gap"] == gaps.min(), "collection"].iloc[0]
-results.expect(worst == "Omniglot", "the model is least sure on Omniglot")
+expect(worst == "Omniglot", "the model is least sure on Omniglot")
 
 # %% [markdown]
 # On the held-out piles, from 50 labels on, confidence runs from {glue:text}`under:.0f` points below

@@ -26,6 +26,9 @@
 # letters of the Georgian alphabet, which the archive lacks. Each has one labelled image, or *shot*,
 # and 30 more to test on.
 
+# %% tags=["parameters"]
+shot = 0  # which of each letter's 31 images is the labelled one
+
 # %%
 import numpy as np
 
@@ -34,12 +37,12 @@ from notebooks.lab.by_hand import exact_directions, small_archive
 pictures, labels = small_archive()
 in_task = np.char.startswith(labels, "task")
 source, task = np.flatnonzero(~in_task), np.flatnonzero(in_task)
-shots, test = task[::31], np.delete(task, slice(None, None, 31))
+shots, test = task[shot::31], np.delete(task, slice(shot, None, 31))
 
 # %% tags=["hide-input"]
 from PIL import Image
 
-from notebooks.lab.pages import keep_figure, quote, show_table
+from notebooks.lab.pages import expect, keep_figure, quote, show_table
 from notebooks.lab.plots import thumbnails
 
 strips = {
@@ -158,9 +161,9 @@ selection = wass.select(layers[0][source], labels[source], layers[0][shots], max
 images = wass.Features(last, labels, layers=early)
 default = wass.WassClassifier(random_state=0, device="cpu")
 default.fit(images[shots], labels[shots], wass.Source(images[source]))
-assert np.allclose(default.weights_, selection.weights, atol=1e-6)
+expect(np.allclose(default.weights_, selection.weights, atol=1e-6), "the package chooses the same")
 totals = pd.Series(selection.weights).groupby([name.split()[0] for name in classes]).sum()
-assert totals["letter"] > 0.9
+expect(totals["letter"] > 0.9, "letters get nearly all the weight")
 show_table(100 * totals.to_frame("weight (%)"), "The weight that each collection gets.")
 
 # %% [markdown]
@@ -394,13 +397,17 @@ probabilities = softmax(inverse_temperature * scores["mixed by rehearsal"], axis
 exact = wass.WassClassifier(wass.Recipe(whiten=exact_directions), random_state=0, device="cpu")
 exact.fit(images[shots], labels[shots], wass.Source(images[source]))
 gap = np.abs(exact.predict_proba(images[test]) - probabilities).max()
-assert gap < 1e-4
+expect(gap < 1e-4, "the package agrees")
 
 # %%
 scores["WassClassifier()"] = default.predict_proba(images[test])
 accuracy = pd.Series({k: 100 * np.mean(v.argmax(axis=1) == codes[test]) for k, v in scores.items()})
-assert accuracy["the last layer"] < accuracy["three layers"] < accuracy["mixed by rehearsal"] - 20
-assert abs(accuracy["WassClassifier()"] - accuracy["mixed by rehearsal"]) < 3
+last_alone, three, mixed_well = accuracy[["the last layer", "three layers", "mixed by rehearsal"]]
+expect(last_alone < three < mixed_well - 20, "most of the gain comes from the source")
+expect(
+    abs(accuracy["WassClassifier()"] - accuracy["mixed by rehearsal"]) < 3,
+    "the default is about as good",
+)
 quote(gap=gap, confidence=100 * probabilities.max(axis=1).mean())
 show_table(accuracy.to_frame("accuracy (%)"), "Each step, on 300 test images. Chance is 10%.")
 
@@ -416,8 +423,8 @@ show_table(accuracy.to_frame("accuracy (%)"), "Each step, on 300 test images. Ch
 #   small classes.
 # - If a source class has the same label as a target class, and their images look alike, it adds
 #   half of the source class's posterior to the target class's score, divided by the square root of
-#   its number of shots. This *shared-label prior* matters most with
-#   [a small source](when_it_helps.py).
+#   its number of shots. This *shared-label prior* [matters with a small source](ablation.py). So
+#   give unrelated classes different labels: two that are both called 0 may look alike by chance.
 # - With 128 source classes or fewer, it spreads half of the selection's weight over all of them.
 #   This archive has a few more classes than that.
 # - If every class has at least five shots, it tests the source and the early layers by leaving out

@@ -29,10 +29,8 @@
 # - The learning rate is set in proportion to the typical size of the network's weights. That size
 #   differs between networks, so a fixed rate would hardly move some of them in so few steps.
 #
-# We chose the rate, the image size and the losses in a few exploratory trainings, whose rows are
-# not kept. They used development tasks, mostly of groceries and characters, and never signs or
-# plankton. In those runs, averaging the trained weights with the original ones did worse, and
-# enlarging the images as the training went on did no better. To try a loop of your own, give it to
+# The rate, the image size and the losses were chosen on development tasks, mostly of groceries and
+# characters, and never of signs or plankton. To try a loop of your own, give it to
 # [`wass.Recipe`](../extending/recipe.py) as `train`.
 #
 # [A guard](../../book/models.md#training-the-backbone) holds twelve of the chosen classes out of
@@ -60,7 +58,7 @@ import pandas as pd
 
 import wass
 from notebooks.lab.gains import TASK, TITLES
-from notebooks.lab.pages import keep_figure, plus_minus, quote, show_table
+from notebooks.lab.pages import expect, keep_figure, plus_minus, quote, show_table
 from notebooks.lab.sources import Results
 from notebooks.lab.statistics import by_unit, half_width
 from wass.app.models.recipe import TUNED_STEPS
@@ -92,22 +90,23 @@ quote(one=with_interval(gains[1]), five=with_interval(gains[5]))
 by_collection = pd.DataFrame({shots: columns[name]["gain"] for shots, name in SHOTS.items()})
 others = by_collection.drop(["traffic signs", "all"], errors="ignore")
 signs = by_collection[1].get("traffic signs", 0)
-results.expect(signs > 10 and others.abs().max().max() < 3, "only the signs gain much")
-results.expect(all(g.mean() < half_width(g) for g in gains.values()), "the intervals include zero")
+expect(signs > 10 and others.abs().max().max() < 3, "only the signs gain much")
+expect(all(g.mean() < half_width(g) for g in gains.values()), "the intervals include zero")
 quote(signs=signs, worst=-others.min().min())
 
 # %% [markdown]
-# **Training gains much on traffic signs, and little elsewhere.** The signs gain
-# {glue:text}`signs:.1f` points at one shot. No other collection changes by as much as three points,
-# and the largest loss is {glue:text}`worst:.1f`. Over all tasks the gain is {glue:text}`one` points
-# at one shot and {glue:text}`five` at five, so both intervals include zero. That is why `auto` is
-# the default.
+# **Training gains much on our two tasks of traffic signs, and little elsewhere.** They gain
+# {glue:text}`signs:.1f` points at one shot, from one training each. No other collection changes by
+# as much as three points, and the largest loss is {glue:text}`worst:.1f`. Over all tasks the gain
+# is {glue:text}`one` points at one shot and {glue:text}`five` at five, so both intervals include
+# zero. That is why `auto` is the default.
 #
 # ## What the guard is worth
 #
 # The next table gives two gains from the training, for each task. The first is on the source
 # classes that the guard held out, and is all that the guard sees. The second is the real gain, on
-# the task itself.
+# the task itself. Both compare the trained network with the frozen one on the *same* source
+# classes. The table above subtracts `auto` instead, which chooses its classes anew for each draw.
 
 # %%
 ours = rows.query("method == 'WaSS' and shots == 1").astype({"kept": bool})
@@ -124,11 +123,11 @@ unguarded = by_task(1, "trained")["WaSS"] - by_task(1)["auto"]
 
 unlike = by_unit(results.rows("tuned_unlike"), TASK, include=METHODS)
 was_trained = results.rows("tuned_unlike")["was_trained"].eq(True)
-results.expect(not was_trained.any(), "nothing is trained on an unrelated archive")
-results.expect((unlike["WaSS"] == unlike["auto"]).all(), "an unrelated archive costs nothing")
+expect(not was_trained.any(), "nothing is trained on an unrelated archive")
+expect((unlike["WaSS"] == unlike["auto"]).all(), "an unrelated archive costs nothing")
 photographs = guard[guard.index.str.startswith(("caltech101", "cifar100"))]
-results.expect((photographs["real"] < -10).all(), "training costs photographs over ten points")
-results.expect(not photographs["kept"].any(), "the guard drops those networks")
+expect((photographs["real"] < -10).all(), "training costs photographs over ten points")
+expect(not photographs["kept"].any(), "the guard drops those networks")
 quote(unguarded=with_interval(unguarded), unlike=len(unlike))
 
 # %% [markdown]
@@ -163,11 +162,11 @@ show_table(pd.concat(columns, axis=1), "Accuracy in percent. The lead is that af
 before, after = by_task(1, "frozen"), by_task(1, "trained")
 leads = after.rsub(after["WaSS"], axis=0)
 is_clear = leads.mean() > leads.apply(half_width)
-results.expect(is_clear["random classes"] and is_clear["every class"], "choosing the classes pays")
+expect(is_clear["random classes"] and is_clear["every class"], "choosing the classes pays")
 means = leads["nearest means"]
-results.expect(abs(means.mean()) < half_width(means), "class means choose as well as WaSS")
+expect(abs(means.mean()) < half_width(means), "class means choose as well as WaSS")
 taught = (after - before).reindex(["traffic signs"], level="collection").mean()
-results.expect(taught["WaSS"] > 3 * taught["every class"], "signs gain most on the chosen classes")
+expect(taught["WaSS"] > 3 * taught["every class"], "signs gain most on the chosen classes")
 quote(chosen=taught["WaSS"], every=taught["every class"])
 quote(seen=TUNED_STEPS * wass.Recipe().training_batch)
 
@@ -185,7 +184,7 @@ quote(seen=TUNED_STEPS * wass.Recipe().training_batch)
 # - **That choosing wins when training is long.** This budget shows the network only
 #   {glue:text}`seen:,d` images in all, so each of the whole archive's hundreds of classes gets few.
 # - **That the paper's tables hold.** The paper's sources have few classes, and there
-#   [it is better to use them all](../replication/table1.py).
+#   [we find no gain from choosing](../replication/table1.py).
 #
 # ## How many steps?
 #
@@ -199,7 +198,7 @@ budgets = pd.concat([shorter, full]).query("shots == 1")
 curves = budgets.pivot_table(index="steps", columns="collection", values="trained")
 curves.loc[0] = budgets.groupby("collection")["frozen"].mean()
 rising = curves.sort_index().get("traffic signs", pd.Series()).is_monotonic_increasing
-results.expect(rising, "the signs gain with every budget")
+expect(rising, "the signs gain with every budget")
 figure, axis = plt.subplots(figsize=(6, 3))
 curves.sort_index().plot(ax=axis, marker="o", style=["-", "--", "-.", ":"])
 axis.set(xlabel="steps of training", ylabel="accuracy (%)", xticks=curves.index)
@@ -229,8 +228,7 @@ quote(seconds=timed["seconds"]["tuned"], worth=round(timed["seconds"]["tuned"] /
 
 # %% [markdown]
 # On an idle machine the default budget took {glue:text}`seconds:.0f` seconds, in which the loop
-# would embed about {glue:text}`worth:,.0f` images. [The page on speed](#speed-backbones) sets that
-# against the gain from a larger backbone.
+# would embed about {glue:text}`worth:,.0f` images.
 #
 # ## A public yardstick
 #
@@ -240,8 +238,8 @@ quote(seconds=timed["seconds"]["tuned"], worth=round(timed["seconds"]["tuned"] /
 #
 # Our network is ResNet-18 at 64 pixels. It is trained once by the loop above, on every background
 # character, for 1,200 steps of 64 images. So this tests the training, and not WaSS's choice or the
-# guard. Each drawing is classified alone. We developed the method in exploratory runs on background
-# alphabets, whose rows are not kept, and ran the test once. Unlike the published methods, ours
+# guard. Each drawing is classified alone. We developed the method on background alphabets, and ran
+# the test once. Unlike the published methods, ours
 # start from ImageNet's weights.
 
 # %%
@@ -256,7 +254,7 @@ lake = results.rows("lake").groupby("method", sort=False)["accuracy"]
 table = pd.concat({"ours": lake.mean(), "published": 100 - pd.Series(PUBLISHED_ERRORS)}, axis=1)
 show_table(table.loc[table.max(axis=1).sort_values().index], "Accuracy in percent. Chance is 5%.")
 baseline = table.loc["modified Hausdorff distance"]
-results.expect(abs(baseline["ours"] - baseline["published"]) < 0.1, "Lake's baseline is reproduced")
+expect(abs(baseline["ours"] - baseline["published"]) < 0.1, "Lake's baseline is reproduced")
 trained = lake.get_group("trained")
 quote(lake=plus_minus(trained.mean(), half_width(trained)))
 

@@ -27,7 +27,7 @@ import pandas as pd
 
 import wass
 from notebooks.lab.by_hand import exact_directions, small_archive
-from notebooks.lab.pages import gain_text, quote, show_table
+from notebooks.lab.pages import expect, quote, show_table
 from wass.base.task import Labelled, Task
 from wass.recipe.views import as_one, learn_views
 
@@ -73,10 +73,10 @@ directions = means - centre
 # which shrinks those directions, as Fisher's linear discriminant does.
 #
 # The penalty $\lambda$ starts at half of the *noise*, the variance within a class. Rare classes add
-# little to $S$, and may vary in other ways than the large ones. So the penalty grows with the number
-# of shots for each shot of a typical class. Typical is the geometric mean of the sizes, which one
-# more rare class moves little. The matrix has thousands of rows, so we invert it by Woodbury's
-# identity, with one unknown for each shot.
+# little to $S$, and may vary in other ways than the large ones. So the penalty grows with the
+# number of shots for each shot of a typical class. Typical is the geometric mean of the sizes,
+# which one more rare class moves little. The matrix has thousands of rows, so we invert it by
+# Woodbury's identity, with one unknown for each shot.
 
 # %%
 deviations, spare = x - means[y], len(y) - 10
@@ -131,22 +131,23 @@ guesses["the head"] = (features[test] @ weight + bias).argmax(axis=1)
 right, is_single = 100 * pd.DataFrame(guesses).eq(codes[test], axis=0), sizes[codes[test]] == 1
 table = pd.DataFrame({"all classes": right.mean(), "one-shot classes": right[is_single].mean()})
 show_table(table, "Accuracy in percent on 210 test images.")
-assert table["all classes"].idxmax() == "the head"
+expect(table["all classes"].idxmax() == "the head", "the head is best here")
 
 # %% [markdown]
 # ## Many shapes
 #
-# One task says little about a head. [A sweep](../runs/shapes.py) fits the default to {glue:text}`shapes`
-# *shapes* of task from PACS, plankton, Caltech-101 and CIFAR-100: 2 to 100 classes, and 1 to 300
-# images of a class, in even and very uneven mixes. Its yardstick is *class means*, the plain cosine
-# to each class's mean. Accuracy counts the classes alike. A *case* is a shape in one of the five
-# settings below, averaged over three draws in the first two and drawn once in the others.
+# One task says little about a head. [A sweep](../runs/shapes.py) fits the default to
+# {glue:text}`shapes` *shapes* of task from PACS, plankton, Caltech-101 and CIFAR-100: 2 to 100
+# classes, and 1 to 300 images of a class, in even and very uneven mixes. Its yardstick is *class
+# means*, the plain cosine to each class's mean. Accuracy counts the classes alike. A *case* is a
+# shape in one of the five settings below, averaged over three draws in the first two and drawn once
+# in the others.
 #
 # The head's numbers were chosen on shapes of PACS and CIFAR, so those are no held-out test.
 
 # %%
 from notebooks.lab.sources import Results
-from notebooks.lab.statistics import against, by_unit
+from notebooks.lab.statistics import by_unit
 
 results = Results(folder)
 rows, CASE = results.rows("shapes"), ["variant", "collection", "shape"]
@@ -178,8 +179,9 @@ quote(cost=cost["ours"].mean(), plain_cost=cost["class means"].mean())
 quote(dearer=(extra_cost > 3).sum(), cases=len(extra_cost))
 
 # %% [markdown]
-# On average they lose {glue:text}`cost:.1f` points, and {glue:text}`plain_cost:.1f` with class means.
-# In {glue:text}`dearer` of {glue:text}`cases` cases the default loses over three points more.
+# On average they lose {glue:text}`cost:.1f` points, and {glue:text}`plain_cost:.1f` with class
+# means. In {glue:text}`dearer` of {glue:text}`cases` cases the default loses over three points
+# more.
 #
 # ### Many images
 #
@@ -194,29 +196,13 @@ show_table(summary(gaps, "method"), "The default's lead over logistic regression
 # %% [markdown]
 # ### A pile
 #
-# On the last layer, each shape is also fitted with its test images as [an unlabelled pile](pile.py).
-# Those piles are small, and their classes are about equally common, whatever the labels' shape.
+# On the last layer, each shape is also fitted with its test images as [an unlabelled
+# pile](pile.py). Those piles are small, and their classes are about equally common, whatever the
+# labels' shape.
 
 # %%
 pile_gain = accuracy["ours with a pile"] - accuracy["ours"]
 show_table(summary(pile_gain, "collection"), "What the pile adds to the labels alone, in points.")
-
-# %% [markdown]
-# ## Against the ridge head
-#
-# [The archive's tables](archive.py) were made with ridge regression as the head. We ran the default
-# once more on its 24 held-out tasks, with the first draw of each task's shots.
-
-# %%
-before = results.whichever_ran("archive", "archive_uneven").query("method == 'WaSS' and seed == 0")
-both = pd.concat([before, results.rows("archive_head")])
-lines = {}
-for variant in ("1 shot", "5 shots", "uneven"):
-    by_task = by_unit(both[both["variant"] == variant], ["target_classes"])
-    change = against(by_task, "default").loc["WaSS"]
-    lines[variant] = [*by_task[["WaSS", "default"]].mean(), gain_text(change)]
-table = pd.DataFrame(lines, index=["ridge (%)", "this head (%)", "change"]).T
-show_table(table, "Accuracy on the archive's tasks, and the paired change with its 95% interval.")
 
 # %% tags=["remove-input"]
 results.footer()

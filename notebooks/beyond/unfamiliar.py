@@ -40,7 +40,7 @@ folder = None  # or a folder of your own results
 
 # %%
 from notebooks.lab.gains import TITLES
-from notebooks.lab.pages import plus_minus, quote, show_table
+from notebooks.lab.pages import expect, plus_minus, quote, show_table
 from notebooks.lab.sources import Results
 from notebooks.lab.statistics import half_width
 
@@ -55,8 +55,8 @@ show_table(table.rename(columns=lambda name: name.removeprefix("auroc_")), capti
 # %% tags=["hide-input"]
 means = auroc.mean().unstack()
 lead = means["auroc_unrelated", "familiarity"] - means["auroc_unrelated", "confidence"]
-results.expect((lead > 3).all(), "familiarity beats confidence on unrelated images")
-results.expect((means["auroc_related"] < 85).all(axis=None), "related strangers are hard for both")
+expect((lead > 3).all(), "familiarity beats confidence on unrelated images")
+expect((means["auroc_related"] < 85).all(axis=None), "related strangers are hard for both")
 
 # %% [markdown]
 # Familiarity tells unrelated images from real ones better than confidence does. Related
@@ -77,9 +77,9 @@ hundred = results.rows("archive_hundred").query("method == 'WaSS'").groupby("var
 show_table(hundred.mean().to_frame("real"), "Images marked in 100-class tasks, in percent.")
 
 # %% tags=["hide-input"]
-results.expect(max(overall["real"].max(), hundred.mean().max()) < 8, "few real images are marked")
-results.expect((overall["unrelated"] > 50).all(), "most unrelated images are marked")
-results.expect((overall["related"] < 50).all(), "most related strangers pass")
+expect(max(overall["real"].max(), hundred.mean().max()) < 8, "few real images are marked")
+expect((overall["unrelated"] > 50).all(), "most unrelated images are marked")
+expect((overall["related"] < 50).all(), "most related strangers pass")
 quote(worst=by_collection["real"].max())
 
 # %% [markdown]

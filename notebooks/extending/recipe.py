@@ -45,9 +45,9 @@ recipes["no whitening"] = wass.Recipe(directions=0)
 # | To drop | Set |
 # |---|---|
 # | Whitening | `directions=0` |
-# | The source's posteriors | `posterior_weight=0` |
-# | The shared-label prior | `shared_label_prior=0` |
-# | The span | `spans=[0], cautious_span=0` |
+# | The *posteriors*: an image's chances of each source class, as features | `posterior_weight=0` |
+# | The *shared-label prior*: help from a same-named source class | `shared_label_prior=0` |
+# | The *span*: stress on how the chosen classes differ | `spans=[0], cautious_span=0` |
 # | The rehearsal on proxy tasks | `proxy_classes=0` |
 # | The check that may drop the source | `drop_margin=0` |
 # | Selection | `selector="all"`, in `WassClassifier` |

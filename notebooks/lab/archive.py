@@ -5,6 +5,7 @@ The side is "archive", "test", or "spare" for images that only a task's own shot
 
 import zlib
 from dataclasses import replace
+from functools import lru_cache
 from itertools import combinations
 from pathlib import Path
 
@@ -98,6 +99,7 @@ class Archive:
         self.sides, self.labels = parts[:, 0], parts[:, 2]
         self.collections = np.char.partition(self.labels, "/")[:, 0]
         self.rows = wass.Features(corpus.features, self.labels, layers=corpus.layers)
+        self._take = lru_cache(1)(lambda rows: self.rows[list(rows)])
 
     @classmethod
     def of_files(cls, pictures, labels):
@@ -115,6 +117,7 @@ class Archive:
         is in two. A two-part task joins halves of the held-out tasks of two collections. A
         task of a hundred classes draws them from all the held-out tasks.
         """
+        check_names([stage], ["development", "held-out", "two-part", "hundred"], "stage")
         shared, groups = np.random.default_rng(2026), {}
         for collection in np.unique(self.collections).tolist():
             own = np.random.default_rng(list(collection.encode()))
@@ -153,6 +156,27 @@ class Archive:
         return np.flatnonzero(
             wanted & np.isin(self.labels, np.setdiff1d(names[sizes >= least], classes))
         )
+
+    def source_rows(self, classes, kind, stage, size=None, seed=0):
+        """A task's source. In development it lacks the traffic signs and the plankton.
+
+        The kinds are those of runs/archive.py. `size` keeps only so many classes, at random.
+        """
+        check_names([kind], ["whole", "others", "unlike", "deep", "shared"], "source")
+        own, every = classes[0].partition("/")[0], np.unique(self.collections).tolist()
+        kept = {"others": set(every) - {own}, "unlike": [unlike(own, stage)]}.get(kind, every)
+        kept = [c for c in kept if c not in UNSEEN or stage != "development"]
+        rows = self.source(classes, kept, DEEP if kind == "deep" else 1)
+        some = np.random.default_rng(seed).permutation(np.unique(self.labels[rows]))[:size]
+        rows = rows[np.isin(self.labels[rows], some)]
+        return np.concatenate([rows, *map(self.pool, classes)]) if kind == "shared" else rows
+
+    def draw(self, classes, shots, seed, kind, stage, size=None):
+        """The source, the shots and the test images. The same source is the same object."""
+        target = self.shot_rows(classes, shots, seed)
+        source = self.source_rows(classes, kind, stage, size, seed)
+        source = self._take(tuple(source[~np.isin(source, target)]))
+        return source, self.rows[target], self.test(classes)
 
     def shots(self, classes, count, seed):
         return self.rows[self.shot_rows(classes, count, seed)]

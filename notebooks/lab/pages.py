@@ -17,8 +17,12 @@ A figure and a quoted number on one page must not have the same name.
 **Tables and numbers.** `show_table(table, caption)` shows a table. After `quote(splits=16)` the
 text can say {glue:text}`splits`, or {glue:text}`splits:.1f` with a format.
 
-**Conclusions.** A sentence that depends on a computation has an `assert` beside it. One that
-depends on result files has `results.expect(...)` instead; see `sources.Results`.
+**For a paper.** After `export_to("paper")`, each figure is also saved in that folder as a PDF file,
+and each table as LaTeX.
+
+**Conclusions.** A sentence that depends on a computation has `expect(...)` beside it. If it no
+longer holds, the page says so and goes on. `make book` then fails, so that old prose cannot outlive
+the results, unless it was given results of your own.
 
 **Published claims.** The page that tests a claim calls, for example,
 
@@ -34,6 +38,7 @@ It pastes the very same sentence and links to the cell:
 from base64 import b64encode
 from html import escape
 from io import BytesIO
+from pathlib import Path
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -47,12 +52,31 @@ from notebooks.lab.style import use_style
 use_style()
 
 VERDICTS = ("holds", "not confirmed", "refuted", "not tested")
+_LATEX = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {"±": r"$\pm$", "−": "$-$", "†": r"$\dagger$"}
+_LATEX |= {"\\": r"\textbackslash{}", "~": r"\~{}", "^": r"\^{}", "<": "$<$", ">": "$>$"}
+_exported: dict[str, Any] = {"folder": None, "tables": 0}
+
+
+def export_to(folder: str | Path) -> None:
+    """From here on, save figures as NAME.pdf and tables as table-1.tex, table-2.tex and so on."""
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    _exported.update(folder=Path(folder), tables=0)
+
+
+def expect(holds: Any, conclusion: str) -> None:
+    """Check a conclusion that the prose draws, and mark the page if it is false."""
+    if not holds:
+        warning = f"The text says that {conclusion}. These parameters and results do not show it."
+        display(HTML(f'<p class="wass-unmet" role="note">{escape(warning)}</p>'))
 
 
 def keep_figure(name: str, figure: Any) -> None:
     """Keep a figure for the page's {glue:figure} of that name."""
     png = BytesIO()
     figure.savefig(png, format="png", dpi=200, bbox_inches="tight")
+    if _exported["folder"]:
+        with plt.rc_context({"pdf.fonttype": 42}):  # publishers refuse Type 3 fonts
+            figure.savefig(_exported["folder"] / f"{name}.pdf", bbox_inches="tight")
     plt.close(figure)
     # Sphinx links an image that has a width to its full-size file.
     size = {"image/png": {"width": round(100 * figure.get_figwidth())}}
@@ -72,23 +96,34 @@ def show_table(
     if bold is not None:
         marked = bold.reindex(index=table.index, columns=table.columns).eq(True).to_numpy()
 
-    def cell(value: Any, strong: bool) -> str:
-        text = f"{value:.{digits}f}".replace("-", "−") if isinstance(value, float) else str(value)
-        text = "" if pd.isna(value) else escape(text)
-        return f"<strong>{text}</strong>" if strong else text
-
-    def escaped(label: Any) -> Any:
-        return tuple(map(escaped, label)) if isinstance(label, tuple) else escape(str(label))
+    def text(value: Any) -> str:
+        if pd.isna(value):
+            return ""
+        return f"{value:z.{digits}f}".replace("-", "−") if isinstance(value, float) else str(value)
 
     levels = table.index.to_frame().itertuples(index=False)
-    cells = pd.DataFrame(
-        [map(cell, *line) for line in zip(table.to_numpy(object), marked, strict=True)],
-        index=[", ".join(filter(None, escaped(tuple(label)))) for label in levels],
-        columns=table.columns.map(escaped),
-    )
+    labels = [", ".join(filter(None, map(str, label))) for label in levels]
+    texts = pd.DataFrame(table.to_numpy(object), labels, table.columns, dtype=object).map(text)
+    cells = _marked_up(texts, marked, escape, "<strong>{}</strong>")
     html = cells.to_html(escape=False, index_names=False, border=0)
     scroller = f'<div class="wass-table" tabindex="0">{html}</div>'
     display(HTML(f'<p class="wass-caption">{escape(caption)}</p>{scroller}'))
+    if _exported["folder"]:
+        _exported["tables"] += 1
+        cells = _marked_up(texts, marked, _as_latex, r"\textbf{{{}}}")
+        columns = "l" + "r" * table.shape[1]
+        latex = cells.to_latex(caption=_as_latex(caption), column_format=columns, index_names=False)
+        (_exported["folder"] / f"table-{_exported['tables']}.tex").write_text(latex, "utf-8")
+
+
+def _marked_up(texts: pd.DataFrame, marked: np.ndarray, escaped: Any, strong: str) -> pd.DataFrame:
+    cells = texts.map(escaped)
+    cells = cells.mask(marked, cells.map(strong.format).to_numpy())
+    return cells.rename(index=escaped, columns=lambda label: escaped(str(label)))
+
+
+def _as_latex(text: str) -> str:
+    return text.translate(str.maketrans(_LATEX))
 
 
 def quote(**numbers: Any) -> None:
@@ -120,7 +155,7 @@ def claim(key: str, statement: str, verdict: str, evidence: str, basis: str) -> 
 def plus_minus(mean: float, half_width: float, sign: str = "") -> str:
     if np.isnan(mean):
         return "not run"
-    return f"{mean:{sign}.1f} ± {half_width:.1f}".replace(" ± nan", "").replace("-", "−")
+    return f"{mean:{sign}z.1f} ± {half_width:.1f}".replace(" ± nan", "").replace("-", "−")
 
 
 def gain_text(test: Any) -> str:

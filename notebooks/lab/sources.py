@@ -11,20 +11,24 @@ A page that reads results begins with a parameter, and ends with `results.footer
 """
 
 import os
-import shlex
 from html import escape
 from pathlib import Path
 
 import pandas as pd
-import yaml
 from IPython.display import HTML, Markdown, display
 
+from notebooks.lab.currency import ROOT, is_current, makers_of
 from notebooks.lab.names import DATASET_TITLES
+from wass.experiments.canaries import read_canary
 from wass.experiments.results import read_record, read_table
 
-ROOT = Path(__file__).resolve().parents[2]
 BOOK = ROOT / "book"
 BOOKS_RESULTS = [BOOK / "results" / profile for profile in ("cpu", "demo")]
+_CURRENCY = {
+    True: "They are current: the notebook's canary rows are as they were then.",
+    False: "**They are out of date: the notebook's canary rows have changed since.**",
+    None: "**They have not been rechecked with today's code.**",
+}
 
 
 class Results:
@@ -39,6 +43,11 @@ class Results:
         if chosen := folder or os.environ.get("WASS_RESULTS"):
             if not (path := (ROOT / Path(chosen).expanduser()).resolve()).is_dir():
                 raise FileNotFoundError(f"there is no folder of results at {path}")
+            if not any(path.glob("*.json")):
+                raise FileNotFoundError(
+                    f"{path} holds no table. After plain papermill, join the runs' folders with "
+                    "`wass gather NAME FOLDER... --out my-results`"
+                )
             self.folders.insert(0, path)
         self.read: dict[str, Path] = {}
 
@@ -50,6 +59,8 @@ class Results:
         """An experiment's rows, or its table `part`, with data sets under their printed names."""
         if (folder := self.folder_of(experiment)) is None:
             raise FileNotFoundError(f"there are no results for {experiment}; `wass run` its grid")
+        if folder in BOOKS_RESULTS and self.folders[0] not in BOOKS_RESULTS:
+            self._say_whose(experiment)
         self.read[experiment] = folder
         table = _titled(read_table(folder, experiment, part))
         if {"target_classes", "accuracy"} <= set(table) and "weights" not in table:
@@ -61,18 +72,10 @@ class Results:
         ran = [name for name in experiments if self.folder_of(name)] or experiments
         return pd.concat([self.rows(name) for name in ran], ignore_index=True)
 
-    def expect(self, holds: bool, conclusion: str) -> None:
-        """Assert a conclusion that the prose draws from the rows.
-
-        If it is false of the book's results, the build fails, so that old prose cannot outlive
-        them. If the page has read any results of yours, it is marked and the build goes on.
-        """
-        if holds:
-            return
-        if all(folder in BOOKS_RESULTS for folder in self.read.values()):
-            raise AssertionError(f"the results no longer show that {conclusion}")
-        warning = f"The text says that {conclusion}. Your results do not show this."
-        display(HTML(f'<p class="wass-unmet" role="note">{escape(warning)}</p>'))
+    def _say_whose(self, experiment: str) -> None:
+        if experiment not in self.read:
+            note = f"Your folder has no table {experiment}, so these are the book's own rows of it."
+            display(HTML(f'<p class="wass-ours" role="note">{escape(note)}</p>'))
 
     def footer(self) -> None:
         """For each experiment that the page read: its run notebook, grid, command and hardware."""
@@ -87,23 +90,24 @@ def published(name: str = "wass") -> pd.DataFrame:
 
 def _origin(folder: Path, experiment: str) -> str:
     record = read_record(folder, experiment)
-    commits, hardware = ("; ".join(record[key]) for key in ("commit", "hardware"))
-    links = ""
-    for word in shlex.split(record["command"]):
-        grid = (ROOT / word).resolve()
-        if grid.suffix == ".yml" and grid.is_file() and grid.is_relative_to(ROOT / "notebooks"):
-            named = yaml.safe_load(grid.read_bytes()).get("notebook")
-            notebook = grid.parent / named if named else ROOT / "notebooks/runs/split.py"
-            links = f" by {_link('this notebook', notebook)} on {_link('this grid', grid)},"
     whose = "The" if folder in BOOKS_RESULTS else "Your"
-    return (
-        f"{whose} rows of {_code(experiment)} were made{links} with {_code(record['command'])}"
-        f" at commit {_code(commits)}, on {_code(hardware)}."
-    )
+    text = f"{whose} rows of {_code(experiment)} were made"
+    if makers := makers_of(record):
+        text += f" by {_link('this notebook', makers[0])} on {_link('this grid', makers[1])},"
+    text += f" with {_code(record['command'])}"
+    if record["commit"]:
+        commits, hardware = ("; ".join(record[key]) for key in ("commit", "hardware"))
+        text += f" at commit {_code(commits)}, on {_code(hardware)}"
+    if not (makers and read_canary(makers[0])):
+        return f"{text}."
+    return f"{text}. {_CURRENCY[is_current(folder, experiment)]}"
 
 
 def _link(text: str, path: Path) -> str:
-    return f"[{text}](<{Path(os.path.relpath(path)).as_posix()}>)"  # a page runs in its own folder
+    """The book shows only its own run notebooks. A page runs in its own folder."""
+    if path.suffix == ".py" and path.parent.name not in ("runs", "benchmarks"):
+        return _code(path.relative_to(ROOT).as_posix())
+    return f"[{text}](<{Path(os.path.relpath(path)).as_posix()}>)"
 
 
 def _code(text: str) -> str:

@@ -76,7 +76,7 @@ folder = None  # or a folder of your own results
 methods = None  # or a list of the methods to show
 
 # %%
-from notebooks.lab.pages import keep_figure, quote, show_table
+from notebooks.lab.pages import expect, keep_figure, quote, show_table
 from notebooks.lab.sources import Results
 from notebooks.lab.tables import name_variants
 
@@ -89,7 +89,7 @@ show_table(shown, "The rows of the fits above. Accuracy is in percent.")
 
 # Rounding can move a few test images, as the grid may have used another number of threads.
 gaps = (repeats["accuracy"] - repeats["method"].map(accuracy)).abs()
-results.expect(len(gaps) == 4 and gaps.max() < 0.6, "four rows repeat the fits above")
+expect(len(gaps) == 4 and gaps.max() < 0.6, "four rows repeat the fits above")
 rows = rows[rows["method"].isin(methods or rows["method"])]
 
 # %% [markdown]
@@ -120,7 +120,7 @@ keep_figure("accuracies", figure)
 
 # %%
 means = rows.groupby("method")["accuracy"].mean().reindex(["WaSS", "ALL", "target-only"])
-results.expect(means["target-only"] > means["WaSS"], "ignoring the source does better than WaSS")
+expect(means["target-only"] > means["WaSS"], "ignoring the source does better than WaSS")
 quote(wass=means["WaSS"], all=means["ALL"], alone=means["target-only"])
 
 # %% [markdown]

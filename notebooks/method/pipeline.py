@@ -22,6 +22,11 @@
 # gives 2,048 features. So that it runs in seconds, this page uses ResNet-18 at 64 pixels, which
 # gives 512.
 
+# %% tags=["parameters"]
+target_classes = "0 1 2"
+budget = 1000  # source images to pre-train on
+learning_rate = 1e-4
+
 # %%
 import numpy as np
 import torch
@@ -48,7 +53,7 @@ from wass.experiments import open_corpus
 corpus = open_corpus("fashion-sample", backbone={"model": "resnet18.a1_in1k", "size": 64})
 assert np.allclose(embedded.numpy(), corpus.features[:4], atol=0.01)
 
-split = make_split(corpus, "0 1 2", seed=0)
+split = make_split(corpus, target_classes, seed=0)
 source, shots, test = (corpus.features[rows] for rows in (split.source, split.shots, split.test))
 names, source_labels = np.unique(split.source_labels(), return_inverse=True)
 targets, shot_labels = np.unique(split.target_labels(split.shots), return_inverse=True)
@@ -83,7 +88,7 @@ print(", ".join(f"{name} {w:.0%}" for name, w in zip(names, weights, strict=True
 # chosen, so no method wins by having more data.
 
 # %%
-budget, rng = 1000, np.random.default_rng(0)
+rng = np.random.default_rng(0)
 counts = np.floor(budget * weights).astype(int)
 counts[np.argsort(counts - budget * weights)[: budget - counts.sum()]] += 1  # largest remainders
 parts = [
@@ -139,7 +144,7 @@ def one_epoch(network, optimiser, x, y):
 from copy import deepcopy
 
 
-def train(network, x, y, held, epochs, learning_rate=1e-4, patience=5):
+def train(network, x, y, held, epochs, patience=5):
     optimiser = torch.optim.Adam(network.parameters(), learning_rate, fused=True)
     plateau = torch.optim.lr_scheduler.ReduceLROnPlateau(optimiser, patience=2, threshold=0)
     losses = []
@@ -178,14 +183,14 @@ with torch.no_grad():
     hidden = body(torch.tensor(shots))
 
 torch.manual_seed(1)
-head = nn.Linear(256, 3)
+head = nn.Linear(256, len(targets))
 held = held_out(np.arange(len(shots)), shot_labels)
 finetuning = train(head, hidden, torch.tensor(shot_labels), held, epochs=100)
 
 # %%
 import matplotlib.pyplot as plt
 
-from notebooks.lab.pages import keep_figure
+from notebooks.lab.pages import expect, keep_figure
 
 figure, axes = plt.subplots(1, 2, sharey=True)
 stages = {"Pre-training": pretraining, "Fine-tuning": finetuning}
@@ -194,7 +199,7 @@ for axis, (title, losses) in zip(axes, stages.items(), strict=True):
     axis.set(title=title, xlabel="epoch", ylabel="validation loss", ylim=(0, 1.2))
     axis.locator_params(axis="x", integer=True)
 keep_figure("losses", figure)
-assert len(finetuning) == 100 and finetuning[-1] < 0.97 * finetuning[-20]
+expect(len(finetuning) == 100 and finetuning[-1] < 0.97 * finetuning[-20], "it still improves")
 
 # %% [markdown]
 # ```{glue:figure} losses
@@ -216,7 +221,7 @@ assert len(finetuning) == 100 and finetuning[-1] < 0.97 * finetuning[-20]
 with torch.no_grad():
     probabilities = head(body(torch.tensor(test))).softmax(dim=1).numpy()
 accuracy = np.mean(probabilities.argmax(axis=1) == test_labels)
-assert accuracy > 2 / 3
+expect(accuracy > 2 / 3, "the classifier is far above chance")
 print(f"{accuracy:.1%} of the test images are right; guessing gets a third")
 
 # %% [markdown]
@@ -228,11 +233,12 @@ print(f"{accuracy:.1%} of the test images are right; guessing gets a third")
 # seed, it then arrives at the model that we built by hand.
 
 # %%
-model = wass.WassClassifier(recipe="paper", folds=1, random_state=0, device="cpu")
+options = {"source_budget": budget, "learning_rate": learning_rate, "folds": 1}
+model = wass.WassClassifier(recipe="paper", random_state=0, device="cpu", **options)
 model.fit(shots, shot_labels, X_source=source, y_source=source_labels)
 
 difference = np.abs(model.predict_proba(test) - probabilities).max()
-assert difference < 0.01
+expect(difference < 0.01, "the package gives the same model")
 print(f"{model.score(test, test_labels):.1%} right; probabilities within {difference:.0e} of ours")
 
 # %% [markdown]

@@ -22,6 +22,10 @@
 #
 # Five source classes lie in the plane, and the target is two clumps.
 
+# %% tags=["parameters"]
+target_classes = "0 1 2"  # of the real images: T-shirts, trousers and pullovers
+seed = 0  # draws its labelled images
+
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
@@ -29,7 +33,7 @@ import pandas as pd
 from scipy.spatial.distance import cdist
 
 import wass
-from notebooks.lab.pages import keep_figure, quote, show_table
+from notebooks.lab.pages import expect, keep_figure, quote, show_table
 from notebooks.lab.plots import draw_mixture, draw_plan, thumbnails, toy_problem
 from wass.data import SAMPLE, load_dataset, make_split
 from wass.experiments import open_corpus
@@ -151,7 +155,7 @@ print(f"no plan is below {bound:.12f}\nthis plan costs  {selection.plan.multiply
 
 # %%
 corpus = open_corpus(SAMPLE, backbone={"model": "resnet18.a1_in1k", "size": 64})
-split = make_split(corpus, "0 1 2", seed=0)
+split = make_split(corpus, target_classes, seed)
 features = corpus.features
 selection = wass.select(features[split.source], split.source_labels(), features[split.shots])
 table = pd.DataFrame({"weight": selection.weights, "score": selection.scores}, selection.classes)
@@ -162,15 +166,16 @@ show_table(
 
 # %%
 chosen = table["weight"][table["weight"] > 0]
-assert set(chosen.index[:2]) == {"Dress", "Shirt"} and set(chosen.index[2:]) <= {"Coat"}
+expect(set(chosen.index) - {"Coat"} == {"Dress", "Shirt"}, "dresses and shirts are chosen")
 flows = pd.DataFrame(selection.plan.toarray(), columns=split.target_labels(split.shots))
 supplier = flows.groupby(split.source_labels()).sum().T.groupby(level=0).sum().idxmax(axis=1)
-assert supplier.to_dict() == {"Pullover": "Shirt", "T-shirt": "Shirt", "Trouser": "Dress"}
+stand_ins = {"Pullover": "Shirt", "T-shirt": "Shirt", "Trouser": "Dress"}
+expect(supplier.to_dict() == stand_ins, "dresses stand in for trousers, and shirts for tops")
 quote(chosen=", ".join(chosen.index), gap=selection.gap)
 
 # %% tags=["hide-input"]
 pictures = np.stack(load_dataset(SAMPLE).subsample(None).pictures)
-strips = {"the target": pictures[split.shots[::25]]}
+strips = {"the target": pictures[split.shots[:: len(split.shots) // 12][:12]]}
 for name, weight in chosen.items():
     strips[f"{name}, {weight:.0%}"] = pictures[split.source[split.source_labels() == name][:12]]
 keep_figure("strips", thumbnails(strips))

@@ -21,7 +21,7 @@ methods = None  # or a list of the methods to show
 # %%
 from notebooks.lab.comparisons import basis
 from notebooks.lab.names import PUBLISHED
-from notebooks.lab.pages import claim, keep_figure, quote, show_table
+from notebooks.lab.pages import claim, expect, keep_figure, quote, show_table
 from notebooks.lab.plots import means_by_dataset
 from notebooks.lab.sources import Results
 from notebooks.lab.statistics import SPLIT, by_unit, sole_winners
@@ -69,12 +69,12 @@ statement = "ALL and PADA win some random splits of CIFAR-10"
 claim("figure1-others-win", statement, verdict, evidence, grounds)
 
 total = wins.sum().reindex(["ALL", "WaSS"], fill_value=0)
-results.expect(total["ALL"] == wins.sum().max(), "ALL wins most often")
+expect(total["ALL"] == wins.sum().max(), "ALL wins most often")
 quote(all=total["ALL"], wass=total["WaSS"])
 
 # %% [markdown]
 # ALL does not merely win some splits: it wins most often. Over both data sets it wins
-# {glue:text}`all`, and WaSS wins {glue:text}`wass`. The paper's Figures [9](figure09.py) and
+# {glue:text}`all`, and WaSS wins {glue:text}`wass`. The paper's Figures 9 and
 # [10](figure10.py) test every pair of selectors on these runs.
 
 # %% tags=["remove-input"]

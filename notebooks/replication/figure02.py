@@ -22,7 +22,7 @@ methods = None  # or a list of the methods to show
 import pandas as pd
 
 from notebooks.lab.comparisons import all_of, basis, class_names, class_weights, if_fair
-from notebooks.lab.pages import claim, keep_figure, quote, show_table
+from notebooks.lab.pages import claim, expect, keep_figure, quote, show_table
 from notebooks.lab.plots import means_by_dataset
 from notebooks.lab.sources import Results
 from notebooks.lab.statistics import SPLIT, against, by_unit, judge
@@ -52,7 +52,7 @@ quote(seeds=rows["seed"].nunique())
 # %%
 tests = against(accuracy)
 show_table(describe_tests(tests), "WaSS's mean gain over all the splits, with its 95% interval.")
-results.expect(tests.loc["OSS", "p_holm"] >= 0.05, "WaSS cannot be told from OSS overall")
+expect(tests.loc["OSS", "p_holm"] >= 0.05, "WaSS cannot be told from OSS overall")
 
 # %% [markdown]
 # The paper's claims are about every data set, so we test each data set separately. A claim holds
@@ -130,7 +130,7 @@ statement = "WaSS's weights pick out the shared classes better than OSS's, on ev
 grounds = f"{rows['seed'].nunique()} seeds; subsampled images; our own reading of OSS's weights"
 verdict, evidence = on_each_dataset(errors, "the weights' error (lower is better)", -1, digits=2)
 claim("figure2-weights", statement, verdict, evidence, grounds)
-results.expect(len(nearer) and nearer.all(), "WaSS finds the shared classes better than OSS")
+expect(len(nearer) and nearer.all(), "WaSS finds the shared classes better than OSS")
 quote(wass=errors["WaSS"].mean(), oss=errors["OSS"].mean())
 
 # %% [markdown]

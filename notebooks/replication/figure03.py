@@ -21,7 +21,7 @@ method = "WaSS"  # or another selector in the rows
 
 # %%
 from notebooks.lab.comparisons import all_of, mean_weights, seed_weights
-from notebooks.lab.pages import claim, keep_figure, plus_minus, show_table
+from notebooks.lab.pages import claim, expect, keep_figure, plus_minus, show_table
 from notebooks.lab.plots import rings
 from notebooks.lab.sources import Results
 from notebooks.lab.statistics import half_width, judge
@@ -76,9 +76,9 @@ evidence = f"It gets {plus_minus(deer.mean(), half_width(deer))}%"
 statement = "For airplanes, automobiles and birds, the weight of deer rises from 14% to 20%"
 claim("figure3-deer", statement, verdict, evidence, grounds)
 
-results.expect(halves["Coat"] < three["Coat"] < 5, "Coat is chosen, with little weight")
-results.expect(three.sum() > 95, "garments are chosen for garments")
-results.expect(set(cifar.mean().nlargest(2).index) == {"ship", "truck"}, "ships and trucks lead")
+expect(halves["Coat"] < three["Coat"] < 5, "Coat is chosen, with little weight")
+expect(three.sum() > 95, "garments are chosen for garments")
+expect(set(cifar.mean().nlargest(2).index) == {"ship", "truck"}, "ships and trucks lead")
 
 # %% [markdown]
 # The first claim holds, though Coat gets very little weight. The choices in

@@ -4,12 +4,12 @@
 # ---
 
 # %% [markdown]
-# # The paper's Figure 4: open-set weights on Fashion-MNIST
+# # The paper's Figures 4 and 6: open-set weights
 #
-# This is one split of [the open-set experiment](figure02.py). The target is ankle boots, T-shirts
-# and trousers. The source holds other images of the first two, and no trousers. The paper reports
-# that WaSS finds those two shared classes. It also reports that WaSS adds Dress, Pullover, Shirt,
-# Coat and Sneaker, and drops Bag.
+# Figure 4 is one split of [the open-set experiment](figure02.py), on Fashion-MNIST. The target is
+# ankle boots, T-shirts and trousers. The source holds other images of the first two, and no
+# trousers. The paper reports that WaSS finds those two shared classes. It also reports that WaSS
+# adds Dress, Pullover, Shirt, Coat and Sneaker, and drops Bag.
 
 # %% tags=["parameters"]
 folder = None  # or a folder of your own results
@@ -23,7 +23,7 @@ methods = ["WaSS", "OSS"]  # the selectors to draw; the table has all that the r
 import pandas as pd
 
 from notebooks.lab.comparisons import all_of, cannot_refute, mean_weights, seed_weights
-from notebooks.lab.pages import claim, keep_figure, plus_minus, quote, show_table
+from notebooks.lab.pages import claim, expect, keep_figure, plus_minus, quote, show_table
 from notebooks.lab.plots import rings
 from notebooks.lab.sources import Results
 from notebooks.lab.statistics import half_width, judge
@@ -77,12 +77,44 @@ verdict = cannot_refute(all_of(added))
 statement = "In that split WaSS also adds Dress, Pullover, Shirt, Coat and Sneaker"
 claim("figure4-added", statement, verdict, f"It adds {added.count('holds')} of those 5", grounds)
 
-results.expect(set(wass[wass > 0.5].index) == {*shared.index, "Dress"}, "only Dress is added")
+expect(set(wass[wass > 0.5].index) == {*shared.index, "Dress"}, "only Dress is added")
 quote(shared=shared.sum())
 
 # %% [markdown]
 # The shared classes are two thirds of the target, and WaSS gives them {glue:text}`shared:.0f`%.
 # Dresses alone stand in for the trousers. The paper's longer list may come from its solver.
+
+# %% [markdown]
+# ## Figure 6: CIFAR-10
+#
+# Now the target is trucks, airplanes and automobiles. The source holds other images of the first
+# two, and no automobiles. We have no numbers from the paper's rings, so we give no verdict.
+
+# %%
+weights = mean_weights(results, "open_set", "CIFAR-10", "9 0 1", include=["WaSS", *methods])
+target = pd.Series(100 / 3, ["truck", "airplane", "automobile"])
+panels = {method: (target, weights[method]) for method in methods}
+keep_figure("cifar-rings", rings(panels, "share of the target → weight in the source"))
+
+# %% [markdown]
+# ```{glue:figure} cifar-rings
+# :name: fig-open-cifar
+# :alt: For each selector, nested rings that compare the target's classes with the chosen weights.
+#
+# The same rings for CIFAR-10.
+# ```
+
+# %%
+show_table(weights.dropna(axis=1, how="all").T, "Weights in percent.")
+truck, airplane = weights["WaSS"].reindex(["truck", "airplane"])
+expect(truck > 60 and truck + airplane > 95, "trucks serve for the automobiles as well")
+quote(truck=truck, airplane=airplane)
+
+# %% [markdown]
+# In {numref}`fig-open-cifar` WaSS gives airplanes {glue:text}`airplane:.0f`% and trucks
+# {glue:text}`truck:.0f`%: trucks serve for the automobiles as well. That is a sensible match. But
+# pre-training then has only two classes to tell apart, and has no reason to learn what separates a
+# truck from an automobile.
 
 # %% tags=["remove-input"]
 results.footer()

@@ -8,7 +8,8 @@
 #
 # Fine-tuning sees an image only through the last hidden layer of the pre-trained network. We take
 # that layer to be the paper's *embedding*, and its number of units to be the *width*. The paper
-# compares WaSS with [ALL](#selectors) at widths of 64 and 256.
+# compares WaSS with [ALL](#selectors) at widths of 64 and 256. Its claim throughout is that WaSS
+# leads; we have no numbers from this figure of the paper, so we give no separate verdict.
 
 # %% tags=["parameters"]
 folder = None  # or a folder of your own results
@@ -21,7 +22,7 @@ folder = None  # or a folder of your own results
 import matplotlib.pyplot as plt
 import pandas as pd
 
-from notebooks.lab.pages import gain_text, keep_figure, quote
+from notebooks.lab.pages import expect, gain_text, keep_figure, quote
 from notebooks.lab.sources import Results
 from notebooks.lab.statistics import SPLIT, against, by_unit
 from notebooks.lab.style import colours
@@ -57,8 +58,8 @@ keep_figure("widths", figure)
 # %%
 at_64, at_256 = (by_unit(rows, SPLIT, include=["WaSS", "ALL"]) for rows in (narrow, wide))
 gain_64, gain_256 = (against(table).loc["ALL"] for table in (at_64, at_256))
-results.expect((at_64.mean() < at_256.mean())[["WaSS", "ALL"]].all(), "narrowing hurts both")
-results.expect(gain_64["gain"] < 0 and gain_256["gain"] < 0, "ALL leads at both widths")
+expect((at_64.mean() < at_256.mean())[["WaSS", "ALL"]].all(), "narrowing hurts both")
+expect(gain_64["gain"] < 0 and gain_256["gain"] < 0, "ALL leads at both widths")
 quote(narrow=gain_text(gain_64), wide=gain_text(gain_256), seeds=narrow["seed"].nunique())
 
 # %% [markdown]

@@ -9,7 +9,8 @@
 # PACS shows seven classes in four domains: paintings, cartoons, photographs and sketches. The
 # target is the dogs, elephants and giraffes of one domain. The source is every class of the other
 # three domains, 21 in all. The paper draws the weights as rings. With so many classes a table is
-# easier to read, and it shows whether a class is chosen for its subject or for its domain.
+# easier to read, and it shows whether a class is chosen for its subject or for its domain. We have
+# no numbers from the paper's rings, so we give no verdict.
 
 # %% tags=["parameters"]
 folder = None  # or a folder of your own results
@@ -27,7 +28,7 @@ import seaborn as sns
 from scipy.spatial.distance import cosine
 
 from notebooks.lab.comparisons import mean_weights
-from notebooks.lab.pages import keep_figure, quote, show_table
+from notebooks.lab.pages import expect, keep_figure, quote, show_table
 from notebooks.lab.sources import Results
 
 results = Results(folder)
@@ -67,8 +68,8 @@ keep_figure("grids", figure)
 # %%
 animals = pd.Series({name: grid[subjects[:3]].sum().sum() for name, grid in grids.items()})
 photo, sketch = grids["photo"].loc["sketch", "guitar"], grids["sketch"].loc["cartoon", "guitar"]
-results.expect(animals.min() > 50, "most weight goes to the same three animals")
-results.expect(photo > 20 and sketch > 20, "guitars get much weight for two targets")
+expect(animals.min() > 50, "most weight goes to the same three animals")
+expect(photo > 20 and sketch > 20, "guitars get much weight for two targets")
 quote(low=animals.min(), high=animals.max(), photo=photo, sketch=sketch)
 
 # %% [markdown]

@@ -20,7 +20,7 @@ folder = None  # or a folder of your own results
 # %%
 import matplotlib.pyplot as plt
 
-from notebooks.lab.pages import keep_figure, quote, show_table
+from notebooks.lab.pages import expect, keep_figure, quote, show_table
 from notebooks.lab.sources import Results
 from notebooks.lab.style import ORANGE
 
@@ -61,7 +61,7 @@ fall = 1 - distances["weighted"] / distances["uniform"]
 show_table(distances[["uniform", "weighted"]], "W₁ from each source sample to the target.", 2)
 
 quote(fall=" and ".join(f"{share:.0%} on {name}" for name, share in fall.items()))
-results.expect(fall.between(0, 0.25).all(), "the distance falls, but not by much")
+expect(fall.between(0, 0.25).all(), "the distance falls, but not by much")
 
 # %% [markdown]
 # The distance falls by {glue:text}`fall`. The weights were chosen to minimise the distance to these

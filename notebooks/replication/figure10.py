@@ -4,19 +4,20 @@
 # ---
 
 # %% [markdown]
-# # The paper's Figure 10: pairwise p-values
+# # The paper's Figures 9 and 10: paired tests
 #
-# A *p-value* is the chance of [a t statistic](figure09.py) as far from zero as the one seen, if the
-# two selectors were equally good. Testing many pairs raises the chance of a fluke, so we apply
-# Holm's correction over all the pairs of each data set.
+# Every pair of [selectors](#selectors) is compared on [the random splits](figure01.py). For a pair,
+# take the difference of their accuracies in each split. The *t statistic* is the mean of those
+# differences divided by its standard error. A value beyond about ±2 is unlikely to be luck. In the
+# paper's Figure 9, WaSS's statistic is positive against every other selector.
 
 # %% tags=["parameters"]
 folder = None  # or a folder of your own results
 methods = None  # every selector, or a list of the methods to compare
 
 # %% [markdown]
-# A p-value does not say which selector won, so a cell's colour shows the winner. The smaller the
-# p-value, the darker the colour.
+# Controls such as target-only use no source, so they are left out unless you list them in
+# `methods`.
 
 # %%
 import numpy as np
@@ -24,7 +25,7 @@ import pandas as pd
 
 from notebooks.lab.comparisons import basis, if_complete, if_fair, pairwise
 from notebooks.lab.names import CONTROLS, PUBLISHED
-from notebooks.lab.pages import claim, gain_text, keep_figure, p_text
+from notebooks.lab.pages import claim, expect, gain_text, keep_figure, p_text, quote
 from notebooks.lab.plots import pair_heatmaps
 from notebooks.lab.sources import Results
 from notebooks.lab.statistics import SPLIT, against, by_unit
@@ -33,6 +34,37 @@ from notebooks.lab.tables import name_variants
 results = Results(folder)
 rows = name_variants(results.rows("random_splits"))
 rows = rows[rows["method"].isin(methods or set(rows["method"]) - set(CONTROLS))]
+statistics = pairwise(rows, "t")
+texts = {name: table.map("{:+z.1f}".format) for name, table in statistics.items()}
+keep_figure("statistics", pair_heatmaps(statistics, texts, limit=10))
+
+# %% [markdown]
+# ```{glue:figure} statistics
+# :name: fig-t-statistics
+# :alt: For each data set, a coloured grid of the t statistic for every pair of selectors.
+#
+# Paired t statistics. A cell is positive, and blue, where the selector named at the left beats the
+# one named below.
+# ```
+
+# %%
+lines = pd.concat(statistics.values())
+wass, everything = (lines[lines.index == name].stack().dropna() for name in ("WaSS", "ALL"))
+expect(len(everything) and (everything > 0).all(), "ALL is ahead of every other selector")
+quote(ahead=(wass > 0).sum(), pairs=len(wass))
+
+# %% [markdown]
+# In {numref}`fig-t-statistics` WaSS is ahead in {glue:text}`ahead` of its {glue:text}`pairs`
+# comparisons. ALL, which keeps every class, is ahead in all of its comparisons.
+#
+# ## Figure 10: p-values
+#
+# A *p-value* is the chance of a t statistic as far from zero as the one seen, if the two selectors
+# were equally good. Testing many pairs raises the chance of a fluke, so we apply Holm's correction
+# over all the pairs of each data set. A p-value does not say which selector won, so a cell's colour
+# shows the winner. The smaller the p-value, the darker the colour.
+
+# %%
 p_values, gains = pairwise(rows, "p_holm"), pairwise(rows, "gain")
 signed = {name: -np.log10(table) * np.sign(gains[name]) for name, table in p_values.items()}
 texts = {name: table.map(p_text) for name, table in p_values.items()}

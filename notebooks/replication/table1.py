@@ -55,7 +55,7 @@ import pandas as pd
 from notebooks.lab import tables
 from notebooks.lab.comparisons import basis, if_agreed, if_complete, if_fair, judge_best
 from notebooks.lab.names import PUBLISHED
-from notebooks.lab.pages import claim, gain_text, quote, show_table
+from notebooks.lab.pages import claim, expect, gain_text, quote, show_table
 from notebooks.lab.sources import Results, published
 from notebooks.lab.statistics import SPLIT, against, by_unit, judge, sole_winners, winners
 
@@ -84,10 +84,10 @@ show_table(texts, caption, bold=best)
 # %%
 won, top = (rule(means[list(PUBLISHED)])["WaSS"] for rule in (sole_winners, winners))
 lone = rows.query("method == 'WaSS' and dataset == 'CIFAR-10' and target_classes == '9 0 1'")
-results.expect(set(lone["source_classes"]) == {"8"}, "WaSS picks only ships for CIFAR-10 9 0 1")
-results.expect(not won.any(), "WaSS wins no split outright")
-results.expect(list(top.index[top]) == [("CIFAR-10", "9 0 1")], "it ties for first only there")
-results.expect(means["WaSS"].min() > 45, "WaSS is well above chance in every split")
+expect(set(lone["source_classes"]) == {"8"}, "WaSS picks only ships for CIFAR-10 9 0 1")
+expect(not won.any(), "WaSS wins no split outright")
+expect(list(top.index[top]) == [("CIFAR-10", "9 0 1")], "it ties for first only there")
+expect(means["WaSS"].min() > 45, "WaSS is well above chance in every split")
 quote(seeds=rows["seed"].nunique(), lowest=means["WaSS"].min())
 quote(their_lowest=paper.query("method == 'WaSS'")["accuracy"].min())
 
@@ -112,7 +112,7 @@ caption = "Test accuracy in percent. Bold: the best of all methods, including th
 show_table(tables.with_intervals(rows, ["WaSS", *others]), caption, bold=winners(means))
 
 alone = sole_winners(means)["target-only"]
-results.expect(alone.all(), "ignoring the source is best in every split")
+expect(alone.all(), "ignoring the source is best in every split")
 quote(splits=len(means), alone=means["target-only"].mean(), wass=means["WaSS"].mean())
 
 # %% [markdown]
@@ -133,8 +133,8 @@ tests = against(means.dropna(axis=1, how="all"), "WaSS")
 show_table(tables.describe_tests(tests), "WaSS's mean gain over the splits, with its 95% interval.")
 
 five = tests.reindex(PUBLISHED[:-1])
-results.expect((five["p_holm"] >= 0.05).all(), "WaSS cannot be told from the other five overall")
-results.expect(tests["gain"].get("untrained", 0) < -5, "WaSS is far behind the untrained network")
+expect((five["p_holm"] >= 0.05).all(), "WaSS cannot be told from the other five overall")
+expect(tests["gain"].get("untrained", 0) < -5, "WaSS is far behind the untrained network")
 
 # %% [markdown]
 # After that correction WaSS cannot be told from any of the paper's other selectors. It is far
@@ -150,7 +150,7 @@ results.expect(tests["gain"].get("untrained", 0) < -5, "WaSS is far behind the u
 by_split = tables.tests_by_split(rows[rows["method"].isin(PUBLISHED)], "WaSS")
 show_table(by_split, "WaSS's gain in points. * p < 0.05 after Holm's correction within the line.")
 signs = {text[0] for text in by_split.stack().dropna() if text.endswith("*")}
-results.expect(signs == {"+", "−"}, "clear differences go both ways")
+expect(signs == {"+", "−"}, "clear differences go both ways")
 
 # %% [markdown]
 # ## The verdicts

@@ -29,7 +29,7 @@ import pandas as pd
 from notebooks.lab import tables
 from notebooks.lab.comparisons import basis, if_fair, judge_best
 from notebooks.lab.names import PUBLISHED
-from notebooks.lab.pages import claim, gain_text, quote, show_table
+from notebooks.lab.pages import claim, expect, gain_text, quote, show_table
 from notebooks.lab.sources import Results, published
 from notebooks.lab.statistics import SPLIT, against, by_unit, sole_winners, winners
 
@@ -80,7 +80,7 @@ scores = pd.DataFrame({name: by_unit(office, SPLIT, key).mean() for name, key in
 show_table(scores.reindex(office["method"].unique()), "Mean accuracy on Office-31 in percent.")
 
 floor = scores["exact last layer"].min()
-results.expect(floor > 98, "an exact last layer is almost always right, whatever the selector")
+expect(floor > 98, "an exact last layer is almost always right, whatever the selector")
 tested = office.reindex(columns=["test_images"])["test_images"].min()
 quote(fewest=rows["fewest_shots"].min(), floor=floor, tested=tested, worth=100 / tested)
 

@@ -26,7 +26,7 @@ folder = None  # or a folder of your own results
 import pandas as pd
 
 from notebooks.lab.comparisons import class_names, class_weights
-from notebooks.lab.pages import gain_text, plus_minus, quote, show_table
+from notebooks.lab.pages import expect, gain_text, plus_minus, quote, show_table
 from notebooks.lab.sources import Results
 from notebooks.lab.statistics import SPLIT, against, by_unit, half_width
 from notebooks.lab.trials import CONVERGED
@@ -41,9 +41,9 @@ caption = "Validation loss by the rate of pre-training, then of fine-tuning. The
 show_table(table, caption, 3, table == table.min())
 
 chosen = CONVERGED["learning_rate"], CONVERGED["finetune_rate"]
-results.expect(losses["mean"].idxmin() == chosen, "the chosen rates have the lowest mean loss")
-results.expect(losses["WaSS"].idxmin() == chosen, "they are also the best for WaSS")
-results.expect(losses["ALL"].idxmin() != chosen, "ALL would prefer other rates")
+expect(losses["mean"].idxmin() == chosen, "the chosen rates have the lowest mean loss")
+expect(losses["WaSS"].idxmin() == chosen, "they are also the best for WaSS")
+expect(losses["ALL"].idxmin() != chosen, "ALL would prefer other rates")
 quote(rate=chosen[0])
 
 # %% [markdown]
@@ -70,7 +70,7 @@ for name, rows in schedules.items():
 endings = pd.DataFrame(endings).T
 show_table(endings, "How training ended, on the splits of the paper's tables.", digits=0)
 chosen = endings.loc["the chosen rate"].sum().astype(int)
-results.expect(chosen["reached the cap"] < chosen["runs"] / 100, "hardly any reaches a cap")
+expect(chosen["reached the cap"] < chosen["runs"] / 100, "hardly any reaches a cap")
 quote(capped=chosen["reached the cap"], trainings=chosen["runs"])
 
 # %% [markdown]
@@ -85,7 +85,7 @@ scores = fair.reindex(columns=columns).groupby(fair["method"], sort=False).mean(
 scores = scores.rename(columns=columns)
 show_table(scores, "Mean test accuracy in percent, over the splits of both tables.")
 of_wass, of_all = scores.reindex(["WaSS", "ALL"]).to_numpy()
-results.expect((of_wass < of_all).all(), "ALL leads either way")
+expect((of_wass < of_all).all(), "ALL leads either way")
 
 # %% [markdown]
 # ALL leads WaSS either way.
@@ -109,8 +109,8 @@ caption = "Accuracy on PACS in percent, with a 95% interval over the splits and 
 show_table(pd.DataFrame(lines).T, caption)
 
 narrowing = (gaps[1] - gaps[0]).dropna()
-results.expect(all(gap.mean() < 0 for gap in gaps), "ALL leads under both protocols")
-results.expect(abs(narrowing.mean()) < half_width(narrowing), "the gap's change is within noise")
+expect(all(gap.mean() < 0 for gap in gaps), "ALL leads under both protocols")
+expect(abs(narrowing.mean()) < half_width(narrowing), "the gap's change is within noise")
 quote(narrowing=plus_minus(narrowing.mean(), half_width(narrowing), "+"))
 
 # %% [markdown]
@@ -139,8 +139,8 @@ largest = pd.DataFrame(moved).groupby("method", sort=False).max()
 show_table(largest, f"The largest change over {rows['seed'].nunique()} seeds.")
 
 weight, points = (largest[column] for column in moved)
-results.expect(weight["OSS"] > 20 and points["OSS"] > 10, "rounding changes OSS's choice")
-results.expect(weight["WaSS"] < 0.1 < weight["PADA"] < 5, "PADA moves a little, WaSS not at all")
+expect(weight["OSS"] > 20 and points["OSS"] > 10, "rounding changes OSS's choice")
+expect(weight["WaSS"] < 0.1 < weight["PADA"] < 5, "PADA moves a little, WaSS not at all")
 quote(oss=weight["OSS"], points=points["OSS"], pada=weight["PADA"])
 quote(image=100 / rows["test_images"].min())
 

@@ -100,7 +100,9 @@
 # reweights the source as it aligns. MARSc and MARSg are its two forms.
 #
 # We test them on a toy problem and on images of digits. Our runs on digits are far shorter than the
-# talk's, so they can confirm a gain but cannot refute one.
+# talk's, so they can confirm a gain but cannot refute one. The first two verdicts on digits are
+# from the published network, between MNIST and USPS. The third is from a much smaller network, on
+# more tasks; with that one, [MARSc does beat not adapting](../shift/digits.py).
 #
 # - {glue}`../shift/toy.py::mars-repairs` {ref}`Toy <mars-repairs>`
 # - {glue}`../shift/toy.py::mars-ward` {ref}`Toy <mars-ward>`
@@ -125,5 +127,5 @@
 # The paper never compares WaSS with a method that ignores the source. We do, with a linear
 # classifier on the target's features, and it [is ahead of WaSS's classifier in
 # Table 1](#table1-controls). That is why `wass fit` uses [another
-# recipe](../beyond/when_it_helps.py) by default. [Which method for which
+# recipe](../beyond/recipe.py) by default. [Which method for which
 # shift?](../../book/which_method.md) gives our advice for every kind of shift.

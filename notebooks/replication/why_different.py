@@ -25,9 +25,10 @@ from scipy import stats
 
 from notebooks.lab.comparisons import basis, if_fair
 from notebooks.lab.names import PUBLISHED
-from notebooks.lab.pages import claim, gain_text, keep_figure, p_text, quote, show_table
+from notebooks.lab.pages import claim, expect, gain_text, keep_figure, p_text, quote, show_table
+from notebooks.lab.plots import draw_means
 from notebooks.lab.sources import Results
-from notebooks.lab.statistics import SPLIT, against, by_unit, judge
+from notebooks.lab.statistics import SPLIT, against, by_unit, judge, paired_tests
 from notebooks.lab.style import GREY, colours
 from notebooks.lab.tables import name_variants
 
@@ -92,11 +93,11 @@ show_table(lines, f"{caption}. Seeds: {rows['seed'].nunique()}.")
 # %%
 converged, spread = curves["exact"], (six.max() - six.min()).max()
 growth = converged["WaSS"] - curves.loc["WaSS", "5"]
-results.expect(growth > 3 * spread, "the schedule matters far more than the selector")
+expect(growth > 3 * spread, "the schedule matters far more than the selector")
 learnt = ((curves["5"] - 100 / 3) / (converged - 100 / 3))[list(PUBLISHED)]
-results.expect(learnt.max() < 1 / 3, "five epochs give under a third of the rise")
-results.expect(abs(converged["untrained"] - converged["WaSS"]) < 2, "pre-training adds only speed")
-results.expect(alone > converged.drop("target-only").max(), "the probe leads them all")
+expect(learnt.max() < 1 / 3, "five epochs give under a third of the rise")
+expect(abs(converged["untrained"] - converged["WaSS"]) < 2, "pre-training adds only speed")
+expect(alone > converged.drop("target-only").max(), "the probe leads them all")
 quote(growth=growth, spread=spread, early=curves["5"].max(), alone=alone)
 quote(untrained=converged["untrained"], pretrained=converged["WaSS"])
 
@@ -142,8 +143,8 @@ show_table(changes, "Mean accuracy, with 95% intervals over the splits and no Ho
 
 # %%
 sinkhorn = paired.get("Sinkhorn weights", pd.DataFrame(columns=["changed", "unchanged"])).mean()
-results.expect((changes["WaSS"] < changes["ALL"]).all(), "WaSS trails ALL under every change")
-results.expect(abs(sinkhorn["changed"] - sinkhorn["unchanged"]) < 2, "the solver hardly matters")
+expect((changes["WaSS"] < changes["ALL"]).all(), "WaSS trails ALL under every change")
+expect(abs(sinkhorn["changed"] - sinkhorn["unchanged"]) < 2, "the solver hardly matters")
 quote(changes=len(changes))
 
 # %% [markdown]
@@ -171,7 +172,7 @@ evidence = (
 )
 statement = "Selecting on too few images costs WaSS accuracy"
 claim("why-few-images", statement, verdict, evidence, grounds)
-results.expect(verdict == "holds", "more images clearly help")
+expect(verdict == "holds", "more images clearly help")
 
 # %% [markdown]
 # So the paper is right that selecting on few images hurts. That cannot be the whole story, since
@@ -215,14 +216,14 @@ correlations = {
     for measure in measures
 }
 rho = pd.Series({key: test.statistic for key, test in correlations.items()}).unstack()
-results.expect(rho["distance"].between(-0.5, 0).all(), "distance goes only loosely with accuracy")
+expect(rho["distance"].between(-0.5, 0).all(), "distance goes only loosely with accuracy")
 
 closer = rho["effective_classes"] > -rho["distance"]
 nearest = weightings[weightings["method"] == "WaSS"].set_index("dataset")["accuracy"]
 beaten = (random["accuracy"] > random["dataset"].map(nearest)).groupby(random["dataset"]).mean()
-results.expect(beaten.get("Fashion-MNIST", 1) < 0.05, "on Fashion-MNIST nearest is as good as any")
-results.expect(beaten.get("CIFAR-10", 0) > 0.5, "on CIFAR-10 most random weightings beat it")
-results.expect(closer.get("CIFAR-10", False), "on CIFAR-10 breadth is the better guide")
+expect(beaten.get("Fashion-MNIST", 1) < 0.05, "on Fashion-MNIST nearest is as good as any")
+expect(beaten.get("CIFAR-10", 0) > 0.5, "on CIFAR-10 most random weightings beat it")
+expect(closer.get("CIFAR-10", False), "on CIFAR-10 breadth is the better guide")
 quote(beaten=beaten.get("CIFAR-10", 0))
 
 # %% tags=["hide-input"]
@@ -275,9 +276,9 @@ by_dataset = gains.groupby("dataset", sort=False).mean()
 show_table(by_dataset, "WaSS − ALL in points, by epochs of fine-tuning: the mean of four splits.")
 
 overall = gains.mean()
-results.expect((overall[["1", "5"]] > 0).all(), "WaSS leads ALL after one epoch and after five")
-results.expect((overall[["100", "exact"]] < 0).all(), "its lead is gone once the layer has learnt")
-results.expect((by_dataset["Table 1"] < 0).all(), "converged, it trails on every data set")
+expect((overall[["1", "5"]] > 0).all(), "WaSS leads ALL after one epoch and after five")
+expect((overall[["100", "exact"]] < 0).all(), "its lead is gone once the layer has learnt")
+expect((by_dataset["Table 1"] < 0).all(), "converged, it trails on every data set")
 quote(early_lead=overall["5"], early_lead_accuracy=curves.loc["WaSS", "5"])
 
 # %% [markdown]
@@ -288,6 +289,52 @@ quote(early_lead=overall["5"], early_lead_accuracy=curves.loc["WaSS", "5"])
 #
 # This is only a weak guess about the paper's runs. The intervals at the early epochs are wide.
 # Also, the splits share their seeds, so lucky initial weights would count in all of them.
+
+# %% [markdown]
+# ## When features must be learned
+#
+# All the results above rely on a backbone that has seen ImageNet. Selection should matter more when
+# the features themselves come from the source. So we train a three-layer convolutional network from
+# scratch, for eight epochs on 2,000 CIFAR-100 images from the classes that a selector chooses. We
+# then fit a probe to its features. ALL uses every class, and WaSS-12 the twelve that WaSS ranks
+# best.
+
+# %%
+pixels, lines = results.rows("pixels"), {}
+by_shots = {shots: by_unit(part, SPLIT, include=["ALL"]) for shots, part in pixels.groupby("shots")}
+for shots, scores in by_shots.items():
+    tests = paired_tests(scores, [(m, "ALL") for m in scores if m != "ALL"]).set_index("first")
+    lines[f"{shots} shots"] = tests.apply(gain_text, axis=1)
+    lines[f"p (Holm), {shots}"] = tests["p_holm"].map(p_text)
+    expect(scores.mean().idxmin() == "untrained", "the untrained network is last")
+    leaders = tests.query("gain > 0 and p_holm < 0.05")
+    expect(leaders.empty, "no selector's lead over ALL survives the tests")
+    rivals = against(scores.drop(columns="untrained", errors="ignore"))
+    expect(rivals.query("gain > 0 and p_holm < 0.05").empty, "WaSS beats no rival")
+show_table(pd.DataFrame(lines), "Gain over ALL in points, with 95% intervals over the splits.")
+quote(splits=pixels["target_classes"].nunique(), seeds=pixels["seed"].nunique())
+
+# %% tags=["hide-input"]
+figure, axes = plt.subplots(1, len(by_shots), figsize=(7.5, 2.9), sharey=True, squeeze=False)
+for axis, (shots, scores) in zip(axes[0], by_shots.items(), strict=True):
+    draw_means(axis, scores.drop(columns="ALL").sub(scores["ALL"], axis=0))
+    axis.axvline(0, color="black", lw=0.7)
+    title = f"{shots} shots (ALL: {scores['ALL'].mean():.1f}%)"
+    axis.set(title=title, xlabel="gain over ALL (points)")
+keep_figure("pixel-gains", figure)
+
+# %% [markdown]
+# ```{glue:figure} pixel-gains
+# :name: fig-pixel-gains
+# :alt: Each selector's gain over using every class is near zero; the untrained network loses.
+#
+# Training from pixels. A dot is a split; a diamond is the mean, with its 95% interval.
+# ```
+#
+# Pre-training helps: the untrained network is last. But no selector's lead over ALL is significant
+# after Holm's correction, and WaSS does no better than its rivals. With {glue:text}`splits` splits
+# and {glue:text}`seeds` seeds for each, we can rule out a large gain at this scale, but not a small
+# one.
 
 # %% tags=["remove-input"]
 results.footer()

@@ -28,7 +28,7 @@ features = None  # the file that `wass run` prepared; with None, the images are 
 output = "wass-output"
 
 # %% tags=["hide-input"]
-from functools import cache, lru_cache
+from functools import cache
 from itertools import product
 from typing import Literal
 
@@ -36,13 +36,15 @@ import numpy as np
 from pydantic import PositiveInt
 
 import wass
-from notebooks.lab.archive import DEEP, UNSEEN, Archive, random_classes, recipe_of, unlike
-from notebooks.lab.rivals import discriminants, logistic
+from notebooks.lab.archive import Archive, random_classes, recipe_of
+from notebooks.lab.rivals import discriminants, logistic, means_and_lda
+from wass.base.arrays import normalise
 from wass.base.checks import check_names
 from wass.experiments import open_corpus, remembered, write_table
 from wass.experiments.options import Options
 from wass.experiments.plugins import is_plugin, load_plugin
 from wass.recipe.shortlist import sample_for_fitting
+from wass.transfer.selectors import class_means
 
 # %% [markdown]
 # ## The methods
@@ -61,28 +63,36 @@ def own_collection(source, labels, target, target_labels, rng):
     return np.isin(collection_of(np.unique(labels)), collection_of(target_labels))
 
 
+def nearest_to_one_mean(source, labels, target, target_labels, rng):
+    """Like WaSS, it needs no target labels."""
+    means, centre = class_means(normalise(source), labels), normalise(target).mean(axis=0)
+    cosines = means @ centre / np.linalg.norm(means, axis=1)
+    return np.argsort(-cosines).argsort() < wass.Recipe().chosen_classes
+
+
 METHODS = {
     "probe": {"recipe": "target-only"},
     "layers only": {"recipe": "layers-only"},
     "random classes": {"selector": random_classes},
     "every class": {"selector": "all"},
     "nearest means": {"selector": "mn"},
+    "one mean": {"selector": nearest_to_one_mean},
     "UOT on means": {"selector": "uot-select"},
     "WaSS": {},  # the default of WassClassifier
     "own collection": {"selector": own_collection},
 }
 
 # %% [markdown]
-# Two rivals are what a user would write in ten lines of scikit-learn, on the last layer: logistic
-# regression with balanced classes, and the same after linear discriminant analysis (LDA) of the
-# source.
+# Three rivals are what a user would write in ten lines of scikit-learn: logistic regression with
+# balanced classes, the same after linear discriminant analysis (LDA) of the source, and LDA of only
+# the nearest classes, on the same three layers as we have.
 #
 # ```{literalinclude} ../lab/rivals.py
 # :start-at: def logistic
 # ```
 
 # %%
-RIVALS = ["logistic", "LDA + logistic"]
+RIVALS = ["logistic", "LDA + logistic", "means + LDA"]
 
 # %% [markdown]
 # ## What a grid may change
@@ -123,33 +133,9 @@ corpus = open_corpus(dataset, features, backbone)
 archive = cache(lambda: Archive(corpus))
 
 
-def source_rows(classes, kind, size, seed):
-    own, every = collection_of(classes)[0], np.unique(archive().collections).tolist()
-    kept = {"others": set(every) - {own}, "unlike": [unlike(own, stage)]}.get(kind, every)
-    kept = [c for c in kept if c not in UNSEEN or stage != "development"]
-    rows = archive().source(classes, kept, DEEP if kind == "deep" else 1)
-    labels = archive().labels[rows]
-    some = np.random.default_rng(seed).permutation(np.unique(labels))[:size]
-    rows = rows[np.isin(labels, some)]
-    if kind == "shared":
-        rows = np.concatenate([rows, *map(archive().pool, classes)])
-    return rows
-
-
-@lru_cache(1)  # the same rows give the same object, and `discriminants` remembers that
-def images(rows):
-    return archive().rows[list(rows)]
-
-
 def draw(classes, shots, kind, size, seed):
     """The source, the shots and the test images."""
-    target = archive().shot_rows(classes, shots, seed)
-    source = source_rows(classes, kind, size, seed)
-    return (
-        images(tuple(source[~np.isin(source, target)])),
-        archive().rows[target],
-        archive().test(classes),
-    )
+    return archive().draw(classes, shots, seed, kind, stage, size)
 
 
 # %% [markdown]
@@ -192,6 +178,8 @@ def rival_trial(method, classes, shots, kind, size, sampled, seed):
     source, target, test = draw(classes, shots, kind, size, seed)
     if method == "logistic":
         return scores(logistic(target, test), test)
+    if method == "means + LDA":
+        return scores(means_and_lda(source, target, test), test)
     return scores(logistic(target, test, discriminants(source)), test)
 
 
@@ -228,7 +216,7 @@ table.pivot_table(index="method", columns="variant", values="accuracy", sort=Fal
 # %%
 listed = []
 for task, classes in tasks.items():
-    labels = archive().labels[source_rows(classes, "whole", None, 0)]
+    labels = archive().labels[archive().source_rows(classes, "whole", stage)]
     sizes = {"source_size": len(set(labels)), "source_images": len(labels)}
     listed += [{"target_classes": task, "name": name} | sizes for name in classes]
 write_table(listed, output, "tasks").head()
@@ -238,7 +226,6 @@ write_table(listed, output, "tasks").head()
 #
 # - [archive_development](grids/archive_development.yml): the recipe less each of its steps, on the
 #   tasks on which it was tuned.
-# - [archive_head](grids/archive_head.yml): today's head, on the draws of the ridge head.
 # - [archive_uneven](grids/archive_uneven.yml): uneven shots.
 # - [archive_hundred](grids/archive_hundred.yml): tasks of a hundred classes.
 # - [archive_two_part](grids/archive_two_part.yml): tasks that span two collections.

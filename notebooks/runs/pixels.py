@@ -36,6 +36,7 @@ from torch import nn
 from torch.nn.functional import cross_entropy, pad
 
 import wass
+from notebooks.lab.probe import Probe
 from notebooks.lab.trials import weight_columns
 from wass.base.checks import check_names
 from wass.base.devices import pick_device
@@ -131,7 +132,7 @@ def probe_accuracy(body, split, shots):
     labels, truth = split.target_labels(split.shots), split.target_labels(split.test)
     by_class = np.arange(len(labels)).reshape(len(set(labels)), 30)
     draws = [rows.ravel() for rows in np.split(by_class, 30 // shots, axis=1)]
-    probes = [wass.WassClassifier("target-only").fit(seen[rows], labels[rows]) for rows in draws]
+    probes = [Probe().fit(seen[rows], labels[rows]) for rows in draws]
     return 100 * np.mean([probe.score(test, truth) for probe in probes])
 
 

@@ -23,7 +23,7 @@ dataset = "fashion-sample"
 target_classes = "0 1 2"
 protocol: dict = {"seeds": 1}
 variants: dict[str, dict] = {"standard": {}}
-features = None  # the file that `wass run` prepared; with None the data set is embedded here
+features = None  # a file of labelled features; with None the data set is embedded here
 output = "wass-output"
 
 # %% tags=["hide-input"]
@@ -40,6 +40,7 @@ from sklearn.preprocessing import StandardScaler
 import wass
 from notebooks.lab.archive import recipe_of
 from notebooks.lab.arguments import check_arguments
+from notebooks.lab.probe import Probe
 from notebooks.lab.trials import CONVERGED, weight_columns
 from wass.base.arrays import unit_rows
 from wass.base.checks import check_names
@@ -83,9 +84,9 @@ SELECTORS = {
 
 # %% [markdown]
 # Three more methods change the training and not the selector. `target-only` fits a linear
-# classifier to the shots, and `untrained` is the paper's network without pre-training; both ignore
-# the source. `auto` is this package's own recipe, which the option `recipe`
-# [can change](../extending/recipe.py).
+# probe to the shots, by ridge regression, and `untrained` is the paper's network without
+# pre-training; both ignore the source. `auto` is this package's own recipe, which the option
+# `recipe` [can change](../extending/recipe.py).
 
 # %%
 RECIPES = ["target-only", "untrained", "auto"]
@@ -149,9 +150,11 @@ TRAINING += ["learning_rate", "finetune_rate", "batch_size", "patience", "tolera
 
 
 def make_model(method, chosen, seed):
+    if method == "target-only":
+        return Probe()
     training = chosen.model_dump(include=set(TRAINING)) | {"random_state": seed}
     options = chosen.selector_options.get(method, {})
-    if method not in ("auto", "target-only"):  # the paper weights no class
+    if method != "auto":  # the paper weights no class
         training["class_prior"] = "labels"
     if method in RECIPES:
         recipe = recipe_of(chosen.recipe) if method == "auto" and chosen.recipe else method
@@ -172,7 +175,7 @@ protocols = {name: Protocol(**protocol | own) for name, own in variants.items()}
 for chosen in protocols.values():
     named = [name for name in (*chosen.methods, *chosen.selector_options) if not is_plugin(name)]
     check_names(named, [*SELECTORS, *RECIPES], "method")
-    for method in chosen.methods:
+    for method in set(chosen.methods) - {"target-only"}:
         model = make_model(method, chosen, seed=0)
         receiver = wass.select if method in ("WaSS", *RECIPES) else model.selector
         check_arguments(receiver, chosen.selector_options.get(method, {}), method)
@@ -281,6 +284,7 @@ write_table(classes, output, "classes").head()
 # ## Its other grids
 #
 # - [sample](grids/sample.yml): the first experiment, on the bundled images.
+# - [table1_tv](grids/table1_tv.yml): Table 1 with the weights that the paper probably used.
 # - [table2](grids/table2.yml): Office-31, with the target in another domain than the source.
 # - [capped](grids/capped.yml): Table 1's splits at the paper's own learning rate.
 # - [open_set](grids/open_set.yml): a source that also holds two of the target's classes.
@@ -288,7 +292,5 @@ write_table(classes, output, "classes").head()
 # - [ablations](grids/ablations.yml) and [resnet18](grids/resnet18.yml): one change at a time.
 # - [full_pacs](grids/full_pacs.yml): every image of PACS, and all five folds.
 # - [stability](grids/stability.yml): whether a row survives a change in rounding.
-# - [held_out](grids/held_out.yml) and [held_out_paper](grids/held_out_paper.yml): our recipe and
-#   the paper's, on splits that played no part in designing ours.
 # - [office_home](grids/optional/office_home.yml) and [visda](grids/optional/visda.yml): the rest of
 #   Table 2, not yet run.

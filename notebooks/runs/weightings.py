@@ -18,6 +18,7 @@
 dataset = "fashion-sample"
 target_classes = "0 1 2"
 weightings: int = 30  # how many random ones
+seeds: int = 1
 features = None
 output = "wass-output"
 
@@ -33,32 +34,32 @@ from wass.experiments import open_corpus, remembered, write_table
 # %% [markdown]
 # ## The split
 #
-# It is the first seed's split of [the main experiment](split.py). `costs` holds the distance from
-# every source image to every labelled target image.
+# Each seed draws its split as [the main experiment](split.py) does.
 
 # %%
 corpus = open_corpus(dataset, features)
-split = make_split(corpus, target_classes, seed=0)
-source, shots, test = (corpus.features[rows] for rows in (split.source, split.shots, split.test))
-labels = split.source_labels()
+splits = [make_split(corpus, target_classes, seed) for seed in range(seeds)]
+source, labels = corpus.features[splits[0].source], splits[0].source_labels()
 classes, codes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-costs = ot.dist(source.astype(float), shots.astype(float), metric="euclidean")
 
 # %% [markdown]
 # ## The weightings
 #
 # Beside WaSS's weights and equal ones come random ones, from a Dirichlet distribution. These
 # range from nearly uniform to a couple of classes. Half are moved some way towards WaSS's weights,
-# since few random ones come near the optimum.
+# since few random ones come near the optimum. Each seed has its own.
+
 
 # %%
-rng = np.random.default_rng(0)
-optimum = wass.select(source, labels, shots).weights
-candidates = [("WaSS", optimum), ("ALL", np.full(len(classes), 1 / len(classes)))]
-for number in range(weightings):
-    drawn = rng.dirichlet(np.full(len(classes), 10 ** rng.uniform(-0.7, 0.5)))
-    pull = rng.random() * (number % 2)
-    candidates.append(("random", pull * optimum + (1 - pull) * drawn))
+def candidates(split, seed):
+    rng = np.random.default_rng(seed)
+    optimum = wass.select(source, labels, corpus.features[split.shots]).weights
+    yield from [("WaSS", optimum), ("ALL", np.full(len(classes), 1 / len(classes)))]
+    for number in range(weightings):
+        drawn = rng.dirichlet(np.full(len(classes), 10 ** rng.uniform(-0.7, 0.5)))
+        pull = rng.random() * (number % 2)
+        yield "random", pull * optimum + (1 - pull) * drawn
+
 
 # %% [markdown]
 # ## The loop
@@ -68,10 +69,13 @@ for number in range(weightings):
 
 
 # %%
-@remembered(regardless_of=["weightings"])
-def trial(weights):
-    model = wass.WassClassifier("paper", lambda *_: weights, folds=1, random_state=0, **CONVERGED)
+@remembered(regardless_of=["weightings", "seeds"])
+def trial(weights, split, seed):
+    shots, test = corpus.features[split.shots], corpus.features[split.test]
+    training = CONVERGED | {"folds": 1, "random_state": seed}
+    model = wass.WassClassifier("paper", lambda *_: weights, **training)
     model.fit(shots, split.target_labels(split.shots), source, labels)
+    costs = ot.dist(source.astype(float), shots.astype(float), metric="euclidean")
     return {
         "accuracy": 100 * model.score(test, split.target_labels(split.test)),
         "distance": ot.emd2((weights / sizes)[codes], [], costs, numItermax=10**8),
@@ -81,8 +85,9 @@ def trial(weights):
 
 # %%
 rows = []
-for method, weights in candidates:
-    run = {"dataset": dataset, "domain": split.domain, "setting": "disjoint"}
-    run |= {"target_classes": target_classes, "method": method, "seed": 0, "shots": 100}
-    rows.append(run | trial(weights) | weight_columns(split, classes, weights))
+for seed, split in enumerate(splits):
+    for method, weights in candidates(split, seed):
+        run = {"dataset": dataset, "domain": split.domain, "setting": "disjoint"}
+        run |= {"target_classes": target_classes, "method": method, "seed": seed, "shots": 100}
+        rows.append(run | trial(weights, split, seed) | weight_columns(split, classes, weights))
 write_table(rows, output).describe()

@@ -64,7 +64,7 @@ def relabelled(images, labels):
     return wass.Features(images.features, np.asarray(labels), layers=images.layers)
 
 
-def draw(shape, source_kind):
+def draw(corpus, shape, source_kind):
     """The pile, the new images, and any source."""
     pile, new = both_sides(corpus)
     rng, source = np.random.default_rng(seed), None
@@ -86,7 +86,6 @@ def draw(shape, source_kind):
     return pile, new, None if source_kind == "none" else source
 
 
-corpus = open_corpus(dataset, features, backbone)
 foreign_images = cache(lambda: both_sides(open_corpus(foreign, None, backbone))[0])
 
 # %% [markdown]
@@ -261,9 +260,9 @@ def scores_on_new(answer, new):
     return {"accuracy_new": 100 * right.mean(), "confidence_new": 100 * probabilities.max(1).mean()}
 
 
-table = []
+corpus, table = open_corpus(dataset, features, backbone), []
 for name, variant in chosen.items():
-    pile, new, source = draw(variant.shape, variant.source)
+    pile, new, source = draw(corpus, variant.shape, variant.source)
     budgets = [count for count in rounds if count <= min(variant.labels, len(pile) / 2)]
     about = {"dataset": dataset, "variant": name, "pile": len(pile)}
     about["classes"] = len(set(pile.labels))

@@ -34,21 +34,25 @@
 # When $z$ is a single number, every term can be computed. Take two classes, with shares of 50:50 in
 # the source and 80:20 in the target.
 
+# %% tags=["parameters"]
+first_share = 0.8  # the first class's part of the target
+
 # %% tags=["hide-input"]
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from notebooks.lab.pages import keep_figure, quote
+from notebooks.lab.pages import expect, keep_figure, quote
 from notebooks.lab.style import BLUE, GREY, ORANGE
 
 # %%
 z = np.linspace(-12, 12, 4001)
 densities = stats.laplace.pdf(z, [[-2], [2]], 0.7)
-source_mass, target_mass = (mix @ densities for mix in np.array([[0.5, 0.5], [0.8, 0.2]]))
+mixes = np.array([[0.5, 0.5], [first_share, 1 - first_share]])
+source_mass, target_mass = mixes @ densities
 source_mass, target_mass = source_mass / source_mass.sum(), target_mass / target_mass.sum()
-f_source, f_target = (densities[1] / (odds * densities[0] + densities[1]) for odds in (1, 4))
+f_source, f_target = (mix[1] * densities[1] / (mix @ densities) for mix in mixes)
 h = (0.5 + z / 1.5).clip(0, 1)
 slope = max(np.gradient(f_source, z).max(), 1 / 1.5)  # so that h* is f_source itself
 
@@ -65,7 +69,10 @@ terms["the labelling functions differ"] = (
 )
 terms["2L·W₁"] = 2 * slope * abs(aligned - moved) @ target_mass
 risk, bound = abs(np.interp(moved, z, h) - f_target) @ target_mass, terms.sum(axis=1).to_numpy()
-assert (risk <= bound).all() and bound[-1] < bound[0] and risk[-1] > risk[0]
+expect(
+    (risk <= bound).all() and bound[-1] < bound[0] and risk[-1] > risk[0],
+    "the bound falls and the risk rises",
+)
 quote(before=risk[0], after=risk[-1])
 
 # %% tags=["hide-input"]

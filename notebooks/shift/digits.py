@@ -32,7 +32,15 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from notebooks.lab.comparisons import all_of, cannot_refute, judge_corrected
 from notebooks.lab.data.shifted import SETTINGS
-from notebooks.lab.pages import claim, gain_text, keep_figure, p_text, plus_minus, show_table
+from notebooks.lab.pages import (
+    claim,
+    expect,
+    gain_text,
+    keep_figure,
+    p_text,
+    plus_minus,
+    show_table,
+)
 from notebooks.lab.sources import Results, published
 from notebooks.lab.statistics import by_unit, paired_tests
 from notebooks.lab.style import ADAPTER_COLOURS, PALETTE, colours
@@ -140,24 +148,26 @@ claim(
 # %%
 means = by_unit(digits, ["task"], include=["Source", "batch norm only", "WD_beta0"])
 lead = means.max(axis=1) - means["batch norm only"]
-results.expect(judge_corrected(tests.loc["MARSc", "Source"]) == "holds", "MARSc beats Source")
-results.expect(tests.loc[("MARSc", "batch norm only"), "p_holm"] >= 0.05, "batch norm is as good")
-results.expect(lead.get("MNIST-MNISTM", np.nan) < 1, "nothing leads batch norm on MNIST-M")
+expect(judge_corrected(tests.loc["MARSc", "Source"]) == "holds", "MARSc beats Source")
+expect(tests.loc[("MARSc", "batch norm only"), "p_holm"] >= 0.05, "batch norm is as good")
+expect(lead.get("MNIST-MNISTM", np.nan) < 1, "nothing leads batch norm on MNIST-M")
 relaxed = means.filter(regex="WD_beta[1-9]").mean()
-results.expect((relaxed < means["WD_beta0"].mean()).all(), "relaxing the alignment loses")
+expect((relaxed < means["WD_beta0"].mean()).all(), "relaxing the alignment loses")
 
 # %% [markdown]
-# Adapting helps: MARSc is clearly above Source. But much of that needs no alignment. MARSc cannot
-# be told from "batch norm only", and on MNIST-M no method leads that control by even a point. The
-# relaxed alignments, WD_beta1 to WD_beta4, do worse on average than plain alignment.
+# With this small network, MARSc is clearly above Source. ([With the published one](#digits-source)
+# our few short runs cannot confirm the size of the talk's gain.) But much of that needs no
+# alignment. MARSc cannot be told from "batch norm only", and on MNIST-M no method leads that
+# control by even a point. The relaxed alignments, WD_beta1 to WD_beta4, do worse on average than
+# plain alignment.
 
 # %%
 over_plain = tests.xs("WD_beta0", level="second")
 real = over_plain["p_holm"] < 0.05
-results.expect(not real[["MARSc", "MARSg"]].any(), "neither MARS can be told from WD_beta0")
-results.expect(real["WaSS-WD"] and over_plain["gain"]["WaSS-WD"] < 0, "WaSS-WD does worse")
-results.expect(not real["IW-WD"] and over_plain["gain"]["IW-WD"] < 0, "IW-WD trails within noise")
-results.expect(theirs[["MARSc", "MARSg"]].max() < theirs["WD_beta0"], "the talk's MARS trails")
+expect(not real[["MARSc", "MARSg"]].any(), "neither MARS can be told from WD_beta0")
+expect(real["WaSS-WD"] and over_plain["gain"]["WaSS-WD"] < 0, "WaSS-WD does worse")
+expect(not real["IW-WD"] and over_plain["gain"]["IW-WD"] < 0, "IW-WD trails within noise")
+expect(theirs[["MARSc", "MARSg"]].max() < theirs["WD_beta0"], "the talk's MARS trails")
 
 # %% [markdown]
 # Reweighting adds nothing that we can measure at these mild shifts. Neither MARSc nor MARSg can be
@@ -178,13 +188,9 @@ best = errors.T.idxmin()
 errors["assuming no shift"] = estimated.groupby("task")["shift"].mean()
 table = errors.filter([*methods, "assuming no shift"]).rename(index=arrow)
 show_table(table, "Mean error of the final proportions, in total variation.", digits=2)
-results.expect(
-    set(best.index[~best.str.startswith("MARS")]) == {"Amazon-Caltech"}, "MARS errs least"
-)
+expect(set(best.index[~best.str.startswith("MARS")]) == {"Amazon-Caltech"}, "MARS errs least")
 on_digits = errors[errors.index.isin(digits["task"])]
-results.expect(
-    (on_digits.min(axis=1) > on_digits["assuming no shift"] / 2).all(), "errors stay large"
-)
+expect((on_digits.min(axis=1) > on_digits["assuming no shift"] / 2).all(), "errors stay large")
 
 # %% [markdown]
 # MARS has the best estimate wherever the domains differ much. IW-WD and WaSS-WD confuse a change of
@@ -203,9 +209,7 @@ estimated["kind"] = np.where(estimated["dataset"] == "digits", "digits", "featur
 correlations = {
     kind: part["excess"].corr(part["gain"], "spearman") for kind, part in estimated.groupby("kind")
 }
-results.expect(
-    all(value < -0.3 for value in correlations.values()), "the gain falls with the error"
-)
+expect(all(value < -0.3 for value in correlations.values()), "the gain falls with the error")
 
 # %% tags=["hide-input"]
 figure, axes = plt.subplots(1, 2, figsize=(7.5, 3.2))
@@ -246,9 +250,9 @@ for panel, part in points.groupby(["task", "method"], sort=False):
     matched[panel] = nearest.score(target[["x", "y"]], target["digit"])
 matched = pd.Series(matched).unstack().reindex(points["task"].unique())[points["method"].unique()]
 hard = matched.index == "MNIST-MNISTM"
-results.expect((matched[hard] < 0.5).all(axis=None), "MNIST-M stays unsorted")
+expect((matched[hard] < 0.5).all(axis=None), "MNIST-M stays unsorted")
 leaders = matched[~hard].T.idxmax()
-results.expect((leaders == "MARSc").all(), "MARSc aligns USPS and MNIST best")
+expect((leaders == "MARSc").all(), "MARSc aligns USPS and MNIST best")
 
 # %% tags=["hide-input"]
 figure, axes = plt.subplots(*matched.shape, figsize=(7, 2.2 * len(matched)), squeeze=False)
@@ -314,10 +318,10 @@ for task, table in features.groupby("task", sort=False):
 gains = features.sub(features["Source"], axis=0)
 pacs = gains.query("task == 'PACS-3' and setting != 'three-1'")  # the first has no shift
 below = (pacs[["DANN", "JAN", "WD_beta0"]] < 0).mean()
-results.expect((below > 0.5).all(), "plain alignment mostly loses on PACS")
-results.expect(abs(pacs["MARSg"].mean()) < 2, "MARSg is level with Source on PACS")
-results.expect(pacs.mean().max() < 2, "nothing gains two points on PACS")
-results.expect(gains.query("task == 'Amazon-Caltech'").mean().max() < 1, "Caltech gains nothing")
+expect((below > 0.5).all(), "plain alignment mostly loses on PACS")
+expect(abs(pacs["MARSg"].mean()) < 2, "MARSg is level with Source on PACS")
+expect(pacs.mean().max() < 2, "nothing gains two points on PACS")
+expect(gains.query("task == 'Amazon-Caltech'").mean().max() < 1, "Caltech gains nothing")
 
 # %% [markdown]
 # PACS has the strong shifts, and repeats the toy's lesson. DANN, JAN and WD_beta0 fall below Source

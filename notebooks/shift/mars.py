@@ -12,6 +12,10 @@
 # target. The classes also have other shares there, which is called *label shift*. We build the
 # talk's remedy, MARS, by hand, and then meet its rivals.
 
+# %% tags=["parameters"]
+first_share = 0.66  # the first class's part of the target
+seed = 0  # draws the points
+
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
@@ -24,7 +28,7 @@ from torch import nn
 from torch.nn.functional import cross_entropy
 
 from notebooks.lab.data.shifted import shifted_toy
-from notebooks.lab.pages import keep_figure, show_table
+from notebooks.lab.pages import expect, keep_figure, show_table
 from notebooks.lab.style import PALETTE
 from wass.shift import ShiftClassifier, estimate_proportions
 
@@ -35,7 +39,7 @@ from wass.shift import ShiftClassifier, estimate_proportions
 # the first has grown to 66%. The target's labels, `hidden`, serve only for scoring.
 
 # %%
-(source, labels), (target, hidden) = shifted_toy(0.66, 600, seed=0)
+(source, labels), (target, hidden) = shifted_toy(first_share, 600, seed=seed)
 
 
 # %% tags=["hide-input"]
@@ -77,7 +81,7 @@ def mars(source, labels, target):
 
 
 in_package = estimate_proportions(source, labels, target, "mars-c")
-assert np.allclose(mars(source, labels, target), in_package)
+expect(np.allclose(mars(source, labels, target), in_package), "the package agrees")
 
 # %% [markdown]
 # The package's `estimate_proportions` gives the same shares, and offers three other estimators. Two
@@ -94,7 +98,10 @@ shares = {name: estimate_proportions(source, labels, target, key) for name, key 
 table = pd.DataFrame({"truth": truth} | shares).T.add_prefix("class ")
 table["error"] = error = (table - truth).abs().sum(axis=1) / 2
 show_table(table, "Estimated shares of the target.", digits=3)
-assert error[["MARSc", "MARSg"]].max() < 0.02 < error[["BBSE", "EM", "WaSS"]].min()
+expect(
+    error[["MARSc", "MARSg"]].max() < 0.02 < error[["BBSE", "EM", "WaSS"]].min(),
+    "only MARS finds the shares",
+)
 
 # %% [markdown]
 # In {numref}`fig-mars-toy`, the target's class 2 (green) has moved towards the source's class 1
@@ -200,8 +207,11 @@ packaged = model.fit(source, labels, target).predict(target)
 guesses = {"plain alignment": plain, "MARSc by hand": by_hand, "MARSc in the package": packaged}
 scores = pd.Series({name: 100 * balanced_accuracy_score(hidden, g) for name, g in guesses.items()})
 show_table(scores.to_frame("balanced accuracy (%)"), "One run on the toy.")
-assert np.allclose(last_shares, model.proportions_, atol=0.05)
-assert (scores.drop("plain alignment") > max(80, scores["plain alignment"] + 15)).all()
+expect(np.allclose(last_shares, model.proportions_, atol=0.05), "the package finds the same shares")
+expect(
+    (scores.drop("plain alignment") > max(80, scores["plain alignment"] + 15)).all(),
+    "plain alignment does far worse",
+)
 
 # %% [markdown]
 # Our loop and the package's end with nearly the same shares, and both classify the target well.
@@ -248,7 +258,7 @@ def turned(degrees):
 
 
 errors = {a: np.abs(mars(source, labels, turned(a)) - truth).sum() / 2 for a in range(0, 181, 10)}
-assert errors[20] < 0.02 and errors[150] > 0.4
+expect(errors[20] < 0.02 and errors[150] > 0.4, "a large turn misleads it")
 
 # %% tags=["hide-input"]
 figure, axes = plt.subplots(1, 3, figsize=(7.5, 2.6))

@@ -23,7 +23,7 @@ import pandas as pd
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
-from notebooks.lab.pages import keep_figure, quote, show_table
+from notebooks.lab.pages import expect, keep_figure, quote, show_table
 from notebooks.lab.plots import draw_plan
 from notebooks.lab.sources import Results
 from notebooks.lab.statistics import by_unit
@@ -240,10 +240,10 @@ show_table(table, f"Images rightly called known or unseen, in percent, over {see
 two = ["P-W", "nearest neighbour"]
 accuracy, recall = (by_unit(rows, ["error"], value, two)[two] for value in ("accuracy", "recall"))
 nothing = 100 * (1 - rows["unseen"].mean())
-results.expect((accuracy > nothing + 10).all(axis=None), "both are well above flagging nothing")
-results.expect((accuracy.max() - accuracy.min() < 5).all(), "a wrong prior costs under five points")
+expect((accuracy > nothing + 10).all(axis=None), "both are well above flagging nothing")
+expect((accuracy.max() - accuracy.min() < 5).all(), "a wrong prior costs under five points")
 transport, nearest = recall.loc[0]
-results.expect(nearest >= transport, "the nearest neighbour is at least as good")
+expect(nearest >= transport, "the nearest neighbour is at least as good")
 quote(transport=transport, nearest=nearest, nothing=nothing)
 
 # %% [markdown]
@@ -294,9 +294,9 @@ table = pd.DataFrame(columns).groupby(kinds, sort=False).mean()
 show_table(table, f"Means over {len(rows)} trials, in percent.")
 
 fair, broken = table.loc["random positives"], table.drop("random positives")
-results.expect((broken["bias"] < -5).all(), "a broken assumption makes the estimate too low")
+expect((broken["bias"] < -5).all(), "a broken assumption makes the estimate too low")
 large = rows[rows["error"].abs() > 10]
-results.expect(large["warned"].mean() < 0.6, "the warning misses many large errors")
+expect(large["warned"].mean() < 0.6, "the warning misses many large errors")
 quote(off=fair["absolute error"], held=fair["interval holds"])
 quote(informed=fair["with the truth"], estimated=fair["P-W with the estimate"])
 quote(large=len(large), caught=large["warned"].sum())

@@ -34,7 +34,7 @@ from sklearn.neighbors import kneighbors_graph
 from sklearn.preprocessing import normalize
 
 from notebooks.lab.data.shifted import draw_shifted
-from notebooks.lab.pages import keep_figure, plus_minus, quote, show_table
+from notebooks.lab.pages import expect, keep_figure, plus_minus, quote, show_table
 from notebooks.lab.sources import Results
 from notebooks.lab.statistics import by_unit, half_width
 from notebooks.lab.style import BLUE, GREY, RED
@@ -158,10 +158,10 @@ ratio, gains = error["auto"].mean() / error["equal shares"].mean(), accuracy.dif
 quote(ratio=ratio, won=(error["auto"] < error["equal shares"]).sum(), pairs=len(error))
 quote(gain=plus_minus(gains.mean(), half_width(gains), "+"), worst_loss=-gains.min())
 quote(coverage=own["coverage"].mean(), least_coverage=own["coverage"].min())
-results.expect(ratio <= 0.75, "auto has at most 0.75 of the error of equal shares")
-results.expect(gains.mean() > 0 and gains.min() > -2, "auto is ahead, and never 2 points behind")
-results.expect(gains.mean() < half_width(gains), "the mean gain is within its interval")
-results.expect(gains[gains > 3].index.str.contains("sketch").all(), "large gains involve sketches")
+expect(ratio <= 0.75, "auto has at most 0.75 of the error of equal shares")
+expect(gains.mean() > 0 and gains.min() > -2, "auto is ahead, and never 2 points behind")
+expect(gains.mean() < half_width(gains), "the mean gain is within its interval")
+expect(gains[gains > 3].index.str.contains("sketch").all(), "large gains involve sketches")
 
 # %% [markdown]
 # We set two aims beforehand, and both are met. The first was an error of at most 0.75 times that of
@@ -209,8 +209,8 @@ show_table(table, "The held-out trials by whether they warned. Means are in perc
 
 # %% tags=["hide-input"]
 quiet, loud = (table.reindex([name]).iloc[0] for name in ("no warning", "warning"))
-results.expect(loud["error"] > 1.5 * quiet["error"], "trials that warn have far larger errors")
-results.expect(loud.iloc[-1] > quiet.iloc[-1], "most large errors come with a warning")
+expect(loud["error"] > 1.5 * quiet["error"], "trials that warn have far larger errors")
+expect(loud.iloc[-1] > quiet.iloc[-1], "most large errors come with a warning")
 
 # %% [markdown]
 # Trials that warn have far larger errors, and most large errors come with a warning. But the lack
@@ -239,7 +239,7 @@ show_table(table.loc[first["method"].unique()], caption)
 # %% tags=["hide-input"]
 leads = scores["accuracy"]["auto"] - scores["accuracy"]["source"]
 quote(lead=plus_minus(leads.mean(), half_width(leads), "+"), least_lead=leads.min())
-results.expect(scores["error"].mean().idxmin() == "auto", "auto has the smallest mean error")
+expect(scores["error"].mean().idxmin() == "auto", "auto has the smallest mean error")
 
 # %% [markdown]
 # `auto` has the smallest mean error. Its accuracy leads that network's by {glue:text}`lead` points,

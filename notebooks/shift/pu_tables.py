@@ -36,7 +36,7 @@ methods = None  # or a list of the methods to show
 import pandas as pd
 
 from notebooks.lab.comparisons import all_of, judge_best
-from notebooks.lab.pages import claim, gain_text, plus_minus, quote, show_table
+from notebooks.lab.pages import claim, expect, gain_text, plus_minus, quote, show_table
 from notebooks.lab.sources import Results, published
 from notebooks.lab.statistics import against, by_unit, half_width, judge, sole_winners
 
@@ -105,8 +105,8 @@ statement = "On MNIST, P-W leads PU by {PU:.1f} points and PUSB by {PUSB:.1f}".f
 claim("pu-mnist", statement, verdict, evidence, basis)
 
 # %%
-results.expect(abs(accuracy["P-W"][original] - talk["P-W"][original]) < 1, "P-W matches the talk")
-results.expect(tests["gain"].between(0, 2).all(), "P-W's lead is small")
+expect(abs(accuracy["P-W"][original] - talk["P-W"][original]) < 1, "P-W matches the talk")
+expect(tests["gain"].between(0, 2).all(), "P-W's lead is small")
 quote(lead=tests["gain"].min(), their_lead=their_lead.min())
 
 # %% [markdown]
@@ -135,8 +135,8 @@ kept = recalls.xs(coloured)["P-GW"].dropna()
 verdict = all_of([judge(5 - fall["P-GW"], half), judge(kept.mean() - 10, half_width(kept))])
 statement = "On MNIST, P-GW is unharmed when the known positives differ in colour from the sample"
 claim("pu-colour", statement, verdict, evidence, basis)
-results.expect(5 <= fall["P-GW"] < fall[FOUR[:3]].min(), "P-GW loses some recall, but least")
-results.expect(abs(accuracy["P-GW"][coloured] - talk["P-GW"][coloured]) < 1, "it matches the talk")
+expect(5 <= fall["P-GW"] < fall[FOUR[:3]].min(), "P-GW loses some recall, but least")
+expect(abs(accuracy["P-GW"][coloured] - talk["P-GW"][coloured]) < 1, "it matches the talk")
 
 # %% [markdown]
 # P-GW loses some recall, but less than the other three methods. On the coloured images its accuracy
@@ -180,7 +180,7 @@ claim("pu-shared", statement, verdict, evidence, basis)
 # %%
 office = accuracy[~accuracy.index.isin(mnist)]
 useful = office.index[office[FOUR].max(axis=1) > 90]
-results.expect(all(source == target for source, target in useful), "only Caltech to Caltech works")
+expect(all(source == target for source, target in useful), "only Caltech to Caltech works")
 their_office = talk[~talk.index.isin(mnist)]
 quote(below=(their_office < 90).sum().sum(), figures=their_office.count().sum())
 
@@ -216,10 +216,10 @@ evidence = (
 basis = f"{DRAWS}; {len(same)} of the talk's 8 settings, on its own features; {UNAIDED}"
 statement = "P-GW finds the positives even when the two sets have different kinds of feature"
 claim("pu-across", statement, verdict, evidence, basis)
-results.expect(abs(oracle.mean() - theirs) < 2, "the oracle gives the published figure")
+expect(abs(oracle.mean() - theirs) < 2, "the oracle gives the published figure")
 
 found = recall.loc[office.index].mean()
-results.expect(found["P-GW"] < 15 and found["P-GW oracle"] > 30, "only the oracle beats chance")
+expect(found["P-GW"] < 15 and found["P-GW oracle"] > 30, "only the oracle beats chance")
 quote(lines=len(office), honest=found["P-GW"], oracle=found["P-GW oracle"])
 
 # %% [markdown]

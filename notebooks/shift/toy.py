@@ -22,7 +22,7 @@ import pandas as pd
 import seaborn as sns
 
 from notebooks.lab.comparisons import all_of, judge_corrected
-from notebooks.lab.pages import claim, gain_text, keep_figure, p_text, quote, show_table
+from notebooks.lab.pages import claim, expect, gain_text, keep_figure, p_text, quote, show_table
 from notebooks.lab.sources import Results
 from notebooks.lab.statistics import by_unit, half_width, judge, paired_tests
 from notebooks.lab.style import ADAPTER_COLOURS, colours
@@ -90,7 +90,7 @@ claim("mars-repairs", statement, verdict, evidence, basis)
 # %%
 means = by_seed.mean()
 misled = means[["IW-WD", "WaSS-WD"]]
-results.expect((misled < means["Source"]).all(), "misled weights lose to Source")
+expect((misled < means["Source"]).all(), "misled weights lose to Source")
 
 # %% [markdown]
 # IW-WD and WaSS-WD take their shares from BBSE and WaSS, the estimators that this toy misleads.
@@ -123,7 +123,7 @@ statement = "recovers the classes' shares in the toy problem's target, under str
 claim("mars-ward", f"MARSc {statement}", *recovery("MARSc"))
 claim("mars-mixture", f"MARSg {statement}", *recovery("MARSg"))
 worst = strong[strong["method"] == "MARSg"].groupby("first_share")["proportion_error"].max()
-results.expect(len(worst) and worst.iloc[-1] == worst.max(), "MARSg errs most at the largest share")
+expect(len(worst) and worst.iloc[-1] == worst.max(), "MARSg errs most at the largest share")
 
 # %% [markdown]
 # MARSg's worst error comes when one class has nearly all of the target. Its Gaussian mixture then
@@ -164,9 +164,9 @@ keep_figure("translation", figure)
 far = lines.query("first_share > 0.5 and translation > 0.7").reindex(columns=[*means.index])
 mars = moving[moving["method"] == "MARSc"]
 failed = mars[mars["accuracy"] < 50]
-results.expect((far["WD_beta0"] < far["Source"]).all(), "shifted shares break plain alignment")
-results.expect((far["MARSc"] > far["Source"]).all(), "MARSc stays above Source")
-results.expect(len(failed) == 1 and failed["first_share"].max() < 0.5, "MARSc fails once")
+expect((far["WD_beta0"] < far["Source"]).all(), "shifted shares break plain alignment")
+expect((far["MARSc"] > far["Source"]).all(), "MARSc stays above Source")
+expect(len(failed) == 1 and failed["first_share"].max() < 0.5, "MARSc fails once")
 quote(runs=len(mars), failed=failed["accuracy"].mean())
 
 # %% [markdown]

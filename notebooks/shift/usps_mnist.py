@@ -27,7 +27,7 @@ import pandas as pd
 
 from notebooks.lab.comparisons import cannot_refute
 from notebooks.lab.data.shifted import SETTINGS
-from notebooks.lab.pages import claim, gain_text, keep_figure, plus_minus, quote, show_table
+from notebooks.lab.pages import claim, expect, gain_text, keep_figure, plus_minus, quote, show_table
 from notebooks.lab.sources import Results, published
 from notebooks.lab.statistics import by_unit, half_width, judge, paired_tests
 from notebooks.lab.style import ADAPTER_COLOURS, colours
@@ -66,7 +66,7 @@ short = (means["talk"] - means["accuracy"]).unstack()
 quote(source_short=short["Source"].mean(), on_source=source["on_source"].min())
 quote(usps_short=short.loc["MNIST-USPS", "WD_beta0"])
 quote(mnist_short=short.loc["USPS-MNIST", "WD_beta0"])
-results.expect((short[["Source", "WD_beta0"]] > 0).all(axis=None), "both baselines fall short")
+expect((short[["Source", "WD_beta0"]] > 0).all(axis=None), "both baselines fall short")
 
 # %% [markdown]
 # They do not, in so short a run. Source is {glue:text}`source_short:.0f` points below its published
@@ -90,7 +90,7 @@ show_table(table, "Source from MNIST to USPS: balanced accuracy in percent, from
 
 filled, shrunk = framed["as trained"].iloc[[0, -1]]
 goal = talk["MNIST-USPS", "Source"]
-results.expect(filled < goal < shrunk, "the published score lies between the two framings")
+expect(filled < goal < shrunk, "the published score lies between the two framings")
 quote(framing=shrunk - filled, goal=goal)
 
 # %% [markdown]
@@ -114,9 +114,9 @@ show_table(table, "From MNIST to USPS: balanced accuracy in percent, from one se
 
 long_plain, long_mars = after["accuracy"][["WD_beta0", "MARSc"]]
 still_short = talk["MNIST-USPS", "WD_beta0"] - long_plain
-results.expect((after["accuracy"] > after["halfway"]).all(), "both are still rising")
-results.expect(long_mars > talk["MNIST-USPS", "MARSc"], "MARSc passes its published score")
-results.expect(0 < long_mars - long_plain < 2, "MARSc ends slightly ahead")
+expect((after["accuracy"] > after["halfway"]).all(), "both are still rising")
+expect(long_mars > talk["MNIST-USPS", "MARSc"], "MARSc passes its published score")
+expect(0 < long_mars - long_plain < 2, "MARSc ends slightly ahead")
 quote(still_short=still_short, long_lead=long_mars - long_plain)
 quote(long_error=after["proportion_error"]["MARSc"])
 
@@ -173,11 +173,11 @@ def judged(test):
     return verdict, evidence, basis
 
 
-claim("digits-source", "On shifted digits MARSc beats not adapting", *judged(for_source))
-claim("digits-wd", "On shifted digits MARSc beats plain alignment", *judged(for_plain))
+claim("digits-source", "With the talk's network, MARSc beats not adapting", *judged(for_source))
+claim("digits-wd", "With that network, MARSc beats plain alignment", *judged(for_plain))
 
-results.expect(for_plain["gain"] < 0 and for_plain["talk"] < 0, "MARSc trails here and in the talk")
-results.expect(tests.loc[("MNIST-USPS", "Source"), "p"] < 0.05, "MARSc beats Source on USPS")
+expect(for_plain["gain"] < 0 and for_plain["talk"] < 0, "MARSc trails here and in the talk")
+expect(tests.loc[("MNIST-USPS", "Source"), "p"] < 0.05, "MARSc beats Source on USPS")
 
 # %% [markdown]
 # MARSc clearly beats Source on USPS, but so does plain alignment. Averaged over both directions,
@@ -206,8 +206,8 @@ errors = means["proportion_error"].dropna()
 equal = np.abs(truth / 100 - 0.1).sum() / 2
 quote(plain_lag=-excess[:, "WD_beta0"].mean(), mars_lag=-excess[:, "MARSc"].mean())
 quote(error=errors.mean(), equal=equal)
-results.expect(excess.drop("Source", level="method").max() < -10, "4 and 5 suffer under both")
-results.expect(errors.mean() > 0.9 * equal, "MARSc's shares are no better than equal ones")
+expect(excess.drop("Source", level="method").max() < -10, "4 and 5 suffer under both")
+expect(errors.mean() > 0.9 * equal, "MARSc's shares are no better than equal ones")
 
 # %% tags=["hide-input"]
 tasks, palette = rows["task"].unique(), colours(rows["method"], ADAPTER_COLOURS)

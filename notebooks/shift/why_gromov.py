@@ -22,7 +22,7 @@ folder = None  # or a folder of your own results
 # %%
 import pandas as pd
 
-from notebooks.lab.pages import plus_minus, quote, show_table
+from notebooks.lab.pages import expect, plus_minus, quote, show_table
 from notebooks.lab.sources import Results
 from notebooks.lab.statistics import by_unit, half_width
 
@@ -54,9 +54,9 @@ table = {
 }
 show_table(pd.DataFrame(table, SOLVERS), "Recall in percent over all lines, with 95% intervals.")
 means = by_draw.mean()
-results.expect(means["full steps"] < means["line search"], "the authors' solver is no better")
-results.expect(means.drop("true set").idxmax() == "no steps, oracle", "a bare cluster does best")
-results.expect(means["no steps, oracle"] > 50, "one cluster holds most of the backpacks")
+expect(means["full steps"] < means["line search"], "the authors' solver is no better")
+expect(means.drop("true set").idxmax() == "no steps, oracle", "a bare cluster does best")
+expect(means["no steps, oracle"] > 50, "one cluster holds most of the backpacks")
 
 # %% [markdown]
 # When the lowest objective chooses the result, as it must in practice, the authors' solver does no
@@ -87,13 +87,13 @@ recalls = found.groupby([space, "scaling"], sort=False)["recall"]
 mean, half = (recalls.agg(how).unstack(sort=False) for how in ("mean", half_width))
 cells = recalls.agg(lambda draws: plus_minus(draws.mean(), half_width(draws))).unstack(sort=False)
 show_table(cells, "Recall in percent by the unlabelled set's features, with 95% intervals.")
-results.expect(table.mean().idxmax() == "unit range", "the published scaling is the best")
-results.expect((mean - 10).loc["Surf"].abs().max() < 5, "SURF is within five points of chance")
-results.expect((mean + half).loc["Surf"].max() < 20, "no interval on SURF reaches twice chance")
+expect(table.mean().idxmax() == "unit range", "the published scaling is the best")
+expect((mean - 10).loc["Surf"].abs().max() < 5, "SURF is within five points of chance")
+expect((mean + half).loc["Surf"].max() < 20, "no interval on SURF reaches twice chance")
 
 on_decaf = table["unit range"].filter(like="→ Decaf")
-results.expect(on_decaf.min() > 20, "every DeCAF6 line is above twice chance")
-results.expect((mean - half).loc["Decaf", "unit range"] > 10, "DeCAF6 is clearly above chance")
+expect(on_decaf.min() > 20, "every DeCAF6 line is above twice chance")
+expect((mean - half).loc["Decaf", "unit range"] > 10, "DeCAF6 is clearly above chance")
 decaf = every_draw.filter(like="→ Decaf")
 quote(decaf=decaf.mean(), few=on_decaf.reindex(decaf.index).mean())
 
@@ -126,7 +126,7 @@ cheaper = {
 }
 table = 100 * pd.DataFrame(cheaper).groupby("scaling", sort=False).mean()
 show_table(table, "Percent of the draws in which P-GW's answer has a lower objective.", digits=0)
-results.expect((table.iloc[:, 0] == 100).all(), "the right answer always costs more")
+expect((table.iloc[:, 0] == 100).all(), "the right answer always costs more")
 quote(proved=table.loc["unit range"].iloc[1])
 
 # %% [markdown]

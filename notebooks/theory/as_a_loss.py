@@ -15,6 +15,11 @@
 # A small network turns Gaussian noise into points of the plane. Its loss is the exact cost of
 # moving a batch of those points onto a batch of data, which here has the shape of two half-moons.
 
+# %% tags=["parameters"]
+seed = 0
+steps = 600  # of training the generator
+blur = 0.05  # of the Sinkhorn divergence
+
 # %%
 import matplotlib.pyplot as plt
 import ot
@@ -23,31 +28,31 @@ import torch
 from sklearn.datasets import make_moons
 from torch import nn
 
-from notebooks.lab.pages import keep_figure, show_table
+from notebooks.lab.pages import expect, keep_figure, show_table
 from notebooks.lab.style import BLUE, GREY, ORANGE
 
 torch.set_num_threads(1)  # these tensors are too small to share out
-torch.manual_seed(0)
+torch.manual_seed(seed)
 moons = torch.tensor(make_moons(600, noise=0.05, random_state=0)[0], dtype=torch.float32)
 
 # %%
 layers = nn.Linear(2, 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, 2)
 generator, snapshots = nn.Sequential(*layers), {}
 optimiser = torch.optim.Adam(generator.parameters(), 0.005)
-for step in range(601):
+for step in range(steps + 1):
     made, real = generator(torch.randn(128, 2)), moons[torch.randperm(600)[:128]]
     optimiser.zero_grad()
     ot.solve(torch.cdist(made, real)).value.backward()
     optimiser.step()
-    if step in (0, 20, 600):
+    if step in (0, steps // 30, steps):
         snapshots[step] = generator(torch.randn(600, 2)).detach()
 
 distances = {step: ot.solve(torch.cdist(made, moons)).value for step, made in snapshots.items()}
-assert distances[600] < distances[0] / 3
+expect(distances[steps] < distances[0] / 3, "the points spread over the data")
 
 # %% tags=["hide-input"]
 figure, axes = plt.subplots(1, 3, figsize=(7.5, 2.1), sharex=True, sharey=True)
-for axis, (step, made) in zip(axes, snapshots.items(), strict=True):
+for axis, (step, made) in zip(axes, snapshots.items(), strict=False):
     axis.scatter(*moons.T, s=4, color=GREY, alpha=0.4)
     axis.scatter(*made.T, s=4, color=BLUE)
     axis.set(title=f"step {step}: W₁ = {distances[step]:.2f}", xticks=[], yticks=[])
@@ -86,7 +91,7 @@ by_mean = torch.where(missing, whole.masked_fill(missing, torch.nan).nanmean(0),
 
 def divergence(first, second):
     def cost(x, y):
-        return ot.solve(torch.cdist(x, y), reg=0.05, tol=1e-3, grad="envelope").value
+        return ot.solve(torch.cdist(x, y), reg=blur, tol=1e-3, grad="envelope").value
 
     return cost(first, second) - (cost(first, first) + cost(second, second)) / 2
 
@@ -133,7 +138,10 @@ errors["root mean squared error"] = [
     (t - whole)[missing].square().mean().item() ** 0.5 for t in tables.values()
 ]
 show_table(errors, "The error of each way to fill the table. Lower is better.", digits=3)
-assert errors["W₁ to the true table"].idxmin() == "Sinkhorn divergence"
+expect(
+    errors["W₁ to the true table"].idxmin() == "Sinkhorn divergence",
+    "transport fills the table better",
+)
 
 # %% [markdown]
 # Column means put all the incomplete rows on two lines. Transport puts most of them back on the

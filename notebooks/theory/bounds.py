@@ -8,11 +8,17 @@
 #
 # {cite:t}`goyal2024` argue that a source nearer to the target gives a better bound on the target's
 # error. This page takes their statements in turn, numbered as in the paper, and tests each one.
-# Most hold. [Lemma 3.1](#false-lemma) does not, and we repair it.
+# The bounds that use the joint distance hold. Three statements do not: [Lemma 3.1](#false-lemma),
+# which we repair, the reason given for dropping a term, and the final bound that rests on both.
 #
 # [The next page](real_bound.py) computes the bound for a real network. The functions that both
 # pages use are imported from `notebooks/lab/domains.py`, and each is shown below where it is
 # explained.
+
+# %% tags=["parameters"]
+seed = 0
+problem_count = 500  # random problems for each bound
+gap = 0.01  # between the two points of the counterexample
 
 # %%
 import matplotlib.pyplot as plt
@@ -29,10 +35,10 @@ from notebooks.lab.domains import (
     lipschitz,
     marginal_distance,
 )
-from notebooks.lab.pages import claim, keep_figure
+from notebooks.lab.pages import claim, expect, keep_figure
 from notebooks.lab.style import BLUE, RED
 
-rng = np.random.default_rng(0)
+rng = np.random.default_rng(seed)
 
 # %% [markdown]
 # ## Domains and distances
@@ -113,7 +119,7 @@ draws = np.geomspace(30, 100_000, 80).astype(int)
 counted = np.array([sampled_error(probabilities, domain, count, rng) for count in draws])
 band = 1.96 * np.sqrt(formula * (1 - formula) / draws)
 inside = abs(counted - formula) <= band
-assert inside.mean() > 0.85
+expect(inside.mean() > 0.85, "the counts fall in the band")
 
 # %% tags=["hide-input"]
 figure, axis = plt.subplots(figsize=(5.5, 2.7))
@@ -231,7 +237,7 @@ def error_gap_bound(source, target, network):
 # :start-at: def fine_tuning_terms
 # ```
 #
-# We test all three bounds on 500 random problems. Each has a pair of five-point domains, and four
+# We test all three bounds on random problems. Each has a pair of five-point domains, and four
 # random networks that differ only in their last layer. The errors, the shift between the domains
 # and the change of layer range from tiny to large, so that the test includes problems on which a
 # bound has little room to spare.
@@ -255,13 +261,13 @@ def violated(sides):
 
 
 sides = {"Theorem 2.1": [], "Proposition 3.2": [], "Lemma 3.2": []}
-for source, target, family in (random_task(rng) for _ in range(500)):
+for source, target, family in (random_task(rng) for _ in range(problem_count)):
     sides["Theorem 2.1"].append(adaptation_bound(source, target, family))
     sides["Proposition 3.2"].append(error_gap_bound(source, target, family[0]))
     terms = fine_tuning_terms(source, target, *family[:2])
     sides["Lemma 3.2"].append((error(family[1], target), sum(terms.values())))
 failures = {name: violated(pairs).sum() for name, pairs in sides.items()}
-assert not any(failures.values())
+expect(not any(failures.values()), "no problem breaks a bound")
 
 
 # %% tags=["hide-input"]
@@ -298,7 +304,8 @@ statement = (
     "A classifier's error is a distance between its predictions and the labels, and the joint"
     " distance limits how far that error differs between source and target (Propositions 3.1, 3.2)"
 )
-evidence = f"We prove both. The bound fails on {failures['Proposition 3.2']} of 500 random problems"
+tried = f"of {problem_count} random problems"
+evidence = f"We prove both. The bound fails on {failures['Proposition 3.2']} {tried}"
 claim("theory-propositions", statement, verdicts["Proposition 3.2"], evidence, basis)
 statement = (
     "After fine-tuning, the target error is bounded by the source error, the joint distance and"
@@ -306,7 +313,7 @@ statement = (
 )
 evidence = (
     "We prove it, with the distance scaled by how fast the fine-tuned network's output can change."
-    f" The bound fails on {failures['Lemma 3.2']} of 500 random problems"
+    f" The bound fails on {failures['Lemma 3.2']} {tried}"
 )
 claim("theory-fine-tuning", statement, verdicts["Lemma 3.2"], evidence, basis)
 
@@ -357,10 +364,10 @@ def stated_lemma(source, target):
 # (theory-lemma)=
 
 # %%
-points = np.array([[0.0], [0.01]])
+points = np.array([[0.0], [gap]])
 counterexample = [Domain(points, np.array(mass), np.eye(2)) for mass in ([0.9, 0.1], [0.1, 0.9])]
 left, right = stated_lemma(*counterexample)
-assert np.allclose([left, right], [0.808, 0.008])
+expect(np.allclose([left, right], [0.808, 0.008]), "the sides are 0.808 and 0.008")
 statement = (
     "The joint distance is at most the marginal distance, plus how much source and target disagree"
     " about labels (Lemma 3.1)"
@@ -412,16 +419,16 @@ def repaired_lemma(source, target):
     return joint_distance(source, target), moved + source.mass @ disagreement(source, target)
 
 
-assert np.allclose(repaired_lemma(*counterexample), 0.808)
+expect(np.allclose(repaired_lemma(*counterexample), 0.808), "both sides are 0.808")
 
 # %% [markdown]
 # The failure is not confined to one contrived case. We try both forms on random problems.
 
 # %%
-problems = [random_domains(rng, same_conditionals=trial % 2) for trial in range(2000)]
+problems = [random_domains(rng, same_conditionals=trial % 2) for trial in range(4 * problem_count)]
 stated = [stated_lemma(*pair) for pair in problems]
 repaired = [repaired_lemma(*pair) for pair in problems]
-assert violated(stated).mean() > 0.5 and not violated(repaired).any()
+expect(violated(stated).mean() > 0.5 and not violated(repaired).any(), "only the repair holds")
 keep_figure("lemma", draw_sides({"As published": stated, "Repaired": repaired}, 3))
 
 # %% [markdown]
@@ -478,7 +485,7 @@ evidence = (
     f"With two overlapping classes, that disagreement runs from {dropped.min():.2f} to"
     f" {dropped.max():.2f} as the weights change"
 )
-assert np.ptp(dropped) > 0.1
+expect(np.ptp(dropped) > 0.1, "the dropped term varies")
 basis = "A counterexample. If source and target share no class, the disagreement is constant"
 claim("theory-conditional", statement, "refuted", evidence, basis)
 
@@ -502,7 +509,7 @@ left = error(always_zero, target)
 right = (
     error(always_zero, source) + max(lipschitz(always_zero), 1) * stated_lemma(source, target)[1]
 )
-assert np.allclose([left, right], [0.9, 0.108])
+expect(np.allclose([left, right], [0.9, 0.108]), "the bound allows only 0.108")
 statement = "The paper's final bound, which contains WaSS's distance, limits the target error"
 evidence = (
     f"In an example with two points, the target error is {left:.3f} and the bound allows only"
@@ -510,7 +517,7 @@ evidence = (
     " least 1, and so says nothing"
 )
 basis = "The counterexample to Lemma 3.1, in which source and target share their classes"
-claim("theory-final", statement, "refuted", evidence, basis)
+claim("theory-final", statement, "refuted" if left > right else "not confirmed", evidence, basis)
 
 # %% [markdown]
 # With the repaired lemma, the bound for the reweighted source $S^w$ is

@@ -10,16 +10,20 @@
 # Optimal transport gives each point a mass, and asks for the least work that moves the source onto
 # the target. Work is mass times the distance moved.
 
+# %% tags=["parameters"]
+seed = 1  # draws the points
+blurs = [1, 0.1, 0.02]  # the strengths ε of entropic transport
+
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
 import ot
 
-from notebooks.lab.pages import keep_figure, quote
+from notebooks.lab.pages import expect, keep_figure, quote
 from notebooks.lab.plots import draw_plan
 from notebooks.lab.style import BLUE, ORANGE
 
-rng = np.random.default_rng(1)
+rng = np.random.default_rng(seed)
 
 # %% [markdown]
 # ## Monge and Kantorovich
@@ -135,17 +139,17 @@ def sinkhorn(a, b, distances, epsilon):
 
 # %%
 equal = ot.unif(8)
-plans = {epsilon: sinkhorn(equal, equal, distances, epsilon) for epsilon in (1, 0.1, 0.02)}
+plans = {epsilon: sinkhorn(equal, equal, distances, epsilon) for epsilon in sorted(blurs)[::-1]}
 for epsilon, plan in plans.items():
     theirs = ot.sinkhorn(equal, equal, distances, epsilon, numItermax=10**6, stopThr=1e-6)
-    assert np.allclose(plan, theirs, atol=1e-3)
+    expect(np.allclose(plan, theirs, atol=1e-3), "POT gives the same plans")
 costs = [(plan * distances).sum() for plan in (*plans.values(), assignment)]
-assert costs == sorted(costs, reverse=True)
+expect(costs == sorted(costs, reverse=True), "a smaller ε costs less")
 quote(exact=costs[-1])
 
 # %% tags=["hide-input"]
-figure, axes = plt.subplots(1, 3, figsize=(7.5, 2.2))
-for axis, (epsilon, plan) in zip(axes, plans.items(), strict=True):
+figure, axes = plt.subplots(1, len(plans), figsize=(7.5, 2.2), squeeze=False)
+for axis, (epsilon, plan) in zip(axes[0], plans.items(), strict=True):
     draw(axis, source, target, plan, f"ε = {epsilon}: cost {(plan * distances).sum():.3f}")
 keep_figure("blur", figure)
 
@@ -180,13 +184,13 @@ keep_figure("blur", figure)
 # ## The classic adaptation bound
 #
 # Take a classifier $h$ with slope at most $\rho$. {cite:t}`shen2018` bound its error on the target,
-# $\varepsilon_T(h)$, by three terms. The first is its error on the source. The second, $\lambda^*$,
-# is the least error that any one classifier makes on both domains together. The third grows with
-# the distance between the source's features $S_Z$ and the target's $T_Z$:
+# $\operatorname{err}_T(h)$, by three terms. The first is its error on the source. The second,
+# $\lambda^*$, is the least error that any one classifier makes on both domains together. The third
+# grows with the distance between the source's features $S_Z$ and the target's $T_Z$:
 #
 # $$
 # \begin{aligned}
-# \varepsilon_T(h) \le{} & \varepsilon_S(h) + \lambda^* \\
+# \operatorname{err}_T(h) \le{} & \operatorname{err}_S(h) + \lambda^* \\
 # & + 2\rho\, W_1(S_Z, T_Z) .
 # \end{aligned}
 # $$

@@ -18,6 +18,10 @@
 # The target is T-shirts, trousers and pullovers from the bundled sample of Fashion-MNIST, and the
 # source is the other seven classes.
 
+# %% tags=["parameters"]
+target_classes = "0 1 2"  # T-shirts, trousers and pullovers
+seed = 0
+
 # %%
 import numpy as np
 import ot
@@ -34,12 +38,12 @@ from notebooks.lab.domains import (
     lipschitz,
     marginal_distance,
 )
-from notebooks.lab.pages import quote, show_table
+from notebooks.lab.pages import expect, quote, show_table
 from wass.data import make_split
 from wass.experiments import open_corpus
 
 corpus = open_corpus("fashion-sample", backbone={"model": "resnet18.a1_in1k", "size": 64})
-split, X, y = make_split(corpus, "0 1 2", seed=0), corpus.features, corpus.numbers
+split, X, y = make_split(corpus, target_classes, seed), corpus.features, corpus.numbers
 
 # %% [markdown]
 # ## Two networks
@@ -69,7 +73,7 @@ def with_last_layer(body, rows):
 
 # %%
 def run(selector):
-    model = wass.WassClassifier("paper", selector, folds=1, random_state=0)
+    model = wass.WassClassifier("paper", selector, folds=1, random_state=seed)
     model.fit(X[split.shots], y[split.shots], X[split.source], y[split.source])
     weight1, bias1, weight2, bias2 = (part[0] for part in model.predictor_.body)
     body = [(weight1, bias1), (weight2, bias2)]
@@ -115,9 +119,12 @@ for selector in ("ALL", "WaSS"):
 bounds, parts = pd.DataFrame(bounds), pd.DataFrame(parts)
 show_table(bounds, "The bound is the sum of the three lines above it.", digits=2)
 show_table(parts, "The shift is ρ times the joint distance.", digits=2)
-assert parts["WaSS"]["marginal distance"] < parts["ALL"]["marginal distance"]
-assert parts["WaSS"]["ρ"] > parts["ALL"]["ρ"]
-assert bounds["WaSS"]["bound"] > bounds["ALL"]["bound"] > 1
+expect(
+    parts["WaSS"]["marginal distance"] < parts["ALL"]["marginal distance"],
+    "WaSS lowers the distance",
+)
+expect(parts["WaSS"]["ρ"] > parts["ALL"]["ρ"], "WaSS's network has the larger ρ")
+expect(bounds["WaSS"]["bound"] > bounds["ALL"]["bound"] > 1, "WaSS's bound is the worse")
 quote(wass=bounds["WaSS"]["bound"], all=bounds["ALL"]["bound"])
 
 # %% [markdown]

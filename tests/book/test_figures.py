@@ -102,16 +102,36 @@ def test_unknown_methods_get_colours_of_their_own():
     assert [list(found.values()).count(found[name]) for name in ("mine", "yours")] == [1, 1]
 
 
-def test_a_false_conclusion_stops_the_book_but_only_marks_your_results(shown, tmp_path):
+def test_a_false_conclusion_marks_the_page_and_goes_on(shown):
+    pages.expect(True, "pigs walk")
+    pages.expect(False, "pigs fly")
+    assert len(shown) == 1 and "pigs fly" in shown[0]
+
+
+def test_a_page_says_once_when_it_shows_our_rows_in_place_of_yours(shown, tmp_path):
     write_own(tmp_path, "table2", lambda rows: rows)
     results = Results(tmp_path)
-    results.rows("table1")  # the folder lacks it, so it is the book's
-    with pytest.raises(AssertionError, match="pigs fly"):
-        results.expect(False, "pigs fly")
-    results.rows("table2")
-    results.expect(True, "pigs walk")
-    results.expect(False, "pigs fly")
-    assert len(shown) == 1 and "pigs fly" in shown[0]
+    for name in ("table2", "table1", "table1"):
+        results.rows(name)
+    assert len(shown) == 1 and "no table table1" in shown[0]
+
+
+def test_a_runs_own_folder_is_not_mistaken_for_results(tmp_path):
+    write_table({"accuracy": [1]}, tmp_path)
+    with pytest.raises(FileNotFoundError, match="wass gather"):
+        Results(tmp_path)
+
+
+def test_figures_and_tables_are_exported_for_a_paper(shown, tmp_path, monkeypatch):
+    monkeypatch.setattr(pages, "_exported", {})
+    pages.export_to(tmp_path)
+    pages.keep_figure("line", plt.figure())
+    table = pd.DataFrame({"gain_%": [-0.01, "1.0 ± 0.2"]}, index=["a&b", "c"])
+    pages.show_table(table, "50% of #1", bold=table == -0.01)
+    assert (tmp_path / "line.pdf").read_bytes().startswith(b"%PDF")
+    lines = (tmp_path / "table-1.tex").read_text().splitlines()
+    expected = [r"\caption{50\% of \#1}", r" & gain\_\% \\", r"a\&b & \textbf{0.0} \\"]
+    assert {*expected, r"c & 1.0 $\pm$ 0.2 \\"} <= set(lines)
 
 
 def test_a_missing_folder_is_named(tmp_path):

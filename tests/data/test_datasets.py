@@ -1,6 +1,7 @@
 import struct
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
@@ -95,7 +96,9 @@ def test_source_shots_and_test_share_no_image(setting):
 
 
 def test_a_superclass_leaves_the_source_whole():
-    data = corpus(100, groups=superclasses("cifar100"), size=2)
+    names = pd.read_csv(SAMPLE_FILE.with_name("cifar100_superclasses.csv"))["class"]
+    assert not len(superclasses(names[:99]))
+    data = corpus(100, groups=superclasses(names), size=2)
     left_out = set(range(100)) - set(data.numbers[make_split(data, "72 4 95", 0).source])
     assert left_out == {4, 30, 55, 72, 95}
 

@@ -1,4 +1,4 @@
-"""Every notebook in notebooks/runs, on its grid in tiny/, still gives the canary rows in tiny/rows.
+"""Every notebook in notebooks/runs, on its grid in canaries/, still gives the rows kept there.
 
 After changing a method on purpose, run this file with `--remake` to write its rows anew.
 """
@@ -13,6 +13,7 @@ import pytest
 from PIL import Image, ImageOps
 from scipy.io import savemat
 
+from notebooks.lab.currency import TRAININGS
 from notebooks.lab.glyphs import GREEK, glyphs, write_folder
 from wass.base.paths import data_dir
 from wass.experiments import recheck
@@ -20,19 +21,11 @@ from wass.experiments.results import gather, read_table
 from wass.experiments.runner import execute_all
 
 ROOT = Path(__file__).parents[2]
-TINY = Path("tests/experiments/tiny")  # from the root, as the canary rows' records name their grids
+TINY = Path("notebooks/runs/canaries")  # from the root, as their records name their grids
 COMMITTED = {"split": "table1", "label_shift": "digits"}  # elsewhere, the notebook's own name
-# A training magnifies another processor's rounding, and so does a tie in k-means. These notebooks
-# get a wide tolerance, and these columns of theirs are left to the bounds in their own tests.
-CHAOTIC = {
-    "split": "finetune_epochs finetune_stopped_early",
-    "schedule": "finetune_epochs",
-    "pixels": "",
-    "projection": "x y",
-    "toy_shift": "proportion_error",
-    "label_shift": "accuracy proportion_error",
-    "digit_trial": "accuracy halfway target_statistics recalls proportion_error shares",
-    "tuned": "trained",
+# Which image is labelled next can turn on rounding too. These notebooks get a wide tolerance, and
+# these columns of theirs are left to the bounds in their own tests.
+CHAOTIC = TRAININGS | {
     "pile": "accuracy confidence classes_found",
     "whole_pile": "accuracy accuracy_new unseen unseen_estimate gain confidence confidence_new",
 }
@@ -121,7 +114,7 @@ def canary(request, home, command, scheduler_here, monkeypatch):
 def rows(request, home, canary):
     """The fresh rows of the notebook that the test is named after."""
     name = request.node.name.removeprefix("test_")
-    canary(TINY / f"{name}.yml", TINY / "rows")
+    canary(TINY / f"{name}.yml", TINY)
     table = read_table(home, name)
     committed = ROOT / "book/results/cpu" / f"{COMMITTED.get(name, name)}.csv"
     if committed.exists():
@@ -262,7 +255,7 @@ def test_unseen_classes(rows):
 
 def test_archive(rows, home):
     whole = rows.query("variant == 'whole'").set_index("method")
-    assert len(whole) == 8 + 3 + 2 and whole["accuracy"].min() > 20  # chance is 10
+    assert len(whole) == 9 + 3 + 3 and whole["accuracy"].min() > 20  # chance is 10
     confidence = whole["confidence"]
     assert confidence["unchanged"] == confidence["WaSS"] != confidence["no whitening"]
     images = rows.query("method == 'WaSS'").set_index("variant")["source_images"]

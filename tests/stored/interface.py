@@ -96,6 +96,7 @@ def write_inputs():
 
 def output_of(line):
     """A command's CSV columns or JSON keys; None if it fails."""
+    Path("out.csv").unlink(missing_ok=True)
     with redirect_stdout(io.StringIO()) as printed:
         try:
             main(line.split())

@@ -25,6 +25,7 @@ class Labelled(NamedTuple):
     codes: np.ndarray
     classes: np.ndarray
     paths: Any = None  # of the rows' image files, if they are known
+    shares: np.ndarray | None = None  # each row's part of its class's weight, if they are not equal
 
     @property
     def labels(self) -> np.ndarray:
@@ -33,7 +34,18 @@ class Labelled(NamedTuple):
     def take(self, rows: np.ndarray) -> "Labelled":
         layers = [layer[rows] for layer in self.layers]
         paths = None if self.paths is None else self.paths[rows]
-        return Labelled(layers, self.codes[rows], self.classes, paths)
+        shares = None if self.shares is None else self.shares[rows]
+        return Labelled(layers, self.codes[rows], self.classes, paths, shares)
+
+    def weighted(self, weights: np.ndarray) -> tuple["Labelled", np.ndarray]:
+        """From a weight for each row: the rows that still count, and each class's weight.
+
+        A class with no weight keeps its rows, since a rehearsal may take it as a task.
+        """
+        totals = np.bincount(self.codes, weights)
+        shares = np.where(totals[self.codes] > 0, weights, 1)
+        shares /= np.bincount(self.codes, shares)[self.codes]
+        return self._replace(shares=shares).take(np.flatnonzero(shares)), totals
 
 
 class Task(NamedTuple):

@@ -73,6 +73,7 @@ for _command in (
     shift.adapt,
     find.find,
     batch.run,
+    batch.gather,
     batch.recheck,
 ):
     app.command(cls=_Command)(_command)

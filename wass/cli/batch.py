@@ -1,4 +1,4 @@
-"""The `run` and `recheck` commands."""
+"""The `run`, `gather` and `recheck` commands."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,6 +20,9 @@ _OUT = "The folder for the result tables. [default: book/results/PROFILE]"
 _STAGE = "How far to go: download the data, embed it too, or do all."
 _ROW = "Check this row, counting from 1. Repeat the flag for more rows."
 _IGNORE = "Do not compare this column. Repeat the flag for more columns."
+_RENEW = "Mark each table whose rows agree as current, with its notebook's canary of today."
+_NAME = "The name under which a page looks for the table, such as table1."
+_FOLDERS = "The `output` folder of each run."
 _TOLERANCE = "How far a number may move and still pass, as a share of the largest in its column."
 
 Work = Annotated[Path | None, flag(_WORK, RESOURCES)]
@@ -70,6 +73,19 @@ def run(
         raise Exit(1)
 
 
+def gather(
+    name: Annotated[str, Argument(metavar="NAME", help=_NAME)],
+    folders: Annotated[list[Path], Argument(metavar="FOLDER...", help=_FOLDERS)],
+    out: Annotated[Path, Option(help="The folder for the table.")] = Path("my-results"),
+) -> None:
+    """Join the rows that notebooks wrote under plain papermill, for the book's pages to read."""
+    with batch_extra("gather"):
+        from wass.experiments.results import gather_outputs
+
+    gather_outputs(name, folders, out)
+    say(f"Wrote {out / name}.csv from {len(folders)} runs. Next: make book RESULTS={out}")
+
+
 def recheck(
     tables: Annotated[list[Path], Argument(metavar="TABLE...", help="CSV files from `wass run`.")],
     row: Annotated[list[int] | None, Option(help=_ROW)] = None,
@@ -77,6 +93,7 @@ def recheck(
     seed: Annotated[int, Option(min=0, help="The seed that picks the rows for --sample.")] = 0,
     tolerance: Annotated[float, Option(min=0, help=_TOLERANCE)] = 0.005,
     ignore: Annotated[list[str] | None, Option(metavar="COLUMN", help=_IGNORE)] = None,
+    renew: Annotated[bool, Option("--renew", help=_RENEW)] = False,
     work: Work = None,
     scheduler: Scheduler = None,
     workers: Workers = None,
@@ -90,5 +107,5 @@ def recheck(
     workplace = Workplace(work or cache_dir(), None, scheduler, workers)
     stop_spinning()
     checked = [Stored(path, row or [], sample, seed, ignore or []) for path in tables]
-    if not recheck_tables(checked, workplace, tolerance, say):
+    if not recheck_tables(checked, workplace, tolerance, say, renew):
         raise Exit(1)

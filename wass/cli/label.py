@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from time import sleep
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -33,8 +33,9 @@ def label(
 
     check_writable(labels)
     *sources, pile = paths
-    options = {"labels": labels, "out": out, "link": link, "port": port, "browser": browser}
-    with start.label(pile, sources or None, seed=seed, **options, **asdict(flags)) as page:
+    places: dict[str, Any] = {"labels": labels, "out": out, "link": link, "port": port}
+    options = places | asdict(flags)
+    with start.label(pile, sources or None, browser=browser, seed=seed, **options) as page:
         say(f"Label at {page.url}")
         say(f"Every label is saved in {labels}. Ctrl+C stops, and the same command resumes.")
         with suppress(KeyboardInterrupt):

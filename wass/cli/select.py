@@ -4,12 +4,14 @@ import json
 from pathlib import Path
 from typing import Annotated, Any
 
+from wass.base.paths import places_of
 from wass.cli import options as o
 from wass.cli.output import Outputs, csv_text, tell
 
 _TOL = "Stop once the distance is proven to be within this share of the least possible."
 _SAMPLE = "Of a large source, embed only the sample that wass fit would."
 _RELATIVE = "Write its paths relative to its own folder."
+_FOLDER = "Copy up to --budget distinct files, drawn by weight, into a subfolder for each class."
 _MANIFEST = "The manifest"
 
 
@@ -20,6 +22,7 @@ def select(
     target: o.Target,
     max_weight: Annotated[float | None, o.flag("A cap on any class's weight.")] = None,
     manifest: Annotated[Path | None, o.flag("Write a CSV of files drawn by weight.")] = None,
+    folder: Annotated[Path | None, o.flag(_FOLDER)] = None,
     report: o.Report = None,
     budget: Annotated[int, o.flag("The number of its rows.", _MANIFEST, min=1)] = 1000,
     distinct: Annotated[bool, o.flag("List no file twice.", _MANIFEST, "--distinct")] = False,
@@ -35,6 +38,7 @@ def select(
     seed: o.Seed = 0,
 ) -> None:
     """Find the mixture of source classes that is nearest to the target."""
+    from wass.app.labelling.sorting import check_sorting, sort_files
     from wass.app.reading import Inputs
     from wass.app.report.matching import Matching, check_options
     from wass.app.report.page import render
@@ -46,6 +50,10 @@ def select(
     options: dict[str, Any] = {"solver": solver, "metric": metric, "max_weight": max_weight}
     options |= {"tol": tol, "memory_limit": memory_limit, "device": flags.device}
     inputs = Inputs(flags, target, sources=sources)
+    if folder:
+        if inputs.source.paths is None:
+            raise ValueError("--folder copies images, but the source names no files")
+        check_sorting(sorted(set(inputs.source.paths)), folder, [*sources, target])
     if sample and inputs.source.table is not None:
         raise ValueError("--sample saves embedding, so every source must be images, not features")
     if sample:  # its size is not known yet
@@ -80,5 +88,9 @@ def select(
     outputs.save(**files)
     for path in outputs.paths.values():
         tell(f"Wrote {path}")
-    if not (files or as_json):
+    if folder:
+        chosen = matching.manifest(budget, distinct=True, seed=seed)
+        sort_files(places_of(chosen["path"]), list(map(str, chosen["label"])), folder)
+        tell(f"Copied {len(chosen['path']):,} images to {folder}")
+    if not (files or folder or as_json):
         tell("Next: add --manifest FILE to list images to train on, or run wass fit.")

@@ -74,12 +74,12 @@ def load_parts(name: str, parts: Sequence[str], download: bool) -> ImageSet:
     return _from_torchvision(name, parts, download)
 
 
-def superclasses(name: str) -> list[str]:
-    """For each class, the group that leaves the source with it; empty if there are no groups."""
-    if name != "cifar100":
-        return []
+def superclasses(classes: ArrayLike) -> np.ndarray:
+    """If these are CIFAR-100's classes, the group that leaves the source with each. Else empty."""
     with Path(__file__).with_name("cifar100_superclasses.csv").open(encoding="utf-8") as table:
-        return [row["superclass"] for row in csv.DictReader(table)]
+        groups = {row["class"]: row["superclass"] for row in csv.DictReader(table)}
+    names = np.asarray(classes).tolist()
+    return np.array([groups[name] for name in names] if set(names) == set(groups) else [], str)
 
 
 def one_domain(pictures: Sequence[Picture], labels: ArrayLike, classes: Sequence[str]) -> ImageSet:

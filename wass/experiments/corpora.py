@@ -15,6 +15,7 @@ from wass.app.io.images import digest
 from wass.app.io.opening import read_features
 from wass.base.checks import as_finite_matrix, check_names, encode_labels
 from wass.base.features import Features
+from wass.base.files import read_archive
 from wass.base.paths import cache_dir
 from wass.data.datasets import NAMES, ImageSet, load_dataset, one_domain, superclasses
 from wass.data.splits import Corpus
@@ -28,6 +29,9 @@ CPU_SUBSAMPLE |= {"office-home": 200, "visda": 200, "digits": 500, "mnist": 1000
 # Data sets that only the book uses. Their loader is in the repository, and not in the package.
 _BOOKS = ["pacs", "office31", "office-home", "visda", "office-caltech", "mixed"]
 _BOOKS += ["digits", "mnist", "office-caltech-surf", "office-caltech-decaf"]
+# Of PACS, Office-31, Office-Caltech and Office-Home, whose tables have labels such as photo/dog.
+_DOMAINS = {"art_painting", "cartoon", "photo", "sketch", "amazon", "dslr", "webcam", "caltech10"}
+_DOMAINS |= {"Art", "Clipart", "Product", "Real World"}
 
 
 @dataclass(frozen=True)
@@ -85,22 +89,23 @@ def plan_corpus(request: DataRequest, download: bool = False) -> PlannedCorpus:
         return PlannedCorpus(loaded, identity, "none", lambda: loaded)
     if isinstance(loaded, ImageSet):
         return _plan_images(loaded.subsample(request.per_class), request)
-    features = as_finite_matrix(loaded.features, request.name)
-    classes, numbers = encode_labels(loaded.labels, len(features), f"the labels of {request.name}")
-    outline = Corpus(features, numbers, classes.astype(str), np.array([""]), np.array([], str))
-    identity = _identity(outline, features.tobytes())
-    return PlannedCorpus(outline, identity, str(loaded.backbone or "given"), lambda: outline)
+    corpus = _as_corpus(loaded, request.name)
+    content = b"".join(rows.tobytes() for rows in (corpus.features, *corpus.layers))
+    identity = _identity(corpus, content)
+    return PlannedCorpus(corpus, identity, str(loaded.backbone or "given"), lambda: corpus)
 
 
 def open_corpus(
     dataset: str, features: str | None = None, backbone: Mapping[str, Any] | None = None
 ) -> Corpus:
-    """For a run's notebook: the file that `wass run` prepared, or else the data set, embedded here.
+    """For a run's notebook: the file of `features`, or else the data set, embedded here.
 
-    `backbone` is as in a grid, with any of `model`, `size`, `framing`, `layers` and `fast`.
+    The file is the one that `wass run` prepared, or any labelled feature table. `backbone` is as in
+    a grid, with any of `model`, `size`, `framing`, `layers` and `fast`.
     """
     if features is not None:
-        return Corpus.load(features)
+        loaded = _read_file(Path(features))
+        return loaded if isinstance(loaded, Corpus) else _as_corpus(loaded, features)
     request = request_for(dataset, Path.cwd(), CPU_SUBSAMPLE.get(dataset), **(backbone or {}))
     return Corpus.load(plan_corpus(request).write(cache_dir()))
 
@@ -127,11 +132,30 @@ def _load(request: DataRequest, download: bool) -> ImageSet | Features | Corpus:
             return Features(items, labels)
         pictures = [Path(item) if isinstance(item, str) else item for item in items]
     elif Path(name).is_file():
-        return read_features(Path(name), ReadingFlags())
+        return _read_file(Path(name))
     else:
         pictures, labels = read_folder(name)
     classes, codes = encode_labels(labels, len(pictures), f"the labels of {name}")
     return one_domain(pictures, codes, classes.astype(str).tolist())
+
+
+def _read_file(path: Path) -> Features | Corpus:
+    if path.suffix == ".npz" and read_archive(path)[0].get("kind") == "corpus":
+        return Corpus.load(path)
+    return read_features(path, ReadingFlags())
+
+
+def _as_corpus(table: Features, name: str) -> Corpus:
+    """A table follows the rules of the data set that its labels show it to be."""
+    features = as_finite_matrix(table.features, name)
+    found, numbers = encode_labels(table.labels, len(features), f"the labels of {name}")
+    classes, domains = found.astype(str), np.array([""])
+    heads, _, tails = np.char.partition(classes, "/").T
+    each_domain, each_class = np.unique(heads), np.unique(tails)
+    if set(heads) <= _DOMAINS and "" not in tails:
+        places = each_domain.searchsorted(heads) * len(each_class) + each_class.searchsorted(tails)
+        numbers, classes, domains = places[numbers], each_class, each_domain
+    return Corpus(features, numbers, classes, domains, superclasses(classes), table.layers)
 
 
 def _plan_images(images: ImageSet, request: DataRequest) -> PlannedCorpus:
@@ -145,7 +169,7 @@ def _plan_images(images: ImageSet, request: DataRequest) -> PlannedCorpus:
         numbers=positions * len(images.classes) + images.labels,
         classes=np.array(images.classes),
         domains=np.array(domains),
-        groups=np.array(superclasses(request.name), str),
+        groups=superclasses(images.classes),
     )
     content = backbone.spec.fingerprint.encode() + b"".join(map(digest, images.pictures))
     if request.layers:

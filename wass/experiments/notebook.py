@@ -20,6 +20,7 @@ class Notebook:
     """A jupytext or .ipynb file, whose cells may be tagged `parameters`, `checks` or `methods`."""
 
     def __init__(self, path: Path) -> None:
+        self.path = path
         form = "py:percent" if path.suffix == ".py" else path.suffix
         self.content = jupytext.reads(path.read_text(encoding="utf-8-sig"), form)
         self.content.cells = [

@@ -11,10 +11,11 @@ import numpy as np
 import pandas as pd
 
 from wass.base.checks import check_names
-from wass.base.text import from_text
+from wass.experiments.agreement import is_cost, judge_cell, read_cells
+from wass.experiments.canaries import read_canary
 from wass.experiments.corpora import plan_corpus
 from wass.experiments.grids import Grid, Plan, Run
-from wass.experiments.results import read_record, read_table
+from wass.experiments.results import read_record, read_table, write_record
 from wass.experiments.runner import Say, Workplace, backbones, execute_all, write_features
 
 # For some rows of a table, the runs that made them: one, unless the columns cannot tell runs apart.
@@ -22,12 +23,16 @@ Groups = dict[tuple[int, ...], list[Run]]
 
 
 def recheck_tables(
-    tables: list["Stored"], workplace: Workplace, tolerance: float, say: Say
+    tables: list["Stored"], workplace: Workplace, tolerance: float, say: Say, renew: bool = False
 ) -> bool:
     """Whether all rows agree. Missing data stop it before any row is computed."""
-    plan = cache(plan_corpus)
-    found = [(table, table.groups(plan)) for table in tables]
-    return all([table.compare(groups, workplace, tolerance, say) for table, groups in found])
+    plan, verdicts = cache(plan_corpus), []
+    for table, groups in [(table, table.groups(plan)) for table in tables]:
+        verdicts.append(table.compare(groups, workplace, tolerance, say))
+        if renew and verdicts[-1]:
+            record = table.record | {"canary": read_canary(table.notebook.path)}
+            write_record(table.file.parent, table.file.stem, record)
+    return all(verdicts)
 
 
 class Stored(Grid):
@@ -47,10 +52,11 @@ class Stored(Grid):
             sample = 0 if rows else size
         drawn = np.random.default_rng(seed).permutation(size)[:sample]
         self.wanted = sorted({*drawn.tolist(), *(row - 1 for row in rows)})
-        self.table = _read(self.file)
+        self.table = read_cells(self.file)
         check_names(ignored, self.table.columns, f"column of {self.file}")
-        costs = [name for name in self.table if {"seconds", "mebibytes"} & set(name.split("_"))]
-        self.ignored = self.table.columns.isin([*ignored, *costs])
+        self.ignored = self.table.columns.isin([*ignored, *filter(is_cost, self.table)])
+        if "profile" not in self.record:
+            raise ValueError(f"{self.file} was joined by `wass gather`, so no grid can remake it")
         if not (path := Path(shlex.split(self.record["command"])[2])).is_file():
             raise FileNotFoundError(
                 f"{self.file} was made from {path}, which is missing; recheck it from the folder "
@@ -70,7 +76,8 @@ class Stored(Grid):
         for row in self.wanted:
             shown = pd.DataFrame({"stored": self.table.loc[row], "recomputed": fresh[row]})
             shown = shown.loc[self.table.columns].fillna("")  # newer code may write more columns
-            shown[""] = [_judge(self.table[c], a, b, tolerance) for c, a, b in shown.itertuples()]
+            cells = shown.itertuples()
+            shown[""] = [judge_cell(self.table[c], a, b, tolerance) for c, a, b in cells]
             shown.loc[self.ignored, ""] = "not compared"
             verdicts.append(_worst(set(shown[""])))
             text = shown[shown[["stored", "recomputed"]].any(axis=1)].to_string(max_colwidth=40)
@@ -114,33 +121,14 @@ class Stored(Grid):
             raise OSError(failures[0])
         fresh: dict[int, pd.Series] = {}
         for rows, runs in groups.items():
-            made = pd.concat(_read(workplace.destination(run) / "rows.csv") for run in runs)
+            made = pd.concat(read_cells(workplace.destination(run) / "rows.csv") for run in runs)
             if len(made) != len(rows):
                 raise self._changed(f"{runs[0].name} made {len(rows)} rows, and makes {len(made)}")
             fresh |= {row: made.iloc[place] for place, row in enumerate(rows)}
         return fresh
 
 
-def _read(path: Path) -> pd.DataFrame:
-    return (
-        pd.read_csv(path, dtype=str, keep_default_na=False).map(from_text).rename(columns=from_text)
-    )
-
-
 def _worst(verdicts: set[str]) -> str:
     if "DIFFERS" in verdicts:
         return "DIFFERS"
     return "close" if "close" in verdicts else "same"
-
-
-def _judge(column: pd.Series, stored: str, fresh: str, tolerance: float) -> str:
-    """A cell may hold several numbers. Text, and a column of whole numbers, must be equal."""
-    if stored == fresh:
-        return ""
-    try:
-        old, new, every = (np.array(t.split(), float) for t in (stored, fresh, " ".join(column)))
-    except ValueError:
-        return "DIFFERS"
-    every = every[np.isfinite(every)]
-    allowed = tolerance * np.abs(every).max() if (every % 1).any() else 0
-    return "close" if len(old) == len(new) and np.allclose(old, new, 0, allowed) else "DIFFERS"

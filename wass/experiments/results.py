@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import re
+import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -64,7 +66,7 @@ def locked(path: Path, minutes: float) -> Iterator[None]:
 
 def gather(experiment: str, folders: list[Path], out: Path, about: Mapping[str, Any]) -> None:
     """Join the tables of finished runs into `out/<experiment>.csv` and its companions."""
-    origins = [o for f in folders for o in json.loads((f / RECEIPT).read_bytes())["origins"]]
+    origins = [origin for folder in folders for origin in _origins(folder)]
     record = {"version": FORMAT_VERSION, **about, "runs": len(folders), "sha256": {}}
     for field in ("commit", "hardware", "versions"):
         record[field] = list({str(origin[field]): origin[field] for origin in origins}.values())
@@ -79,12 +81,42 @@ def gather(experiment: str, folders: list[Path], out: Path, about: Mapping[str, 
         file = f"{experiment}.csv" if name == "rows.csv" else f"{experiment}_{name}"
         tables[file] = table.to_csv(index=False, lineterminator="\n").encode()
         record["sha256"][file] = hashlib.sha256(tables[file]).hexdigest()
-    tables[f"{experiment}.json"] = (json.dumps(record, indent=1) + "\n").encode()
     out.mkdir(parents=True, exist_ok=True)
     with locked(out / ".lock", minutes=1):
         for file, content in tables.items():
             with replacing(out / file) as scratch:
                 scratch.write_bytes(content)
+        write_record(out, experiment, record)
+
+
+def gather_outputs(experiment: str, folders: list[Path], out: Path) -> None:
+    """As `gather`, for the `output` folders of notebooks that were run by hand or by papermill."""
+    if not re.fullmatch(r"[\w-]+", experiment):
+        raise ValueError(f"first give the table's name, such as table1; got {experiment!r}")
+    seen: dict[bytes, Path] = {}
+    for folder in folders:
+        if not (folder / "rows.csv").is_file():
+            raise FileNotFoundError(f"{folder} has no rows.csv; did its notebook finish?")
+        if (rows := (folder / "rows.csv").read_bytes()) in seen:
+            raise ValueError(
+                f"{seen[rows]} and {folder} hold the same rows, which would count twice"
+            )
+        seen[rows] = folder
+    if out.resolve() in map(Path.resolve, folders):
+        raise ValueError(f"{out} is one of the runs' folders; give --out a folder of its own")
+    command = shlex.join(["wass", "gather", experiment, *map(str, folders), "--out", str(out)])
+    gather(experiment, folders, out, {"command": command, "backbone": [], "images_per_class": {}})
+
+
+def _origins(folder: Path) -> list[dict[str, Any]]:
+    """Only `wass run` leaves a receipt."""
+    receipt = folder / RECEIPT
+    return json.loads(receipt.read_bytes())["origins"] if receipt.exists() else []
+
+
+def write_record(folder: Path, experiment: str, record: Mapping[str, Any]) -> None:
+    with replacing(folder / f"{experiment}.json") as scratch:
+        scratch.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
 
 
 def read_record(folder: Path, experiment: str) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from pathlib import Path
 from wass.app.cluster import as_finished, connect, thread_limit
 from wass.base.progress import progress_bar
 from wass.data.datasets import MissingDataError
+from wass.experiments import canaries
 from wass.experiments.corpora import plan_corpus
 from wass.experiments.grids import Grid, Run
 from wass.experiments.results import gather, is_finished, read_table, summary
@@ -100,12 +101,14 @@ def _conclude(grid: Grid, runs: list[Run], workplace: Workplace, say: Say) -> No
         return
     out = workplace.out or Path("book", "results", grid.profile)
     command = ["wass", "run", str(grid.path), "--profile", grid.profile]
-    about = {
+    about: dict[str, object] = {
         "profile": grid.profile,
         "command": shlex.join(command + (["--out", str(out)] if workplace.out else [])),
         "backbone": backbones(grid, runs),
         "images_per_class": {name: grid.per_class(name) for name in grid.settings.datasets},
     }
+    if grid.folder.name != canaries.FOLDER and (canary := canaries.read_canary(grid.notebook.path)):
+        about["canary"] = canary
     gather(grid.name, folders, out, about)
     shown = summary(read_table(out, grid.name), grid.settings.each)
     for line in f"\n{grid.name}: {shown}".split("\n"):

@@ -63,9 +63,11 @@ def learn_views(task: Task, weights: np.ndarray, recipe: WhiteningNumbers) -> li
     depth = ROWS_PER_MEAN if len(chosen) < _MANY_CLASSES else ROWS_PER_MEAN // 2
     rows = some_rows(codes, chosen, depth, task.seed)
     members = np.searchsorted(chosen, codes[rows])
+    shares = None if task.source.shares is None else task.source.shares[rows]
     views: list[View] = []
     for layer in task.source.layers:
-        whitening, posteriors = _learn(layer[rows], members, weights[chosen], recipe, task.seed)
+        learnt = _learn(layer[rows], members, weights[chosen], shares, recipe, task.seed)
+        whitening, posteriors = learnt
         span = orth(posteriors.prototypes.T, rcond=1e-4).T
         if views:
             views.append(View(whitening, whitening, posteriors, span, is_last=False))
@@ -94,6 +96,7 @@ def _learn(
     features: np.ndarray,
     codes: np.ndarray,
     weights: np.ndarray,
+    row_shares: np.ndarray | None,
     recipe: WhiteningNumbers,
     seed: int,
 ) -> tuple[Whitening, Posteriors]:
@@ -101,8 +104,11 @@ def _learn(
     rows = normalise(features)
     classes = np.split(rows, np.cumsum(np.bincount(codes))[:-1])
     means = np.array([members.mean(axis=0) for members in classes])
+    if row_shares is not None:
+        for code, members in enumerate(classes):
+            means[code] = np.average(members, axis=0, weights=row_shares[codes == code])
 
-    drawn = draw(codes, weights, _ROWS_FOR_VARIATION, np.random.default_rng(seed))
+    drawn = draw(codes, weights, _ROWS_FOR_VARIATION, np.random.default_rng(seed), row_shares)
     drawn, repeats = np.unique(drawn, return_counts=True)
     deviations = (rows[drawn] - means[codes[drawn]]) * np.sqrt(repeats, dtype="f4")[:, None]
     directions, shares = map(np.asarray, recipe.whiten(deviations, recipe, seed))

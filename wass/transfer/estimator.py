@@ -38,7 +38,7 @@ class TransferEstimator(ClassifierMixin, BaseEstimator):
         source = unpack_source(X_source, y_source, len(X))
         task = make_task(X, y, *source, self.draw_seed(), self.reads_early_layers)
         self.classes_, self.source_classes_ = task.target.classes, task.source.classes
-        self.weights_ = self.weigh(task)
+        task, self.weights_ = self.weigh(task)
         return self.learn(task, self.weights_)
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -62,12 +62,26 @@ class TransferEstimator(ClassifierMixin, BaseEstimator):
         seed = plain(self.random_state)
         return int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31))
 
-    def weigh(self, task: Task) -> np.ndarray:
-        """A weight for each source class. They sum to 1, unless there is no source."""
-        if not (count := len(task.source.classes)):
-            return np.zeros(0)
+    def weigh(self, task: Task) -> tuple[Task, np.ndarray]:
+        """A weight for each source class. They sum to 1, unless there is no source.
+
+        If the selector weights images, the task's source gets their shares of each class.
+        """
+        classes, rows = len(task.source.classes), len(task.source.codes)
+        if not classes:
+            return task, np.zeros(0)
         options = {name: plain(value) for name, value in (self.selector_options or {}).items()}
-        return check_weights(self._select(task, options), count, "the selector's weights")
+        weights, name = self._select(task, options), "the selector's weights"
+        if np.shape(weights) not in [(classes,), (rows,)]:
+            raise ValueError(
+                f"{name} must be {classes} numbers, one a class, or {rows}, one an image; "
+                f"got shape {np.shape(weights)}"
+            )
+        weights = check_weights(weights, len(weights), name)
+        if len(weights) == classes:
+            return task, weights
+        source, weights = task.source.weighted(weights)
+        return task._replace(source=source), weights
 
     def learn(self, task: Task, weights: np.ndarray) -> Self:
         raise NotImplementedError

@@ -34,7 +34,9 @@ def fit_networks(
     source, source_codes = task.source.layers[0], task.source.codes
     target, codes, seed = task.target.layers[0], task.target.codes, task.seed
     device, rng = pick_device(device), np.random.default_rng(seed)
-    rows = draw(source_codes, weights, source_budget, rng) if len(weights) else np.zeros(0, int)
+    rows = np.zeros(0, int)
+    if len(weights):
+        rows = draw(source_codes, weights, source_budget, rng, task.source.shares)
     present, drawn_codes = np.unique(source_codes[rows], return_inverse=True)
     if len(present) == 1:
         warnings.warn(

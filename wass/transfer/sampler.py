@@ -14,6 +14,7 @@ class ClassSampler(Sampler[int]):
     """A PyTorch sampler that draws source rows by class weight, afresh in each epoch.
 
     Its first epoch is the manifest that ``wass select --manifest`` writes with the same seed.
+    On several GPUs, give each process another ``seed`` and its part of the ``size``.
 
     Args:
         labels: The class of each item of the data set.
@@ -28,7 +29,12 @@ class ClassSampler(Sampler[int]):
         classes, self._codes = encode_labels(labels, None, "labels")
         self._weights = check_weights(weights, len(classes), "weights")
         self._size = size
-        self._rng = np.random.default_rng(seed)
+        self._seed = seed
+        self.set_epoch(0)
+
+    def set_epoch(self, epoch: int) -> None:
+        """Make the next draw depend on the seed and this number alone, as after a restart."""
+        self._rng = np.random.default_rng([self._seed, epoch] if epoch else self._seed)
 
     def __iter__(self) -> Iterator[int]:
         yield from draw(self._codes, self._weights, self._size, self._rng).tolist()

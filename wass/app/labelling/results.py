@@ -4,6 +4,7 @@ import csv
 import logging
 import tempfile
 import threading
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count as numbers_from
 from pathlib import Path
@@ -82,7 +83,7 @@ class Results:
 
 
 def _write_counts(counts: Counts, path: Path) -> None:
-    intervals = counts.intervals or [["", ""]] * len(counts.classes)
+    intervals: Sequence = counts.intervals or [["", ""]] * len(counts.classes)
     rows = zip(map(as_text, counts.classes), counts.counts, intervals, strict=True)
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         lines = csv.writer(file)

@@ -82,8 +82,8 @@ def make_app(session: Session, results: Results, token: str, ticket: str) -> Sta
 
     def picture(request: Request) -> Response:
         number, side = request.path_params["number"], _SIDES.get(request.path_params["size"])
-        is_ours = side and number < len(session.pictures)
-        if not (is_ours and (jpeg := as_jpeg(session.pictures.paths[number], side))):
+        is_ours = number < len(session.pictures)
+        if not (is_ours and side and (jpeg := as_jpeg(session.pictures.paths[number], side))):
             return PlainTextResponse("There is no such picture.", 404)
         kept = {"Cache-Control": "private, max-age=3600"}
         return Response(jpeg, media_type="image/jpeg", headers=kept)
@@ -94,7 +94,7 @@ def make_app(session: Session, results: Results, token: str, ticket: str) -> Sta
     def changing(change: Callable[..., int | None]) -> Callable[..., dict[str, Any]]:
         return lambda **given: {"revision": change(**given), "state": state()}
 
-    calls = {
+    calls: dict[str, Callable[..., Any]] = {
         "state": state,
         "card": session.card,
         "screen": session.screen,

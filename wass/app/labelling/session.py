@@ -303,8 +303,8 @@ class Session:
         return {"id": number, "name": name, "label": row.label, "mark": row.mark}
 
     def _card(self, number: int, wanted: Wanted | None = None, blind: bool = False) -> Data:
-        card, row = self._tile(number) | {"guesses": [], "others": []}, self._row(number)
-        learnt = self.learner.learnt
+        card: Data = self._tile(number) | {"guesses": [], "others": []}
+        row, learnt = self._row(number), self.learner.learnt
         if wanted is not None:
             others = spread(wanted.members[wanted.members != number])
             card |= {"share": wanted.share, "others": others.tolist()}

@@ -66,7 +66,7 @@ def label(
     with ExitStack() as opened:
         file = LabelsFile(Path(labels))
         opened.callback(file.close)
-        reading = _resumed(ReadingFlags(**flags | {"skip_bad": True}), file.backbone)
+        reading = _resumed(replace(ReadingFlags(**flags), skip_bad=True), file.backbone)
         paths, stages, backbone = _open_pile(pile, source, reading, seed)
         file.backbone = _described(backbone, reading) if backbone else file.backbone
         pictures = Pictures(paths, file.path.parent)
@@ -121,8 +121,8 @@ def _open_pile(
     pile: Any, source: Any, flags: ReadingFlags, seed: int
 ) -> tuple[list[str], Stages, BackboneSpec | None]:
     """The pile's files, the way to their features, and the backbone if it has to embed them."""
-    sources = [source] if isinstance(source, str | PathLike) else source
-    sources = [] if source is None or isinstance(source, Features) else list(map(Path, sources))
+    named = [source] if isinstance(source, str | PathLike) else source
+    sources = [] if source is None or isinstance(source, Features) else list(map(Path, named))
     if isinstance(source, Features) and source.labels is None:
         raise ValueError("the source needs labels")
     ready = next((given for given in (pile, source) if isinstance(given, Features)), None)
@@ -133,28 +133,29 @@ def _open_pile(
         raise ValueError(f"{opened.path} names no image files, so there are no pictures to show")
     if opened.read_as:
         _LOG.info(printable(f"Read {opened.path} as {opened.read_as}"))
-    paths, backbone = opened.paths.tolist(), None if opened.table else inputs.backbone
-    space = opened.table or Features(np.empty(0), backbone=backbone.spec)
+    paths, table = opened.paths, opened.table
+    spec = None if table else inputs.backbone.spec
+    space = table or Features(np.empty(0), backbone=spec)
     shared_space(**{"the pile": space, "the source": inputs.source.table if sources else source})
 
     def embed(numbers: np.ndarray) -> tuple[np.ndarray, Features | None]:
-        if backbone is None:
-            return numbers, opened.table[numbers]
+        if table:
+            return numbers, table[numbers]
         from wass.app.embedding.extract import embed_pictures
 
         files = [Path(paths[number]) for number in numbers]
         try:
-            found = embed_pictures(files, backbone, skip_bad=True, progress=False, layers=True)
+            found = embed_pictures(files, inputs.backbone, True, progress=False, layers=True)
         except ValueError:  # none of them could be read
             return numbers[:0], None
         is_read = ~np.isin(list(map(str, files)), found.skipped)
-        return numbers[is_read], replace(found, paths=opened.paths[numbers[is_read]])
+        return numbers[is_read], replace(found, paths=paths[numbers[is_read]])
 
     def read_source(whole: Features) -> Features:
         return read(*sources, sample_for=whole, seed=seed, **asdict(flags)) if sources else source
 
-    stages = Stages(len(paths), embed, None if source is None else read_source, backbone is None)
-    return paths, stages, backbone and backbone.spec
+    stages = Stages(len(paths), embed, None if source is None else read_source, spec is None)
+    return paths.tolist(), stages, spec
 
 
 def _described(backbone: BackboneSpec, flags: ReadingFlags) -> str:

@@ -61,11 +61,11 @@ def suggest(
 
     source = None if source is None else matching.labelled(source, "source")
     labelled = None if labelled is None else matching.labelled(labelled, "labelled")
-    if len(avoid) and pile.paths is None:
-        raise ValueError("avoid names files, but the pile has no paths")
-    skip = (
-        [row for row in rows_of_files(avoid, pile.paths) if row is not None] if len(avoid) else []
-    )
+    skip = []
+    if len(avoid):
+        if pile.paths is None:
+            raise ValueError("avoid names files, but the pile has no paths")
+        skip = [row for row in rows_of_files(avoid, pile.paths) if row is not None]
     chosen = choose(pile, n, source, labelled, skip, seed)
     if not len(chosen.rows):
         raise ValueError("every image of the pile has a label already, or was skipped")

@@ -70,7 +70,8 @@ class WassClassifier(Classifier):
         selector: ``"wass"``, ``"all"``, ``"rnd"``, ``"mn"``, ``"pada"``, ``"oss"``,
             ``"nn-vote"``, ``"uot-select"``, or a function
             ``f(source, labels, target, target_labels, rng, **options)`` that returns one weight
-            for each source class, by sorted label. Under ``"auto"`` and ``"tuned"``, which need
+            for each source class, by sorted label, or one for each source row.
+            Under ``"auto"`` and ``"tuned"``, which need
             dozens of classes, ``"mn"``, ``"nn-vote"`` and ``"uot-select"`` choose their best 48.
         selector_options: Keyword arguments for the selector; ``"wass"`` takes those of
             :func:`wass.select`. Under ``"auto"``, they change that recipe's own selection,
@@ -177,7 +178,8 @@ class WassClassifier(Classifier):
         if task.pile:
             task, labelled_rows = with_target_in_pile(task)
 
-        weights, tuning, trained = method.weigh(task), None, None
+        task, weights = method.weigh(task)
+        tuning, trained = None, None
         if uses.image_files:
             tuning, task, trained = tune(task, weights, method.settings, spec, self.device)
         if task.pile:

@@ -169,7 +169,8 @@ def _batches(
         return backbone.preprocess(Path(task.source.paths[row])).half()
 
     count = recipe.training_steps * recipe.training_batch
-    order = draw(task.source.codes, weights, count, np.random.default_rng(task.seed))
+    rng = np.random.default_rng(task.seed)
+    order = draw(task.source.codes, weights, count, rng, task.source.shares)
     batches = order.reshape(recipe.training_steps, -1)
     for rows, pixels in zip(batches, backbone.in_threads(load, batches.tolist()), strict=True):
         yield torch.stack(pixels), task.source.codes[rows]

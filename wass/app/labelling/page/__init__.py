@@ -35,7 +35,7 @@ def sheet_page(name: str, table: list[list[str]], groups: list[Any], classes: li
     for row, group in zip_longest(rows, groups, fillvalue=()):
         cells, first = dict(zip(header, row, strict=True)), len(pictures)
         pictures += [_embedded(path, _SMALL) for path in spread(group)]
-        card = {"name": printable(Path(cells["path"]).name), "guesses": []}
+        card: dict[str, object] = {"name": printable(Path(cells["path"]).name), "guesses": []}
         if "prediction" in cells:
             card["guesses"] = [{"name": cells["prediction"], "chance": float(cells["confidence"])}]
         others = list(range(first, len(pictures)))

@@ -1,0 +1,43 @@
+"""Whether a table of results is one that today's code would give."""
+
+import shlex
+from pathlib import Path
+
+import yaml
+
+from wass.experiments.canaries import canaries_agree, read_canary
+from wass.experiments.results import read_record, read_table
+
+ROOT = Path(__file__).resolve().parents[2]
+# A training magnifies another processor's rounding, so these columns say nothing about the code.
+TRAININGS = {
+    "split": "finetune_epochs finetune_stopped_early",
+    "schedule": "finetune_epochs",
+    "pixels": "",
+    "projection": "x y",
+    "toy_shift": "proportion_error",
+    "label_shift": "accuracy proportion_error",
+    "digit_trial": "accuracy halfway target_statistics recalls proportion_error shares",
+    "tuned": "trained",
+}
+
+
+def makers_of(record: dict) -> tuple[Path, Path] | None:
+    """The run notebook and the grid of a table, if they are the book's."""
+    for word in shlex.split(record["command"]):
+        grid = (ROOT / word).resolve()
+        if grid.suffix == ".yml" and grid.is_file() and grid.is_relative_to(ROOT / "notebooks"):
+            notebook = (grid.parent / yaml.safe_load(grid.read_bytes())["notebook"]).resolve()
+            return (notebook, grid) if notebook.is_relative_to(ROOT) else None
+    return None
+
+
+def is_current(folder: Path, experiment: str) -> bool | None:
+    """Whether its notebook's canary is as it was when the table was made. None if it kept none."""
+    record = read_record(folder, experiment)
+    if "canary" not in record or not (makers := makers_of(record)):
+        return None
+    methods = set(read_table(folder, experiment).get("method", []))
+    ignored = TRAININGS.get(makers[0].stem, "").split()
+    now = read_canary(makers[0])
+    return bool(now) and canaries_agree(record["canary"], now, methods, ignored)

@@ -1,0 +1,3 @@
+notebook: ../projection.py
+datasets:
+  "made_up:fashion": ["Sandal, Ankle boot"]

@@ -1,0 +1,3 @@
+notebook: ../unseen_classes.py
+datasets:
+  office-caltech-decaf:

@@ -1,3 +1,0 @@
-notebook: ../../../notebooks/runs/projection.py
-datasets:
-  "made_up:fashion": ["Sandal, Ankle boot"]

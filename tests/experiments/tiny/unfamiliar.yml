@@ -1,5 +1,0 @@
-notebook: ../../../notebooks/runs/unfamiliar.py
-backbone: {model: resnet18.a1_in1k, size: 32, layers: true}
-parameters: {stage: held-out, collection: white-1, shots: [3]}
-datasets:
-  "made_up:two_collections":

@@ -1,3 +1,0 @@
-notebook: ../../../notebooks/runs/unseen_classes.py
-datasets:
-  office-caltech-decaf:

@@ -1,4 +1,0 @@
-notebook: ../../../notebooks/runs/weightings.py
-parameters: {weightings: 2}
-datasets:
-  "made_up:fashion": [0 1 2]
