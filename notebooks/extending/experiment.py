@@ -70,7 +70,7 @@ print(subprocess.check_output(command, text=True).rpartition("Wrote")[0])  # les
 
 # %%
 from notebooks.lab import tables
-from notebooks.lab.pages import show_table
+from notebooks.lab.pages import expect, show_table
 from notebooks.lab.sources import Results
 from notebooks.lab.statistics import against, by_unit
 
@@ -88,7 +88,7 @@ for variant, part in rows.groupby("variant"):
     tests = against(by_unit(part, ["seed"]), "capped WaSS")
     table = tables.describe_tests(tests).rename(columns={"splits won": "seeds won"})
     show_table(table, f"The gain of capped WaSS at the {variant}, with its 95% interval.")
-    assert (tests["p_holm"] >= 0.05).all()  # checks our next sentence; drop it for your own rows
+    expect((tests["p_holm"] >= 0.05).all(), "no p-value is under 0.05")
 
 # %% [markdown]
 # No p-value is under 0.05, so these few seeds cannot tell whether the cap helps. To narrow the

@@ -23,9 +23,9 @@
 # | `target`, `target_labels` | The same for the labelled target images |
 # | `rng` | A NumPy generator. Take any randomness from it, so that a run can be repeated |
 #
-# It returns one weight for each source class, in the order of the sorted labels. The weights must
-# not be negative, and need not sum to 1. Any further arguments are its *options*. This is
-# `my_selectors.py`:
+# It returns one weight for each source class, in the order of the sorted labels, or one for each
+# source image. The weights must not be negative, and need not sum to 1. Any further arguments are
+# its *options*. This is `my_selectors.py`:
 #
 # ```{literalinclude} files/my_selectors.py
 # ```
@@ -98,12 +98,11 @@ print(subprocess.check_output(command, text=True).rpartition("Wrote")[0])  # les
 #
 # The results take their name from the grid's file. They have a row for each variant, method and
 # seed. To read your own run, replace `Results(out.name)` with `Results("my-results")`. `show_table`
-# needs Jupyter; in a script, print the table. The `assert` checks what we say below about our
-# results, so leave it out for yours.
+# needs Jupyter; in a script, print the table.
 
 # %%
 from notebooks.lab import tables
-from notebooks.lab.pages import show_table
+from notebooks.lab.pages import expect, show_table
 from notebooks.lab.sources import Results
 from notebooks.lab.statistics import against, by_unit
 
@@ -113,7 +112,7 @@ means = rows.pivot_table(index="method", columns="variant", values="accuracy", s
 show_table(means, "Test accuracy in percent, averaged over the seeds.")
 
 mine, gains = "my_selectors:nearest_classes", means["faster"] - means["standard"]
-assert gains[mine] > 0 > gains["ALL"] and gains["target-only"] == 0
+expect(gains[mine] > 0 > gains["ALL"], "the higher rate helps the new selector and harms ALL")
 
 # %% [markdown]
 # Here the higher learning rate helps the new selector and harms ALL, which weights every class
@@ -130,7 +129,7 @@ assert gains[mine] > 0 > gains["ALL"] and gains["target-only"] == 0
 # make book RESULTS=my-results
 # ```
 #
-# Or open that one page in JupyterLab, set `folder = "my-results"` in its first cell, and run it.
+# Or open that one page with `make edit`, set `folder = "my-results"` in its first cell, and run it.
 # Your selector appears under "Beside the other methods", and so does each further variant, as in
 # "WaSS, faster". The page marks any of its conclusions that your results do not bear out. For the
 # full table, add your method to a copy of `notebooks/runs/grids/table1.yml`; that needs

@@ -17,9 +17,10 @@ TRAININGS = {
     "projection": "x y",
     "toy_shift": "proportion_error",
     "label_shift": "accuracy proportion_error",
-    "digit_trial": "accuracy halfway target_statistics recalls proportion_error shares",
+    "digit_trial": "accuracy halfway on_source target_statistics recalls proportion_error shares",
     "tuned": "trained",
 }
+TRAINED_SELECTORS = "PADA", "OSS"  # and so do all of their rows
 
 
 def makers_of(record: dict) -> tuple[Path, Path] | None:
@@ -37,7 +38,7 @@ def is_current(folder: Path, experiment: str) -> bool | None:
     record = read_record(folder, experiment)
     if "canary" not in record or not (makers := makers_of(record)):
         return None
-    methods = set(read_table(folder, experiment).get("method", []))
+    methods = set(read_table(folder, experiment).get("method", [])) - set(TRAINED_SELECTORS)
     ignored = TRAININGS.get(makers[0].stem, "").split()
     now = read_canary(makers[0])
     return bool(now) and canaries_agree(record["canary"], now, methods, ignored)

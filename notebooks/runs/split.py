@@ -23,6 +23,7 @@ dataset = "fashion-sample"
 target_classes = "0 1 2"
 protocol: dict = {"seeds": 1}
 variants: dict[str, dict] = {"standard": {}}
+backbone: dict = {}  # as in a grid; by default the paper's ResNet-50
 features = None  # a file of labelled features; with None the data set is embedded here
 output = "wass-output"
 
@@ -256,7 +257,7 @@ def changes(method, chosen):
 
 # %%
 warnings.filterwarnings("ignore", "all the weight fell")  # the row's `source_used` says so
-corpus, rows = open_corpus(dataset, features), []
+corpus, rows = open_corpus(dataset, features, backbone), []
 for variant, chosen in protocols.items():
     layout = chosen.shots, chosen.setting, chosen.rotate_domain, chosen.drop_namesakes
     for seed in range(chosen.first_seed, chosen.first_seed + chosen.seeds):

@@ -53,6 +53,9 @@ def test_changed_inputs_are_never_stale_and_a_failing_cell_fails_the_build(tmp_p
     for expected, files in changes.items():
         status, page = build(files)
         assert status == 0 and expected in page
+    unmet = "\n# %%\nimport IPython\n\nIPython.display.HTML('<p class=\"wass-unmet\">pigs</p>')\n"
+    status, page = build({"book/page.py": PAGE + unmet})
+    assert status != 0 and "ratio 15" in page
     status, page = build({"book/results/bottom.csv": "0"})
     assert status != 0 and "ratio 15" not in page
 

@@ -42,8 +42,8 @@ FOLDERS = {  # the classes of each, as Fashion-MNIST numbers them; images of a c
 ONE_ROW = """# %%
 from pathlib import Path
 
-Path(output).mkdir(exist_ok=True)
-Path(output, "rows.csv").write_text("method,accuracy\\nWaSS,90\\n")
+Path(output).mkdir(exist_ok=True, parents=True)
+Path(output, "rows.csv").write_text(f"target_classes,accuracy\\n{target_classes},90\\n")
 """
 
 

@@ -15,7 +15,6 @@ rngs = st.integers(0, 2**32).map(np.random.default_rng)
 
 @pytest.fixture(scope="module")
 def page():
-    """Runs the page, with its own assertions."""
     return SimpleNamespace(**run_path(str(PAGES / "bounds.py")))
 
 

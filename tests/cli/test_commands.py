@@ -83,6 +83,25 @@ def test_the_manifest_is_the_samplers_draw_and_safe_in_a_spreadsheet(command):
     assert "'=1+1" in set(manifest["label"])
 
 
+def test_select_copies_the_images_of_a_distinct_manifest_into_class_folders(command):
+    line = "select", "source", "target", *SMALL, "--budget", 8
+    command(*line, "--manifest", "m.csv", "--distinct")
+    assert command(*line, "--folder", "chosen")[0] == 0
+    listed = sorted(Path(path).read_bytes() for path in pd.read_csv("m.csv")["path"])
+    assert sorted(path.read_bytes() for path in Path("chosen").glob("*/*")) == listed
+    status, _, error = command(*line, "--folder", "chosen")
+    assert status == 2 and "not empty" in error
+
+
+def test_an_epoch_of_the_sampler_depends_on_its_number_alone():
+    first, second = (wass.ClassSampler(np.arange(90) % 3, [1, 2, 0], 30) for _ in range(2))
+    zero = list(first)
+    first.set_epoch(7), second.set_epoch(7)
+    assert list(first) == list(second) != zero
+    first.set_epoch(0)
+    assert list(first) == zero
+
+
 def test_an_unlabelled_target_suits_select_but_not_fit(command):
     assert command("select", "source", "target/pullover", *SMALL)[0] == 0
     status, _, error = command("fit", "source", "target/pullover", *SMALL)

@@ -8,7 +8,7 @@ from PIL import Image
 from notebooks.lab.data.folders import DOMAINS, load_domains
 from wass.data.datasets import NAMES, SAMPLE, SAMPLE_FILE, load_dataset, superclasses
 from wass.data.splits import Corpus, make_split, random_triples
-from wass.experiments.corpora import DataRequest, plan_corpus
+from wass.experiments.corpora import DataRequest, open_corpus, plan_corpus
 
 
 @pytest.fixture
@@ -119,3 +119,12 @@ def test_random_triples_are_new_and_keep_to_one_group():
     assert len(members) == 7 and frozenset({0, 1, 2}) not in members
     assert all(len({member // 4 for member in triple}) == 1 for triple in members)
     assert random_triples(8, 1, np.array(list("aaaabbbb")), 3, 0, ["2 1 0"]) == triples[:3]
+
+
+def test_a_table_of_features_keeps_its_domains_and_serves_as_either_parameter(tmp_path):
+    labels = np.repeat([f"{d}/{c}" for d in ("photo", "sketch") for c in "abc"], 4)
+    np.savez(file := tmp_path / "pacs.npz", features=np.eye(24), labels=labels)
+    for found in open_corpus("ignored", str(file)), plan_corpus(DataRequest(str(file))).compute():
+        assert found.names[found.numbers].tolist() == labels.tolist()
+        source = make_split(found, "0 1", seed=0).source_labels()
+        assert set(source) == {"sketch/a", "sketch/b", "sketch/c"}

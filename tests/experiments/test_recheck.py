@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from wass.experiments.recheck import _judge
+from wass.experiments.agreement import judge_cell
 
 NOTEBOOK = """
 # %% tags=["parameters"]
@@ -129,4 +129,4 @@ def test_what_cannot_be_rechecked_is_named(table, scheduler_here):
     ],
 )
 def test_the_tolerance(name, column, fresh, verdict):
-    assert _judge(pd.Series(column, name=name), column[0], fresh, 0.005) == verdict
+    assert judge_cell(pd.Series(column, name=name), column[0], fresh, 0.005) == verdict

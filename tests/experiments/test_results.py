@@ -28,3 +28,18 @@ def test_text_comes_back_as_written_in_any_column_and_is_never_a_formula(tmp_pat
 @pytest.mark.parametrize("name", ["007", "1e-3", "True", ""])
 def test_a_methods_name_is_never_a_number(tmp_path, name):
     assert stored([{"method": name, "seed": 0}], tmp_path)["method"].tolist() == [name]
+
+
+def test_plain_runs_are_joined_and_a_repeated_or_unfinished_one_is_refused(tmp_path, command):
+    a, b, copy, out = (tmp_path / name for name in ("a", "b", "copy", "out"))
+    for folder, accuracy in (a, 1), (b, 2), (copy, 1):
+        write_table({"accuracy": [accuracy]}, folder)
+    assert command("gather", "mine", a, b, "--out", out)[0] == 0
+    for words, reason in [
+        (["mine", a, copy], "the same rows"),
+        (["mine", a, tmp_path], "no rows.csv"),
+        ([a, b], "table's name"),
+    ]:
+        status, _, error = command("gather", *words, "--out", out)
+        assert status == 2 and reason in error
+    assert read_table(out, "mine")["accuracy"].tolist() == [1, 2]

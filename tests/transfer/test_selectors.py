@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 import wass
+from wass.base.class_weights import draw
+from wass.base.task import Labelled
 from wass.transfer import adversarial
 from wass.transfer.selectors import named_selectors, nearest_means
 
@@ -147,3 +149,30 @@ def test_a_fill_value_is_refused_by_row(task, name):
     source[7, 2] = 1e20
     with pytest.raises(ValueError, match="X_source row 7 holds 1e"):
         wass.WassClassifier(selector=name).fit(**task[0] | {"X_source": source})
+
+
+@pytest.mark.parametrize("recipe", ["paper", "auto"])
+def test_an_image_without_weight_has_no_effect_on_the_model(task, recipe):
+    data, (test, _) = task
+    kept = np.isin(data["y_source"], ["b", "f"]) & (np.arange(720) % 2 == 0)
+    dropped = np.isin(data["y_source"], ["b", "f"]) & ~kept
+
+    def fitted(source):
+        options = QUICK if recipe == "paper" else {"random_state": 0}
+        model = wass.WassClassifier(recipe, lambda *_: kept, **options)
+        return model.fit(**data | {"X_source": source})
+
+    model = fitted(data["X_source"])
+    assert model.weights_ == pytest.approx([0, 38 / 90, 0, 0, 0, 52 / 90, 0, 0], abs=0.012)
+    for changed, is_same in (dropped, True), (kept, False):
+        other = fitted(np.where(changed[:, None], data["X_source"][::-1], data["X_source"]))
+        assert np.allclose(other.predict_proba(test), model.predict_proba(test)) == is_same
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_each_image_is_drawn_as_often_as_its_weight_says(seed):
+    rng = np.random.default_rng(seed)
+    weights, codes = rng.dirichlet(np.ones(40)), np.arange(40) % 4
+    source, totals = Labelled([np.zeros((40, 1))], codes, np.arange(4)).weighted(weights)
+    drawn = draw(source.codes, totals, 1000, rng, source.shares)
+    assert np.abs(np.bincount(drawn, minlength=40) - 1000 * weights).max() < 2
