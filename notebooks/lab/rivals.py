@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import normalize
 
 
@@ -28,19 +29,19 @@ def discriminants(source):
     return lambda features: lda.transform(features)[:, :128]
 
 
-def means_and_lda(source, target, test, classes=48, width=256, shrinkage=0.1):
-    """On all three layers: LDA of the source classes whose means are nearest to the shots'."""
+def means_and_lda(source, target, test):
+    """On all three layers: LDA of the 48 source classes whose means are nearest to the shots."""
 
     def rows(images):
         layers = (images.features, *images.layers)
         return np.hstack([normalize(np.sign(x) * np.sqrt(np.abs(x), dtype="f4")) for x in layers])
 
-    last = pd.DataFrame(normalize(source.features)).groupby(source.labels).mean()
-    nearness = (normalize(last) @ normalize(target.features).T).max(axis=1)
-    near = source[np.isin(source.labels, last.index[np.argsort(-nearness)[:classes]])]
-    pca = PCA(min(width, len(near), rows(target).shape[1]), random_state=0).fit(rows(near))
-    lda = LinearDiscriminantAnalysis(solver="eigen", shrinkage=shrinkage)
-    whitening = lda.fit(pca.transform(rows(near)), near.labels).scalings_
+    means = pd.DataFrame(normalize(source.features)).groupby(source.labels).mean()
+    ranks = (-normalize(means) @ normalize(target.features).T).argsort(axis=0).argsort(axis=0)
+    near = source[np.isin(source.labels, means.index[ranks.min(axis=1).argsort()[:48]])]
+    pca = PCA(min(512, *rows(near).shape), random_state=0)
+    lda = make_pipeline(pca, LinearDiscriminantAnalysis(solver="eigen", shrinkage=0.4))
+    lda.fit(rows(near), near.labels)
     model = LogisticRegression(class_weight="balanced", max_iter=1000)
-    model.fit(normalize(pca.transform(rows(target)) @ whitening), target.labels)
-    return model.predict_proba(normalize(pca.transform(rows(test)) @ whitening))
+    model.fit(normalize(lda.transform(rows(target))), target.labels)
+    return model.predict_proba(normalize(lda.transform(rows(test))))

@@ -6,7 +6,7 @@ parameters:
   variants:
     1 shot: {shots: 1, seeds: 3}
     5 shots: {shots: 5, seeds: 1}
-    20 shots: {shots: 20, methods: [logistic, LDA + logistic, probe, layers only, every class, WaSS]}
+    20 shots: {shots: 20, methods: [logistic, means + LDA, probe, layers only, every class, WaSS]}
     others 1: {source: others, shots: 1, seeds: 1, methods: [WaSS]}
     others 5: {source: others, shots: 5, seeds: 1, methods: [WaSS]}
     unlike 1: {source: unlike, shots: 1, seeds: 1, methods: [WaSS]}

@@ -8,6 +8,6 @@ parameters:
     uneven:
       shots: uneven
       seeds: 3
-      methods: [logistic, LDA + logistic, probe, layers only, every class, WaSS]
+      methods: [logistic, means + LDA, probe, layers only, WaSS]
 datasets:
   "notebooks.lab.archive:six_collections":
