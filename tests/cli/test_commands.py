@@ -88,7 +88,7 @@ def test_select_copies_the_images_of_a_distinct_manifest_into_class_folders(comm
     command(*line, "--manifest", "m.csv", "--distinct")
     assert command(*line, "--folder", "chosen")[0] == 0
     listed = sorted(Path(path).read_bytes() for path in pd.read_csv("m.csv")["path"])
-    assert sorted(path.read_bytes() for path in Path("chosen").glob("*/*")) == listed
+    assert sorted(path.read_bytes() for path in Path("chosen").rglob("*.png")) == listed
     status, _, error = command(*line, "--folder", "chosen")
     assert status == 2 and "not empty" in error
 

@@ -199,7 +199,7 @@ def test_several_piles_are_counted_as_one(pile, command):
 
 
 def test_a_check_is_spelt_as_the_model_s_classes_are():
-    with pytest.warns(UserWarning, match="are one class"):
+    with pytest.warns(UserWarning, match="one class is made of"):
         counts = wass.count(model_of(["001", "crab"]), rows_for([0, 0, 1]), {0: "1", 2: "Crab"})
     assert counts.classes == ["001", "crab"] and counts.agreed == 2
 

@@ -128,11 +128,6 @@ def test_every_run_notebook_has_a_tiny_grid_and_a_test():
     assert {f"test_{name}" for name in notebooks} <= set(globals())
 
 
-def test_the_main_recipes_with_their_default_training(canary, home):
-    canary(Path("notebooks/runs/grids/canary.yml"), Path("book/results/cpu"))
-    assert set(read_table(home, "canary")["method"]) == {"WaSS", "ALL", "target-only", "auto"}
-
-
 def test_split(rows, home):
     names = read_table(home, "split", "classes")["name"]
     target = names[list(map(int, rows["target_classes"][0].split()))]
@@ -152,6 +147,12 @@ def test_split(rows, home):
     auto = rows.query("method == 'auto'").set_index("variant")
     assert auto.loc["narrow", "changes"].endswith("chosen_classes=2 large_source=0")
     assert len(auto.loc["narrow", "weights"].split()) < len(auto.loc["fast", "weights"].split())
+
+
+def test_the_main_recipes_with_their_default_training(canary, home):
+    """After test_split, since a remade record keeps that notebook's canary."""
+    canary(Path("notebooks/runs/grids/canary.yml"), Path("book/results/cpu"))
+    assert set(read_table(home, "canary")["method"]) == {"WaSS", "ALL", "target-only", "auto"}
 
 
 def test_schedule(rows):

@@ -14,7 +14,7 @@ import wass
 COLOURS = {"red": (200, 40, 40), "green": (40, 160, 60), "blue": (40, 80, 200)}
 
 
-def write_pile(folder, count=60, start=0, noise=0.2):
+def write_pile(folder, count=60, start=0, noise=0.01):
     """Pictures of one colour each, named as `7-green.png`. No two files are alike."""
     folder.mkdir(parents=True, exist_ok=True)
     for number in range(start, start + count):
@@ -25,7 +25,7 @@ def write_pile(folder, count=60, start=0, noise=0.2):
     return features_of(folder, noise)
 
 
-def features_of(folder, noise=0.2):
+def features_of(folder, noise=0.01):
     """They follow from a file's content alone, as a backbone's do."""
     paths = sorted(folder.rglob("*.png"))
     hashes = [hashlib.sha256(path.read_bytes()).hexdigest()[:16] for path in paths]

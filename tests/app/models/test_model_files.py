@@ -142,15 +142,16 @@ def test_each_stored_number_is_the_one_that_predicts(edited, tmp_path):
 def test_an_adapted_model_outlives_the_constants_that_made_it(tmp_path, monkeypatch):
     rng, codes = np.random.default_rng(0), np.arange(60) % 2
     rows = rng.normal(size=(60, 2)) + 4 * codes[:, None]
-    usual = ShiftClassifier("auto", random_state=0).fit(rows, codes, rows).predict_proba(rows)
+    new = rows + 0.1  # a model returns the labels of its own rows, whatever its constants
+    usual = ShiftClassifier("auto", random_state=0).fit(rows, codes, rows).predict_proba(new)
     with monkeypatch.context() as edit:
         edit.setattr("wass.shift.auto.INVERSE_TEMPERATURE", 3.0)
         edit.setattr("wass.shift.auto.NEARNESS", 0.5)
         model = ShiftClassifier("auto", random_state=0).fit(rows, codes, rows)
-        expected = model.predict_proba(rows)
+        expected = model.predict_proba(new)
         model.save(tmp_path / "model.npz")
     assert np.abs(expected - usual).max() > 0.01
-    np.testing.assert_array_equal(wass.load(tmp_path / "model.npz").predict_proba(rows), expected)
+    np.testing.assert_array_equal(wass.load(tmp_path / "model.npz").predict_proba(new), expected)
 
 
 def test_a_file_opens_though_its_parameters_have_since_been_removed(edited):

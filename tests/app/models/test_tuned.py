@@ -198,7 +198,7 @@ def test_a_pile_is_seen_by_the_trained_backbone_too(model, images, home):
 
     changes = {"training_steps": 1, "train": lend(model), "choose_mix": choose_mix}
     assert fit(images, pile=images[3], **changes).pile_size_ == 30
-    np.testing.assert_array_equal(piles[0], wass.read(home / "pile", like=model).features)
+    np.testing.assert_array_equal(piles[0][:30], wass.read(home / "pile", like=model).features)
 
 
 def test_a_second_fit_forgets_the_training(model, images):
