@@ -6,7 +6,7 @@
 # %% [markdown]
 # # Measuring `wass label`
 #
-# This notebook makes the figures in [the guide to labelling](../../book/labelling.md), on Grocery
+# This notebook makes the figures in [the test on piles](../beyond/pile_test.py), on Grocery
 # Store's 2,640 training photos with the default backbone. `make bench` runs each `part`.
 
 # %% tags=["parameters"]

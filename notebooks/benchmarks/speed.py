@@ -18,16 +18,13 @@
 folder = None  # or a folder of your own results
 
 # %%
-from itertools import cycle
 
-import matplotlib.pyplot as plt
 import pandas as pd
 
 from notebooks.lab.gains import TASK
-from notebooks.lab.pages import expect, keep_figure, plus_minus, quote, show_table
+from notebooks.lab.pages import expect, plus_minus, quote, show_table
 from notebooks.lab.sources import Results
 from notebooks.lab.statistics import by_unit, half_width
-from notebooks.lab.style import BLUE, ORANGE
 
 results = Results(folder)
 REFERENCE = "ResNet-50, 224 px"  # the paper's backbone
@@ -85,82 +82,24 @@ quote(predicting=passes["predict"] / passes["forward pass"], glance=cold["fast_p
 # spends much of its time importing PyTorch and scikit-learn. A prediction takes
 # {glue:text}`predicting:.2f` times as long as the backbone's forward pass.
 #
-# (speed-backbones)=
-# ## Which backbone is worth its time?
-#
-# Each backbone is timed on the three collections, as above. Its accuracy is
-# [measured with the sample](../runs/sampled.py) on twelve [held-out tasks](../beyond/archive.py),
-# two from each of six collections, with two draws of one shot and one draw of five. The point for
-# [the recipe `tuned`](../beyond/tuned.py) has the same tasks and draws, but the whole source.
+# A smaller network or image shortens the wait. The default backbone is about twice as fast as this
+# one, and [sorts piles as well](#pile-backbones).
 
 # %%
-trials = with_backbone(results.whichever_ran("backbones", "sampled_default"))
-trials = trials.query("method == 'sample'")
-DRAW = ["target_classes", "shots", "seed"]
-tuned = results.rows("tuned").query("method == 'WaSS'").merge(trials[DRAW].drop_duplicates())
-trials = pd.concat([trials, tuned.assign(backbone="ResNet-18, 128 px, tuned")])
-by_shots = trials.pivot_table("accuracy", "backbone", "shots")
-
-timed = fits.query("method == 'cold fit' and source == 'three collections'")
-names = timed["backbone"] + timed["recipe"].map({"auto": "", "tuned": ", tuned"})
-waits = timed.set_index(names)["seconds"].sort_values()
-
-# %% tags=["hide-input"]
-figure, axes = plt.subplots(1, 2, figsize=(8, 3.6), sharex=True)
-for axis, (shots, accuracy) in zip(axes, by_shots.items(), strict=False):
-    for (name, seconds), marker in zip(waits.items(), cycle("osD^*P")):
-        colour = ORANGE if name == REFERENCE else BLUE
-        axis.scatter(seconds, accuracy[name], s=70, color=colour, marker=marker, label=name)
-    axis.set(title=f"{shots} shot{'s' * (shots > 1)}", xlabel="seconds from an empty cache")
-    axis.set_xlim(0, 1.1 * waits.max())
-    axis.margins(y=0.2)
-axes[0].set_ylabel("accuracy (%)")
-figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
-keep_figure("backbones", figure)
+timed = fits.query("method == 'cold fit' and source == 'three collections' and recipe == 'auto'")
+waits = timed.set_index("backbone")["seconds"].sort_values()
+show_table(waits.to_frame("first fit (s)"), "On the three collections.", digits=0)
 
 # %% [markdown]
-# ```{glue:figure} backbones
-# :name: fig-speed-backbones
-# :alt: Accuracy against time for each choice of backbone and recipe, at one shot and at five.
-#
-# Mean accuracy on the held-out tasks, against the time of a first fit.
-# ```
-
-# %%
-scores = trials.pivot_table("accuracy", "target_classes", "backbone")
-practice = with_backbone(results.rows("backbones_development")).groupby("backbone")["accuracy"]
-gaps = scores.drop(columns=REFERENCE).sub(scores[REFERENCE], axis=0)
-table = {
-    "first fit (s)": waits.map("{:.0f}".format),
-    "held out (%)": scores.mean(),
-    "against ResNet-50": gaps.apply(with_interval),
-    "development (%)": practice.mean(),
-}
-caption = "Accuracy over all the draws, and its difference in points with a 95% interval."
-show_table(pd.DataFrame(table).loc[waits.index], caption)
-
-differs = gaps.mean().abs() > gaps.apply(half_width)
-alike = ["ResNet-50, 128 px", "DINOv2-small, 126 px", "ResNet-18, 128 px, tuned"]
-expect(not differs[alike].any(), "three choices are as accurate as ResNet-50")
-expect(waits.index[0] == "ResNet-18, 128 px", "ResNet-18 is the quickest")
-expect(differs["ResNet-18, 128 px"], "ResNet-18 differs in accuracy")
-expect(waits["ResNet-50, 128 px"] < 0.55 * waits[REFERENCE], "128 px halves the wait")
-
-# %% [markdown]
-# ResNet-18 at 128 pixels is the quickest, and costs a few points. ResNet-50 at 128 pixels takes
-# half of its time at 224, and on twelve tasks we cannot tell the two apart in accuracy. Nor can we
-# tell the larger from DINOv2 or `tuned`.
-#
 # ## Does the sample cost accuracy?
 #
 # Held-out tasks are fitted twice, with the same labelled images: once to every image of a source,
-# and once to its sample. ResNet-50 gets the same twelve tasks, whose archive has up to
-# 40 images of a class. ResNet-18 gets twenty tasks, and an archive of five collections with up to
-# 170. It also gets only that archive's *deep* classes, of a hundred images or more, where the
-# sample leaves out most.
+# and once to its sample. The backbone is ResNet-18, and the archive has five collections with up to
+# 170 images of a class. A second source is only that archive's *deep* classes, of a hundred images
+# or more, where the sample leaves out most.
 
 # %%
-trials = with_backbone(results.whichever_ran("sampled_default", "sampled"))
+trials = with_backbone(results.rows("sampled"))
 table, changes = {}, {}
 for (backbone, source), part in trials.groupby(["backbone", "source"], sort=False):
     scores, name = by_unit(part, TASK), backbone + ", deep classes" * (source == "deep")

@@ -207,10 +207,15 @@ table["mean"] = table.mean(axis=1)
 table["new images"] = small.groupby("backbone")["accuracy_new"].mean()
 show_table(table, "Percent right: means over 50 and 100 labels.")
 grocery = read("whole_pile_grocery").query("labels == 350").set_index("method")["accuracy"]
+expect(abs(table["mean"].diff().iloc[-1]) < 3, "the two backbones are about as good")
 quote(grocery=grocery["ours"], grocery_ten=grocery["ten lines"])
 
 # %% [markdown]
-# BACKBONE
+# The default sorts these piles about as well as the paper's backbone, at under half its cost for an
+# image. So few images cannot rank the two. With it, 350 labels sort {glue:text}`grocery:.1f`% of
+# Grocery Store's 2,640 training photos, where the ten lines sort {glue:text}`grocery_ten:.1f`%.
+# That is a development collection. The default was trained on ImageNet-22k, whose classes include
+# many of the fruits, vegetables and objects here, so expect less on images unlike those.
 #
 # ## Large piles
 #
@@ -226,6 +231,42 @@ table = {
     "labels to find the rare class": timings["labels_to_find_rare"].map("{:.0f}".format),
 }
 show_table(pd.DataFrame(table), "On two cores. A round's time is the median of ten.", digits=2)
+
+# %% [markdown]
+# (label-effort)=
+# ## In the page of `wass label`
+#
+# [A script](../benchmarks/measure_labelling.py) that makes no mistakes labels the same 2,640 photos
+# through the page's own calls, once. It either names one picture after another, or names 150 and
+# then goes round the classes, correcting and confirming a screenful at a time.
+
+# %%
+labeller = results.rows("bench_labeller")
+effort = labeller.query("part == 'effort' and accuracy >= 95").groupby("method", sort=False).first()
+table = effort[["named", "corrected", "confirmed", "screenfuls"]].astype(int)
+show_table(table, "The pictures handled until 95% of the pile was right.")
+typed = table["named"] + table["corrected"]
+expect(typed.get("confirming", 0) > typed.get("naming", 0), "confirming saves no work")
+checks = labeller.query("part == 'coverage'")
+quote(
+    coverage=checks["coverage"].mean(), least=checks["coverage"].min(), width=checks["width"].mean()
+)
+quote(repeats=checks["seed"].nunique(), held=int(checks["accuracy_held"].sum()), checks=len(checks))
+
+# %% [markdown]
+# **Confirming saves no work on the way to 95%.** A named picture is chosen to teach the most, and a
+# corrected one is not. What confirming buys is that a person has seen far more of the pile.
+#
+# After 150 names, the script also drew {glue:text}`repeats` checks of 100 pictures, and judged each
+# before and after some confirming. The 90% intervals held {glue:text}`coverage:.0f`% of the 81 true
+# counts, and {glue:text}`least:.0f`% at worst. But they were {glue:text}`width:.0f` pictures wide,
+# for classes of about 33: so small a check says little about so many classes. The interval for the
+# accuracy held it in {glue:text}`held` of the {glue:text}`checks` cases.
+
+# %%
+waits = results.rows("bench_labelling").groupby(["part", "method"], sort=False)["seconds"]
+table = waits.agg(["median", "max"]).rename(index={"cold": "empty cache", "ready": "embedded"})
+show_table(table, "Seconds of waiting with 100,000 files on two cores, over 40 labels.", digits=2)
 
 # %% tags=["remove-input"]
 results.footer()

@@ -211,5 +211,25 @@ evidence = (
 statement = "WaSS leads by 1 to 2 points on average, with p < 0.05"
 claim("table1-lead", statement, verdict, evidence, grounds)
 
+# %% [markdown]
+# (table1-weights)=
+# ## With the weights that the paper probably used
+#
+# The paper names ResNet-50, but not its weights. All of the above uses timm's recent ones. Here the
+# paper's selectors run again with torchvision's first weights, `resnet50.tv_in1k`, and no other
+# change.
+
+# %%
+older = results.rows("table1_tv")
+older = by_unit(older[older["method"].isin(methods or older["method"])], SPLIT, include=PUBLISHED)
+table = older.groupby("dataset", sort=False).mean()
+table.loc["all splits"] = older.mean()
+show_table(table, "Test accuracy in percent, with torchvision's weights.", bold=winners(table))
+older_tests = against(older.dropna(axis=1, how="all"))
+show_table(tables.describe_tests(older_tests), "WaSS's mean gain over the splits.")
+
+# %% [markdown]
+# TVTEXT
+
 # %% tags=["remove-input"]
 results.footer()

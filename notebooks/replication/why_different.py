@@ -21,14 +21,13 @@ folder = None  # or a folder of your own results
 # %%
 import matplotlib.pyplot as plt
 import pandas as pd
-from scipy import stats
 
 from notebooks.lab.comparisons import basis, if_fair
 from notebooks.lab.names import PUBLISHED
 from notebooks.lab.pages import claim, expect, gain_text, keep_figure, p_text, quote, show_table
 from notebooks.lab.plots import draw_means
 from notebooks.lab.sources import Results
-from notebooks.lab.statistics import SPLIT, against, by_unit, judge, paired_tests
+from notebooks.lab.statistics import SPLIT, against, by_unit, half_width, judge, paired_tests
 from notebooks.lab.style import GREY, colours
 from notebooks.lab.tables import name_variants
 
@@ -200,31 +199,28 @@ claim("why-larger-data", "WaSS's losses fade on larger data sets", verdict, evid
 # ## Does a smaller distance mean a better classifier?
 #
 # The method rests on that idea, so we test it directly. For one split each of Fashion-MNIST and
-# CIFAR-10, we pre-train on many random weightings of the source, all with the same seed. We record
-# two things about each weighting. One is W₁, its Wasserstein distance to the target. The other is
-# its *breadth*, or effective number of classes, $1 / \sum_c w_c^2$. The breadth is $k$ when $k$
-# classes share the weight equally. Spearman's rank correlation ρ, from −1 to 1, says how closely
-# each of the two goes with accuracy.
+# CIFAR-10, with [torchvision's weights](#table1-weights), each of ten seeds pre-trains on ten
+# random weightings of the source. We record two things about each weighting. One is W₁, its
+# Wasserstein distance to the target. The other is its *breadth*, or effective number of classes,
+# $1 / \sum_c w_c^2$. The breadth is $k$ when $k$ classes share the weight equally. Spearman's rank
+# correlation ρ, from −1 to 1, says how closely each of the two goes with accuracy within a seed.
 
 # %%
 weightings = results.rows("weightings")
 measures = {"distance": "W₁ to the target", "effective_classes": "effective number of classes"}
-random = weightings[weightings["method"] == "random"]
-correlations = {
-    (dataset, measure): stats.spearmanr(part[measure], part["accuracy"])
-    for dataset, part in random.groupby("dataset", sort=False)
-    for measure in measures
-}
-rho = pd.Series({key: test.statistic for key, test in correlations.items()}).unstack()
-expect(rho["distance"].between(-0.5, 0).all(), "distance goes only loosely with accuracy")
-
-closer = rho["effective_classes"] > -rho["distance"]
-nearest = weightings[weightings["method"] == "WaSS"].set_index("dataset")["accuracy"]
-beaten = (random["accuracy"] > random["dataset"].map(nearest)).groupby(random["dataset"]).mean()
-expect(beaten.get("Fashion-MNIST", 1) < 0.05, "on Fashion-MNIST nearest is as good as any")
-expect(beaten.get("CIFAR-10", 0) > 0.5, "on CIFAR-10 most random weightings beat it")
-expect(closer.get("CIFAR-10", False), "on CIFAR-10 breadth is the better guide")
-quote(beaten=beaten.get("CIFAR-10", 0))
+random = weightings[weightings["method"] == "random"].groupby(["dataset", "seed"], sort=False)
+rho = random[[*measures, "accuracy"]].corr("spearman").xs("accuracy", level=2)[list(measures)]
+rho = rho.groupby("dataset", sort=False)
+table = rho.agg(
+    lambda values: f"{values.mean():+z.2f} ± {half_width(values):.2f}".replace("-", "−")
+)
+table = table.rename(columns=lambda name: f"ρ with {measures[name]}")
+by_seed = by_unit(weightings, ["dataset", "seed"]).groupby("dataset", sort=False)
+over_random = {name: against(own).loc["random"] for name, own in by_seed}
+table["WaSS − random (points)"] = [gain_text(over_random[name]) for name in table.index]
+show_table(
+    table, "Means over the seeds, with 95% intervals. WaSS's idea predicts ρ near −1 with W₁."
+)
 
 # %% tags=["hide-input"]
 datasets, fills = weightings.groupby("dataset", sort=False), colours(weightings["method"])
@@ -240,9 +236,7 @@ for line, (dataset, part) in zip(axes, datasets, strict=True):
             )
             marker = "o" if method == "random" else "D"
             axis.scatter(own[measure], own["accuracy"], marker=marker, label=method, **style)
-        test = correlations[dataset, measure]
-        signed = f"{test.statistic:+.2f}".replace("-", "−")
-        axis.set_title(f"{dataset}: ρ = {signed} (p = {p_text(test.pvalue)})")
+        axis.set_title(dataset)
         axis.set_xlabel(label)
     line[0].set_ylabel("test accuracy (%)")
 figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
@@ -253,8 +247,7 @@ keep_figure("weightings", figure)
 # :name: fig-weightings
 # :alt: Scatter plots of test accuracy against each weighting's distance and against its breadth.
 #
-# Accuracy against distance (left) and breadth (right). The correlation ρ counts only the random
-# weightings. WaSS's idea predicts ρ near −1 on the left.
+# Accuracy against distance (left) and breadth (right), for all the seeds.
 # ```
 #
 # In {numref}`fig-weightings` a smaller distance does go with a higher accuracy, but loosely. On

@@ -110,11 +110,3 @@ if not rows:
     raise ValueError(f"the rounds {rounds} of the stage {stage} have no task in {collections}")
 table = write_table(rows, output)
 table.pivot_table(index="method", columns="shots", values="accuracy").round(1)
-
-# %% [markdown]
-# ## Its other grids
-#
-# - [sampled_default](grids/sampled_default.yml): the default backbone, whole and sampled.
-# - [backbones](grids/backbones.yml): quicker backbones and sizes.
-# - [backbones_development](grids/backbones_development.yml): the same on the development tasks,
-#   where the README's example was picked.

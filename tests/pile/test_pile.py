@@ -155,6 +155,21 @@ def test_a_class_that_dominates_keeps_its_images():
     assert accuracy(labelled_in_rounds(Pile([pile.features]), pile.labels, 20), pile.labels) > 0.95
 
 
+def test_a_class_that_comes_with_many_images_does_not_flood_the_pile():
+    gains = []
+    for seed in range(4):
+        pile, shots = (
+            images([60] * 4, seed, noise=2.2),
+            images([300, 2, 2, 2], 50 + seed, noise=2.2),
+        )
+        alone, helped = (
+            wass.WassClassifier("target-only").fit(shots, shots.labels, pile=given)
+            for given in (None, pile)
+        )
+        gains.append(np.mean(helped.predict(pile) == pile.labels) - alone.score(pile))
+    assert np.mean(gains) > -0.02
+
+
 @pytest.mark.parametrize("recipe", ["auto", "target-only"])
 def test_the_pile_helps_new_images_when_each_class_has_one_label(recipe):
     gains, test = [], images([40] * 6, 9, noise=1.6)

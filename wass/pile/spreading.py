@@ -22,6 +22,7 @@ _HOMES = 3  # the landmarks that any other image takes its answer from
 _MOST_COMPARED = 2000  # labelled images, when seeking each landmark's nearest
 # Chosen on the development collections.
 HEAD_SHARE, HEAD_SHARPNESS, PENALTY, DOUBT_POWER = 0.5, 12, 0.1, 3
+_EVENNESS = 3
 _SOURCE_MIX = Mix((1, 1, 1), span=1)
 
 
@@ -86,14 +87,17 @@ class Pile:
         self.kernel = diffusion(self.neighbours, cosines)
         self.homes = self._nearest_landmarks()
 
-    def learn(self, rows: Any, labels: Any) -> Answers:
-        """From the labels of some rows. There may be none, or one class."""
+    def learn(self, rows: Any, labels: Any, is_added: Any = False) -> Answers:
+        """From the labels of some rows. There may be none, or one class.
+
+        `is_added` marks those that were not of the pile, and came with their labels.
+        """
         rows, size = np.asarray(rows, int), len(self.points)
         classes, codes = np.unique(labels, return_inverse=True)
         if not len(rows):
             return Answers(classes, np.zeros((size, 0)), 1.0, 1.0, rows, np.ones(size))
         guesses, own = self._head(rows, codes)
-        scores, left_out = self._spread(guesses, own, rows, codes)
+        scores, left_out = self._spread(guesses, own, rows, codes, _penalties(codes, is_added))
         is_alone = np.bincount(codes)[codes] == 1
         unseen = self._unseen_chances(rows, is_alone)
         sharpness = doubt.sharpness(left_out[~is_alone], codes[~is_alone])
@@ -139,13 +143,18 @@ class Pile:
         return homes[self.originals]
 
     def _spread(
-        self, guesses: np.ndarray, own: np.ndarray, rows: np.ndarray, codes: np.ndarray
+        self,
+        guesses: np.ndarray,
+        own: np.ndarray,
+        rows: np.ndarray,
+        codes: np.ndarray,
+        penalties: np.ndarray,
     ) -> tuple[np.ndarray, np.ndarray]:
         """f for every image, and for each labelled one when it is left out."""
         homes, places = np.unique(self.homes[rows, 0], return_inverse=True)
         residuals = class_means(np.eye(guesses.shape[1])[codes] - own, places)
-        to_labels = self.kernel[homes]
-        inverse = np.linalg.inv(to_labels[:, homes] + PENALTY * np.eye(len(homes)))
+        to_labels, penalties = self.kernel[homes], class_means(penalties[:, None], places)[:, 0]
+        inverse = np.linalg.inv(to_labels[:, homes] + np.diag(penalties))
         duals = inverse @ residuals
         spread = to_labels.T @ duals.astype(np.float32)
         left_out = own + (residuals - duals / np.diag(inverse)[:, None])[places]
@@ -186,6 +195,17 @@ class Pile:
             own = np.setdiff1d(np.flatnonzero(owners == number), row)
             members.append(own[np.argsort(-self.points[own] @ self.points[row], kind="stable")])
         return Chosen(rows, np.bincount(owners)[: len(rows)] / len(owners), members)
+
+
+def _penalties(codes: np.ndarray, is_added: Any) -> np.ndarray:
+    """The larger a label's penalty, the less it spreads.
+
+    How many images a class came with says nothing of its share of the pile. Unchecked, 300 of them
+    would flood a class that came with one.
+    """
+    added = np.bincount(codes, np.broadcast_to(is_added, len(codes)))
+    surplus = (added / np.bincount(codes).min() - 1).clip(min=0)
+    return PENALTY * (1 + _EVENNESS * is_added * surplus[codes])
 
 
 def _reader(

@@ -44,7 +44,7 @@ def choose(
     if "labelled" in inputs:
         (whole, rows, _), codes = _joined(whole, layers["labelled"]), coded("labelled").codes
     prepared = Pile(whole, seed, coded("source") if "source" in inputs else None)
-    chosen = prepared.choose(prepared.learn(rows, codes), count, skip)
+    chosen = prepared.choose(prepared.learn(rows, codes, rows >= len(pile)), count, skip)
     members = [own[own < len(pile)] for own in chosen.members]
     return Chosen(chosen.rows, chosen.shares * len(whole[0]) / len(pile), members)
 
@@ -71,11 +71,16 @@ def _joined(
     return [np.vstack([a, b[added]]) for a, b in zip(pile, labelled, strict=True)], rows, added
 
 
-def teach(method: RecipeClassifier, task: Task, weights: np.ndarray, rows: np.ndarray) -> Answers:
-    """Answer the pile, whose `rows` are the target's, and fit the method to labels and answers."""
+def teach(
+    method: RecipeClassifier, task: Task, weights: np.ndarray, rows: np.ndarray, size: int
+) -> Answers:
+    """Answer the pile, whose `rows` are the target's, and fit the method to labels and answers.
+
+    The pile had `size` images before the target joined it.
+    """
     target, settings = task.target, method.settings
     pile = Pile(task.pile, task.seed, task.source, weights)
-    answers = pile.learn(rows, target.codes)
+    answers = pile.learn(rows, target.codes, rows >= size)
     unlabelled = np.setdiff1d(pile.originals, pile.originals[rows])
     sample = np.random.default_rng(task.seed).permutation(unlabelled)[:TAUGHT_ROWS]
     kept = sample[_surest(answers.probabilities[sample], settings.pile_share)]

@@ -183,7 +183,7 @@ class WassClassifier(Classifier):
         if uses.image_files:
             tuning, task, trained = tune(task, weights, method.settings, spec, self.device)
         if task.pile:
-            answers = teach(method, task, weights, labelled_rows)
+            answers = teach(method, task, weights, labelled_rows, len(pile))
         else:
             method.learn(task, weights)
 
