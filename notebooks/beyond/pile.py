@@ -246,6 +246,9 @@ expect(history[60][0] > history[15][0], "more labels sort more")
 # not in the graph. For those, the recipe's head is fitted to the labels and to the surest three
 # quarters of each class's guesses. That head is what [an ONNX file](../../book/models.md#exporting)
 # holds.
+#
+# Labelled images that are not in the pile join it. How many a class came with says nothing of its
+# share of the pile, so those of a larger class get a larger penalty, and spread less.
 
 # %%
 answers = history[60][1]
