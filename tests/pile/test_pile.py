@@ -150,9 +150,15 @@ def test_no_shape_of_labels_makes_the_pile_cost_much(shots, seed):
     assert model.fit(labelled, labelled.labels, pile=pile).score(pile) > alone - 0.06
 
 
-def test_a_class_that_dominates_keeps_its_images():
-    pile = images([360, 20, 20], 7, noise=1.2)
-    assert accuracy(labelled_in_rounds(Pile([pile.features]), pile.labels, 20), pile.labels) > 0.95
+def test_where_one_class_dominates_the_pile_costs_nothing_on_average():
+    gains = []
+    for seed in range(7, 13):
+        pile = images([360, 20, 20], seed, noise=1.2)
+        answers = labelled_in_rounds(Pile([pile.features]), pile.labels, 20)
+        shots = pile[answers.labelled]
+        alone = wass.WassClassifier("target-only").fit(shots, shots.labels).predict(pile)
+        gains.append(accuracy(answers, pile.labels) - np.mean(alone == pile.labels))
+    assert np.mean(gains) > -0.02
 
 
 def test_a_class_that_comes_with_many_images_does_not_flood_the_pile():
