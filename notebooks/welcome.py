@@ -7,9 +7,10 @@
 # # WaSS: which classes should you learn from?
 #
 # You have a large labelled archive (the *source*) and a few images of something new (the *target*).
-# WaSS {cite:p}`goyal2024` selects the subset of the archive's classes that is nearest to the new
-# images in Wasserstein distance, so that a classifier can learn from them. This book tests the
-# idea, and its package `wass` puts it to use.
+# WaSS, or Wasserstein Subset Selection {cite:p}`goyal2024`, selects the archive's classes whose
+# mixture is nearest to the new images, so that a classifier can learn from them. This book tests
+# the idea, and its package `wass` puts it to use. The package also sorts a whole collection of
+# images with no archive, from a few labels.
 #
 # - **If you have images,** start with [the tutorial](guides/tutorial.py), which goes from a folder
 #   to a model. Or see [which method suits your case](../book/which_method.md).
@@ -22,12 +23,11 @@
 #
 # ## What we found
 #
-# **A related archive helps.** We tried {glue:text}`tasks` new tasks, with one labelled image of
-# each class, and an archive that holds other classes of each task's own data set.
-# A linear classifier (a *probe*) on the features of a pretrained ResNet-18 gets
-# {glue:text}`probe:.0f`% of new images right. [Our recipe](beyond/recipe.py), which also learns
-# from the archive, gets {glue:text}`recipe:.0f`%. Of that gain, {glue:text}`choice:.0f` points come
-# from choosing classes instead of using the whole archive.
+# **A related archive helps.** We tried {glue:text}`tasks` tasks of ten classes, with one labelled
+# image of each. On three layers of a pretrained ResNet-18, a linear classifier gets
+# {glue:text}`layers:.0f`% of new images right. [Our recipe](beyond/recipe.py) adds
+# {glue:text}`related:.1f` points with an archive that holds other classes of the task's own data
+# set, and {glue:text}`others:.1f` with the same archive less that data set.
 
 # %% tags=["hide-input"]
 from notebooks.lab.gains import draw_steps, task_scores, whole_archive
@@ -38,9 +38,10 @@ from notebooks.lab.statistics import SPLIT, by_unit
 results = Results()
 scores = task_scores(whole_archive(results.rows("archive")).query("shots == 1"))
 keep_figure("welcome-steps", draw_steps(scores))
-steps = scores.mean()
-quote(tasks=len(scores))
-quote(probe=steps["probe"], recipe=steps["WaSS"], choice=steps["WaSS"] - steps["every class"])
+first_draws = results.rows("archive").query("seed == 0").groupby(["variant", "method"])["accuracy"]
+alone, helped = first_draws.mean()["1 shot", "layers only"], first_draws.mean().xs("WaSS", level=1)
+quote(tasks=len(scores), layers=alone)
+quote(related=helped["1 shot"] - alone, others=helped["others 1"] - alone)
 
 piles = results.rows("whole_pile").query("labels == 200").groupby("method")["accuracy"].mean()
 quote(chosen=piles["ours"], ten=piles["ten lines"])
@@ -59,27 +60,29 @@ quote(faster=times["dense HiGHS"] / times["wass exact"])
 # :alt: Bars by collection. Accuracy rises with early layers, the archive, and WaSS's choice.
 #
 # Accuracy on tasks of ten new classes, with one labelled image of each, for six kinds of image. In
-# each group, the first bar is a probe on the network's last layer, and the second adds two earlier
-# layers. The third also learns from the whole archive, and the fourth from the classes that WaSS
-# chose.
+# each group, the first bar is a linear classifier on the network's last layer, and the second adds
+# two earlier layers. The third also learns from the whole archive, and the fourth from the classes
+# that WaSS chose.
 # ```
 #
 # WaSS measures nearness by the Wasserstein distance. On [these tasks](beyond/archive.py), simply
 # choosing the classes with the nearest means is just as accurate.
-# [Training the network itself](beyond/tuned.py) on the chosen classes adds much on traffic signs,
-# and little elsewhere.
+# [Training the network itself](beyond/tuned.py) on the chosen classes added much on two tasks of
+# traffic signs, and little on ten others.
 #
 # **A pile needs no archive.** Given unlabelled images, `wass` chooses which to label, and sorts the
-# rest. On four held-out collections, 200 labels sort {glue:text}`chosen:.0f`% of the pile rightly.
-# Ten lines of scikit-learn on the same features sort {glue:text}`ten:.0f`%
-# ([the test](beyond/pile_test.py)).
+# rest. On four held-out collections of about 2,000 images, run once, 200 labels sort a mean of
+# {glue:text}`chosen:.0f`% of the pile rightly. Ten lines of scikit-learn on the same features sort
+# {glue:text}`ten:.0f`% ([the test](beyond/pile_test.py)).
 #
 # **The paper's ranking does not replicate.** The WaSS paper trains a small network on the chosen
 # classes, and ranks that above training on all of them. The chosen classes are sensible, but in
 # [our rerun of its Table 1](replication/table1.py) the network averages {glue:text}`wass:.1f`%.
-# Trained on all the classes it gets {glue:text}`every:.1f`%, and a probe that ignores the source
-# gets {glue:text}`alone:.1f`%. One of the paper's lemmas is false, and
-# [we repair it](theory/bounds.py).
+# Trained on all the classes it gets {glue:text}`every:.1f`%, a gap that is within the noise. A
+# linear classifier that ignores the source gets {glue:text}`alone:.1f`%. That does not contradict
+# our first finding: the paper's tasks have up to a hundred labelled images a class, and its network
+# replaces the pretrained features, where our recipe keeps them. One of the paper's lemmas is false,
+# and [we repair it](theory/bounds.py).
 #
 # ## What else is here
 #

@@ -8,8 +8,7 @@
 #
 # Choosing source classes matters most to someone who has a few images of a new task, and an archive
 # of hundreds of classes, most of them useless for it. This page tests [our recipe](recipe.py) in
-# that setting. Its tables were made when the recipe's head was ridge regression;
-# [the page on the head](uneven.py) compares the two on the same draws.
+# that setting.
 #
 # ## The test
 #
@@ -27,8 +26,10 @@
 # lacks.
 #
 # The recipe's constants were chosen on sixteen development tasks, with checks for harm on PACS and
-# Fashion-MNIST. The 24 tasks here share no class with those, were fixed beforehand, and were run
-# once. The traffic signs and the plankton played no part in choosing the constants, either as tasks
+# Fashion-MNIST. The 24 tasks here share no class with those, and were fixed beforehand. Nothing was
+# tuned on them, but they are no fresh test: they are run again whenever the recipe changes, and
+# [the small piles](pile_test.py), [the counts](counts.py) and [the training](tuned.py) use them
+# too. The traffic signs and the plankton played no part in choosing the constants, either as tasks
 # or as source. Our copy of the signs has 25,000 of the 39,209 training images, so a full copy will
 # give different results.
 
@@ -76,14 +77,15 @@ keep_figure("archive-steps", draw_steps(scores[1]))
 #
 # ## Every method
 #
-# Four methods are baselines.
+# Five methods are baselines.
 #
 # | Method | What it is |
 # |---|---|
-# | probe | Ridge regression on the backbone's last layer, with no source |
+# | probe | [Our head](uneven.py) on the backbone's last layer, with no source |
 # | layers only | The same on three layers |
 # | logistic | scikit-learn's logistic regression with balanced classes, on the last layer |
 # | LDA + logistic | The same, after linear discriminant analysis of the archive |
+# | means + LDA | The same on all three layers, with the analysis of only the 48 nearest classes |
 #
 # The others all run our recipe, and differ only in the source classes that it learns from.
 #
@@ -92,6 +94,7 @@ keep_figure("archive-steps", draw_steps(scores[1]))
 # | random classes | 48 at random |
 # | every class | The whole archive |
 # | nearest means | The 48 whose means are nearest to the shots' means |
+# | one mean | The 48 whose means are nearest to the mean of all the shots |
 # | UOT on means | The 48 that unbalanced transport between class means favours {cite:p}`liu2022` |
 # | WaSS | Those that WaSS chooses. This is the default |
 # | own collection | The task's own collection, which a real method would not be told |
@@ -133,31 +136,36 @@ show_table(pd.DataFrame(parts).rename(columns={"1 shots": "1 shot"}), "Gain in p
 over = pd.DataFrame({shots: test["gain"] for shots, test in tests.items()})
 by_collection = (scores[1]["WaSS"] - scores[1]["probe"]).groupby("collection").mean()
 for shots, test in tests.items():
-    beaten = test.reindex(["probe", "LDA + logistic", "every class"])
+    beaten = test.reindex(["probe", "means + LDA", "every class"])
     is_ahead = (beaten["p_holm"] < 0.05) & (beaten["gain"] > 0)
     expect(is_ahead.all(), "WaSS beats the probe, LDA and using every class")
     if shots < 20:  # the rival selectors are not run with twenty
-        tied = test["p_holm"].reindex(["nearest means", "UOT on means"])
+        tied = test["p_holm"].reindex(["nearest means", "one mean", "UOT on means"])
         expect((tied > 0.05).all(), "WaSS ties with the selectors on class means")
     lowest = (scores[shots]["WaSS"] - scores[shots]["probe"]).groupby("collection").mean().min()
     expect(lowest > 0, "every collection gains")
 smallest = set(by_collection.nsmallest(2).index)
 expect(smallest == {"objects", "tiny photos"}, "photographs of objects gain least")
-quote(one=over[1]["probe"], five=over[5]["probe"], signs=by_collection.get("traffic signs", 0))
-quote(choice=over[1]["every class"], choice_five=over[5]["every class"])
+collections = scores[1].groupby("collection").mean()
+quote(one=gain(scores[1], "WaSS", "layers only"), five=gain(scores[5], "WaSS", "layers only"))
+quote(rival=gain(scores[1], "WaSS", "means + LDA"), choice=gain(scores[1], "WaSS", "every class"))
+quote(choice_wide=gain(collections, "WaSS", "every class"))
 
 # %% [markdown]
-# **The source pays.** The recipe beats the probe by {glue:text}`one:.1f` points at one shot and
-# {glue:text}`five:.1f` at five, and every collection gains. The traffic signs, which it was not
-# tuned on, gain {glue:text}`signs:.1f` at one shot. The two collections most like ImageNet gain
-# least, as the backbone already suits them.
+# **A related archive pays.** This one holds other classes of each task's own collection. Over the
+# same layers with no source it adds {glue:text}`one` points at one shot and {glue:text}`five` at
+# five. The two collections most like ImageNet gain least, as the backbone already suits them. The
+# strongest simple rival, *means + LDA*, gets most of that gain, and is {glue:text}`rival` points
+# behind at one shot. [Without the task's collection](#archive-unrelated) the gain is far smaller.
 #
-# **Choosing pays.** Given the whole archive in place of WaSS's choice, the same recipe is
-# {glue:text}`choice:.1f` points behind at one shot, and {glue:text}`choice_five:.1f` at five.
+# **Choosing pays, on some kinds of picture.** Given the whole archive in place of WaSS's choice,
+# the same recipe is {glue:text}`choice` points behind at one shot. But the tasks of a collection
+# are alike. With the six collections as the units, that gain is {glue:text}`choice_wide`, which
+# says little of a seventh.
 #
-# **Transport adds nothing measurable to that.** Choosing by class means works as well as WaSS, and
-# both come close to a method that is told the task's own collection. WaSS's advantages are that it
-# needs no target labels, and that it proves its mixture to be the nearest.
+# **Transport adds nothing measurable to that.** Choosing by class means works as well as WaSS. So
+# does *one mean*, which like WaSS needs no target labels. What WaSS alone gives is a proof that its
+# mixture is the nearest.
 #
 # Class means might fail on a task that mixes two kinds of picture. To test that, ten more tasks
 # each join five classes of one collection with five of another. They have no plankton, as tasks or
@@ -192,9 +200,11 @@ means = uneven.groupby("collection", sort=False).mean().T.assign(all=uneven.mean
 leads = against(uneven)
 show_table(means.assign(**{"WaSS's gain": leads.apply(gain_text, axis=1)}), "Accuracy in percent.")
 
-over_lda = (uneven["WaSS"] - uneven["LDA + logistic"]).groupby("collection", sort=False)
+over_lda = (uneven["WaSS"] - uneven["means + LDA"]).groupby("collection", sort=False)
 over_lda = over_lda.agg(lambda gaps: plus_minus(gaps.mean(), half_width(gaps), "+"))
-show_table(over_lda.to_frame("lead").T, "WaSS's lead over LDA in points, on four tasks each.")
+show_table(
+    over_lda.to_frame("lead").T, "WaSS's lead over means + LDA in points, on four tasks each."
+)
 expect((leads["gain"] > leads["half_width"]).all(), "the recipe leads with uneven shots")
 quote(more_labels=gain_text(leads.loc["WaSS, first images only"]))
 quote(over_logistic=gain_text(leads.loc["logistic"]))
@@ -221,13 +231,14 @@ calibration["a task's mean gap, unsigned"] = (
     by_task["gap"].abs().groupby(["ways", "variant"]).mean()
 )
 show_table(calibration, "The recipe's accuracy and confidence, in percent.")
-expect(calibration["gap"].abs().max() < 8, "confidence is within 8 points of accuracy")
+quote(gap=calibration["gap"].abs().max())
 
 # %% [markdown]
-# On average the two are within 8 points in every setting. A single task can be further off, as the
-# last column shows. That column is largest with one shot, where no shot can be left out, so the
-# probabilities are calibrated on the source alone.
+# The largest mean gap of any setting is {glue:text}`gap:.1f` points. A single task can be further
+# off, as the last column shows. That column is largest with one shot, where no shot can be left
+# out, so the probabilities are calibrated on the source alone.
 #
+# (archive-unrelated)=
 # ## When nothing is related
 #
 # We try two more archives, which have little to offer the task. One lacks the task's own
@@ -239,16 +250,16 @@ NAMES = {"others": "without its collection", "unlike": "one unlike collection"}
 harm = {}
 for (kind, shots), part in rows[rows["source"] != "whole"].groupby(["source", "shots"]):
     same_draws = shown[(shown["shots"] == shots) & shown["seed"].isin(part["seed"])]
-    gains = task_scores(part)["WaSS"] - task_scores(same_draws)["probe"]
+    gains = task_scores(part)["WaSS"] - task_scores(same_draws)["layers only"]
     means = gains.groupby("collection", sort=False).mean()
     harm[NAMES[kind], f"{shots} shot{'s' * (shots > 1)}"] = {**means, "all": gains.mean()}
 harm = pd.DataFrame(harm).T
-show_table(harm, "The recipe's gain over the probe, in points.")
+show_table(harm, "What the archive adds to the same layers with no source, in points.")
 expect(harm.min(axis=None) > -1, "an unrelated archive does no harm")
 
 # %% [markdown]
-# No collection loses as much as a point, and characters and signs still gain, in good part from the
-# early layers.
+# No collection loses as much as a point. What gain is left goes mostly to characters, signs and
+# plankton, on which the backbone is weakest.
 #
 # `wass select` and `wass fit` also warn when the source has nothing like the target. They scale the
 # features to unit length, and take the median distance from a target image to its nearest source
