@@ -7,7 +7,7 @@
 # # WaSS: which classes should you learn from?
 #
 # You have a large labelled archive (the *source*) and a few images of something new (the *target*).
-# WaSS, or Wasserstein Subset Selection {cite:p}`goyal2024`, selects the archive's classes whose
+# WaSS, or subset selection by Wasserstein distance {cite:p}`goyal2024`, finds the classes whose
 # mixture is nearest to the new images, so that a classifier can learn from them. This book tests
 # the idea, and its package `wass` puts it to use. The package also sorts a whole collection of
 # images with no archive, from a few labels.
