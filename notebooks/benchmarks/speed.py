@@ -148,10 +148,14 @@ caption = (
     f"The change is in points, with a 95% interval over the {run['images']} images."
 )
 show_table(pd.DataFrame(table), caption)
+expect(pace.get("ONNX Runtime, float32", 1e9) < pace["wass"], "ONNX Runtime is faster")
 
 # %% [markdown]
-# `wass` embeds with PyTorch. ONNX Runtime needs a graph of each backbone, and making it is the
-# set-up time. To predict with ONNX Runtime, [export the model](../../book/models.md#exporting).
+# `wass` embeds with PyTorch, though on this processor ONNX Runtime is faster, at no cost in
+# accuracy that these images show. In int8 an image's features depend on the others in its batch, so
+# they could not be cached by its content. In float32 it needs two more libraries, and a graph of
+# each backbone with its early layers. To predict with ONNX Runtime, [export the
+# model](../../book/models.md#exporting).
 #
 # ### Does fast mode cost accuracy?
 #
