@@ -44,7 +44,7 @@ quote(tasks=len(scores), layers=alone)
 quote(related=helped["1 shot"] - alone, others=helped["others 1"] - alone)
 
 piles = results.rows("whole_pile").query("labels == 200").groupby("method")["accuracy"].mean()
-quote(chosen=piles["ours"], ten=piles["ten lines"])
+quote(chosen=piles["ours"], ten=piles["ten lines"], spread=piles["label spreading"])
 
 table1 = by_unit(results.rows("table1"), SPLIT, include=["WaSS", "ALL", "target-only"]).mean()
 expect(table1["WaSS"] < table1["target-only"], "the paper's recipe loses to a probe")
@@ -73,7 +73,8 @@ quote(faster=times["dense HiGHS"] / times["wass exact"])
 # **A pile needs no archive.** Given unlabelled images, `wass` chooses which to label, and sorts the
 # rest. On four held-out collections of about 2,000 images, run once, 200 labels sort a mean of
 # {glue:text}`chosen:.0f`% of the pile rightly. Ten lines of scikit-learn on the same features sort
-# {glue:text}`ten:.0f`% ([the test](beyond/pile_test.py)).
+# {glue:text}`ten:.0f`%, and with label spreading {glue:text}`spread:.0f`% ([the
+# test](beyond/pile_test.py)).
 #
 # **The paper's ranking does not replicate.** The WaSS paper trains a small network on the chosen
 # classes, and ranks that above training on all of them. The chosen classes are sensible, but in

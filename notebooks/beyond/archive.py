@@ -177,14 +177,15 @@ test = against(two_part)
 table = {"accuracy (%)": two_part.mean(), "WaSS's gain": test.apply(gain_text, axis=1)}
 table["p (Holm)"] = test["p_holm"].map(p_text)
 show_table(pd.DataFrame(table).reindex(two_part.columns), "Two-part tasks, at one shot.")
-edge = test.reindex(["nearest means"]).iloc[0]
-expect(0 < edge["gain"] < 2 and edge["p_holm"] < 0.05, "transport leads a little here")
-quote(edge=gain_text(edge))
+edge, blind = (test.reindex([name]).iloc[0] for name in ("nearest means", "one mean"))
+expect(edge["p_holm"] >= 0.05 > blind["p_holm"], "WaSS clearly beats only the rule without labels")
+quote(edge=gain_text(edge), blind=gain_text(blind))
 
 # %% [markdown]
-# Class means do not fail, since each target class has a mean of its own. But this is the one place
-# where transport leads, by {glue:text}`edge` points. It is a small lead on ten tasks that share
-# classes, and one of several comparisons on this page, so take it as a hint.
+# The nearest means do not fail, since each target class has a mean of its own: WaSS's lead is
+# {glue:text}`edge` points. But *one mean* falls between the two kinds, and is {glue:text}`blind`
+# behind. So transport may pay where a target is mixed and has no labels, as a pile does. These are
+# ten tasks that share classes, and one of several comparisons on this page, so take it as a hint.
 #
 # ## Uneven shots
 #
@@ -195,7 +196,8 @@ quote(edge=gain_text(edge))
 
 # %%
 uneven_rows = results.rows("archive_uneven")
-uneven = task_scores(uneven_rows).assign(**{"WaSS, first images only": scores[1]["WaSS"]})
+uneven = task_scores(uneven_rows).dropna(axis=1, how="all")
+uneven = uneven.assign(**{"WaSS, first images only": scores[1]["WaSS"]})
 means = uneven.groupby("collection", sort=False).mean().T.assign(all=uneven.mean())
 leads = against(uneven)
 show_table(means.assign(**{"WaSS's gain": leads.apply(gain_text, axis=1)}), "Accuracy in percent.")
@@ -362,7 +364,8 @@ keep_figure("archive-size", figure)
 #
 # The recipe was not changed for these. We ran it with ResNet-50, and with the transformer
 # DINOv2-small {cite:p}`oquab2024`. Those runs have no plankton, at most 20 images of a class, two
-# draws at one shot and one draw at five. The column *one layer* is the recipe with WaSS's classes,
+# draws at one shot and one draw at five. Those runs and the sentences' have ridge regression as the
+# head. The column *one layer* is the recipe with WaSS's classes,
 # when it predicts from the backbone's last layer alone.
 #
 # The sentences are requests to an assistant, labelled by intent, from CLINC150

@@ -141,15 +141,16 @@ show_table(table.replace("not run", ""), caption)
 means = measures.mean().unstack()
 ratio = means["width", "ours"] / means["width", "check alone"]
 expect((means["coverage", "ours"] >= 90).all(), "the intervals hold 90% of the counts")
-expect(ratio.between(0.45, 0.6).all(), "they are about half as wide as the check's alone")
+quote(narrowest=ratio.min(), widest=ratio.max())
 error = means["error"]
 expect((error["ours"] < error["plain counting"]).all(), "a check improves the counts")
 expect((error["check alone"] > error["plain counting"]).all(), "alone it counts worse")
 
 # %% [markdown]
 # Our intervals hold the true count more often than the 90% that they promise, at natural shares
-# too, and are about half as wide as those of the check alone. The check also improves the counts a
-# little, although by itself it counts worse than the model does.
+# too, and are {glue:text}`narrowest:.0%` to {glue:text}`widest:.0%` as wide as those of the check
+# alone. The check also improves the counts a little, although by itself it counts worse than the
+# model does.
 #
 # ## Where they hold least
 #

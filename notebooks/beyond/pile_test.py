@@ -61,6 +61,7 @@ new = held_out.query("labels == 200").groupby("method")["accuracy_new"].mean()
 table = means.loc[METHODS].assign(**{"new images, 200": new})
 show_table(table, "Percent right by the number of labels: means of the four collections.")
 lead = means.loc["ours"] - means.loc["ten lines"]
+quote(closest=means[200]["ours"] - means[200][["herding", "label spreading"]].max())
 quote(lead100=lead[100], lead200=lead[200], lead400=lead[400], new=new["ours"] - new["ten lines"])
 
 # %% tags=["hide-input"]
@@ -87,7 +88,8 @@ keep_figure("pile-curves", figure)
 #
 # On average we lead the ten lines by {glue:text}`lead100:.1f` points at 100 labels,
 # {glue:text}`lead200:.1f` at 200 and {glue:text}`lead400:.1f` at 400. On new images, at 200 labels,
-# the lead is {glue:text}`new:.1f`. It differs much between collections:
+# the lead is {glue:text}`new:.1f`. The other two rivals are closer: at 200 labels the better of
+# them is {glue:text}`closest:.1f` points behind. The lead differs much between collections:
 
 # %%
 both = pd.concat([held_out, development.query("variant == 'natural'")])
@@ -127,7 +129,8 @@ show_table(table, "What the pile adds to the same labels, in points, over all pi
 quote(worst=table["worst"].min())
 
 # %% [markdown]
-# In the worst round of any pile, the pile changes the accuracy by {glue:text}`worst:+.1f` points.
+# In the worst round of any of these piles, the pile changes the accuracy by {glue:text}`worst:+.1f`
+# points.
 #
 # ## Is the doubt honest?
 #

@@ -203,6 +203,12 @@ show_table(summary(gaps, "method"), "The default's lead over logistic regression
 # %%
 pile_gain = accuracy["ours with a pile"] - accuracy["ours"]
 show_table(summary(pile_gain, "collection"), "What the pile adds to the labels alone, in points.")
+quote(harmed=(pile_gain < -2).sum(), piles=pile_gain.count(), worst_pile=pile_gain.min())
+expect(pile_gain.idxmin()[1:] == ("pacs", "2x1"), "the worst shape has two labels in all")
+
+# %% [markdown]
+# In {glue:text}`harmed` of the {glue:text}`piles` shapes the pile costs over two points. The worst,
+# at {glue:text}`worst_pile:+.1f`, is two classes of PACS with one label each.
 
 # %% tags=["remove-input"]
 results.footer()
