@@ -29,6 +29,7 @@ book: $(READY)
 
 # One page, as in `make page PAGE=notebooks/theory/primer.py`.
 page: $(READY)
+	$(if $(findstring first_experiment,$(PAGE)),$(BIN) PYTHONPATH="$(CURDIR)" python -m wass run $(SAMPLE))
 	$(BIN) WASS_RESULTS="$(RESULTS)" python scripts/build_book.py "$(PAGE)"
 
 # The pages in JupyterLab, which the settings tell to open a .py file as a notebook.

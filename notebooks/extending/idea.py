@@ -8,7 +8,8 @@
 #
 # You have a new rule for choosing from a source. This page tests one on
 # [the benchmark's tasks](../beyond/archive.py), and ends with a table in LaTeX and a figure as PDF.
-# To make it a page of your own, copy it and change the rule. At the top of the repository:
+# To make it a page of your own, copy it, and change the rule and `out`. At the top of the
+# repository:
 #
 # ```sh
 # cp notebooks/extending/idea.py notebooks/extending/mine.py
@@ -25,7 +26,7 @@ dataset = "notebooks.lab.glyphs:letter_pixels"
 stage = "development"  # change it to "held-out" once, when your rule is final
 shots = 1  # labelled images of each class
 seeds = 3  # draws of those images
-out = "_build/paper"  # for the PDF and LaTeX files, from the top of the repository
+out = "exports/idea"  # for PDF and LaTeX, from the top of the repository. Give a copy its own
 
 # %% [markdown]
 # ## The rule
@@ -121,5 +122,7 @@ keep_figure("gains", figure)
 print((ROOT / out / "table-1.tex").read_text(encoding="utf-8"))
 
 # %% [markdown]
-# A loop like this one starts again each time. For a long experiment, name your function in
-# [a grid](selector.py): its rows are then computed in parallel, and remembered.
+# A loop like this one starts again each time. For a long experiment, put your function in a module,
+# and name it as `module:function` among the methods of a copy of
+# [`archive.yml`](../runs/grids/archive.yml). [`wass run`](../../book/batches.md) then computes its
+# rows in parallel, and remembers them.

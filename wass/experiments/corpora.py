@@ -30,8 +30,12 @@ CPU_SUBSAMPLE |= {"office-home": 200, "visda": 200, "digits": 500, "mnist": 1000
 _BOOKS = ["pacs", "office31", "office-home", "visda", "office-caltech", "mixed"]
 _BOOKS += ["digits", "mnist", "office-caltech-surf", "office-caltech-decaf"]
 # Of PACS, Office-31, Office-Caltech and Office-Home, whose tables have labels such as photo/dog.
-_DOMAINS = {"art_painting", "cartoon", "photo", "sketch", "amazon", "dslr", "webcam", "caltech10"}
-_DOMAINS |= {"Art", "Clipart", "Product", "Real World"}
+_DOMAINS = [
+    ["art_painting", "cartoon", "photo", "sketch"],
+    ["amazon", "dslr", "webcam"],
+    ["caltech10", "amazon", "webcam", "dslr"],
+    ["Art", "Clipart", "Product", "Real World"],
+]
 
 
 @dataclass(frozen=True)
@@ -151,10 +155,12 @@ def _as_corpus(table: Features, name: str) -> Corpus:
     found, numbers = encode_labels(table.labels, len(features), f"the labels of {name}")
     classes, domains = found.astype(str), np.array([""])
     heads, _, tails = np.char.partition(classes, "/").T
-    each_domain, each_class = np.unique(heads), np.unique(tails)
-    if set(heads) <= _DOMAINS and "" not in tails:
-        places = each_domain.searchsorted(heads) * len(each_class) + each_class.searchsorted(tails)
-        numbers, classes, domains = places[numbers], each_class, each_domain
+    known = next((names for names in _DOMAINS if set(heads) <= set(names)), None)
+    if known and "" not in tails:
+        present = [name for name in known if name in heads]
+        classes, domains = np.unique(tails), np.array(present)
+        places = len(classes) * np.array([present.index(name) for name in heads])
+        numbers = (places + classes.searchsorted(tails))[numbers]
     return Corpus(features, numbers, classes, domains, superclasses(classes), table.layers)
 
 

@@ -28,6 +28,8 @@ def recheck_tables(
     """Whether all rows agree. Missing data stop it before any row is computed."""
     plan, verdicts = cache(plan_corpus), []
     for table, groups in [(table, table.groups(plan)) for table in tables]:
+        if renew:  # a run is executed whole, and any of its methods may be the one that changed
+            table.wanted = sorted(row for rows in groups for row in rows)
         verdicts.append(table.compare(groups, workplace, tolerance, say))
         if renew and verdicts[-1]:
             record = table.record | {"canary": read_canary(table.notebook.path)}

@@ -62,6 +62,8 @@ def learn_views(task: Task, weights: np.ndarray, recipe: WhiteningNumbers) -> li
     chosen, codes = np.flatnonzero(weights), task.source.codes
     depth = ROWS_PER_MEAN if len(chosen) < _MANY_CLASSES else ROWS_PER_MEAN // 2
     rows = some_rows(codes, chosen, depth, task.seed)
+    if task.source.shares is not None:
+        rows = _heaviest_rows(codes, task.source.shares, chosen, depth, task.seed)
     members = np.searchsorted(chosen, codes[rows])
     shares = None if task.source.shares is None else task.source.shares[rows]
     views: list[View] = []
@@ -90,6 +92,15 @@ def as_one(layers: Sequence[np.ndarray], views: Sequence[View] | None, mix: Mix)
         return np.hstack([w**0.5 * layer for w, layer in zip(mix.layers, rows, strict=False)])
     seen = [view.transform(layer) for view, layer in zip(views, rows, strict=True)]
     return np.hstack(mixed(views, seen, mix))
+
+
+def _heaviest_rows(
+    codes: np.ndarray, shares: np.ndarray, chosen: np.ndarray, depth: int, seed: int
+) -> np.ndarray:
+    """Of each chosen class in turn; among equals, at random."""
+    ties = np.random.default_rng(seed).random(len(codes))
+    order = np.lexsort((ties, -shares))
+    return np.concatenate([order[codes[order] == code][:depth] for code in chosen])
 
 
 def _learn(

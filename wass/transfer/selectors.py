@@ -4,6 +4,7 @@ Every selector, built in or a user's, is called as
 ``selector(source, labels, target, target_labels, rng, **options)``, with the labels as the user
 gave them. It returns one weight for each source class, by sorted label; they need not sum to 1.
 It may instead return one for each source row; a class's weight is then the sum of its rows'.
+If every class has one row, the weights are taken to be the classes'.
 `source` is (n, d) with n `labels`, `target` is (m, d) with m `target_labels`, and the result is
 (K,) for K source classes. "The paper" is Goyal and Edwards (2024), arXiv:2501.00162.
 
