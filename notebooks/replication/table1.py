@@ -220,8 +220,9 @@ claim("table1-lead", statement, verdict, evidence, grounds)
 # change.
 
 # %%
-older = results.rows("table1_tv")
-older = by_unit(older[older["method"].isin(methods or older["method"])], SPLIT, include=PUBLISHED)
+older_rows = results.rows("table1_tv")
+older_rows = older_rows[older_rows["method"].isin(methods or older_rows["method"])]
+older = by_unit(older_rows, SPLIT, include=PUBLISHED)
 table = older.groupby("dataset", sort=False).mean()
 table.loc["all splits"] = older.mean()
 show_table(table, "Test accuracy in percent, with torchvision's weights.", bold=winners(table))
@@ -229,7 +230,27 @@ older_tests = against(older.dropna(axis=1, how="all"))
 show_table(tables.describe_tests(older_tests), "WaSS's mean gain over the splits.")
 
 # %% [markdown]
-# TVTEXT
+# The weights do not change the finding. WaSS cannot be told from the paper's other selectors, and
+# ignoring the source is again best in every split. This is on the same sample of each data set;
+# [the paper's full size](#unsettled) has not been run with these weights.
+#
+# (table1-older)=
+
+# %%
+expect((older_tests["p_holm"].reindex(PUBLISHED[:-1]) >= 0.05).all(), "the selectors tie")
+expect(sole_winners(older).get("target-only", pd.Series([False])).all(), "the probe is always best")
+older_six = older_rows[older_rows["method"].isin(PUBLISHED)]
+lost, won = tables.clear_losses(older_six), sole_winners(older[list(PUBLISHED)])["WaSS"]
+verdict = if_fair(judge_best(older[list(PUBLISHED)], "WaSS", lost, cases, spare=2), older_six)
+over_all = gain_text(against(older).loc["ALL"])
+evidence = (
+    f"It is the sole best in {won.sum()} of {len(won)}, and loses {lost} clearly (p < 0.05). Its"
+    f" gain over ALL is {over_all} points"
+)
+statement = "With torchvision's first weights, WaSS is the best in all but two splits"
+claim(
+    "table1-older", statement, verdict, evidence, basis(results, "table1_tv", f"{len(won)} splits")
+)
 
 # %% tags=["remove-input"]
 results.footer()

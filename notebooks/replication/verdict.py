@@ -48,6 +48,7 @@
 #
 # - {glue}`table1.py::table1-best` {ref}`Table 1 <table1-best>`
 # - {glue}`table1.py::table1-lead` {ref}`Table 1 <table1-lead>`
+# - {glue}`table1.py::table1-older` {ref}`Table 1 <table1-older>`
 # - {glue}`table2.py::table2-office31` {ref}`Table 2 <table2-office31>`
 # - {glue}`table2.py::table2-office-home` {ref}`Table 2 <table2-office-home>`
 # - {glue}`table2.py::table2-visda` {ref}`Table 2 <table2-visda>`
@@ -57,9 +58,10 @@
 # - {glue}`why_different.py::why-larger-data` {ref}`Ablations <why-larger-data>`
 #
 # These tests keep the *backbone*, the network that computes the features, frozen. We also [train
-# the backbone](../beyond/tuned.py), briefly, on classes from a large mixed archive. There, WaSS's
-# choice beats both a random choice and keeping every class. It ties with choosing the classes whose
-# means are nearest to the target. That supports the paper's idea, but not its tables.
+# the backbone](../beyond/tuned.py), briefly, on classes from a large mixed archive. There, on
+# twelve tasks, WaSS's choice beats both a random choice and keeping every class. It ties with
+# choosing the classes whose means are nearest to the target. That supports the paper's idea, but
+# not its tables.
 #
 # ## Does it choose the right classes?
 #

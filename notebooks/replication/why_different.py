@@ -221,6 +221,10 @@ table["WaSS − random (points)"] = [gain_text(over_random[name]) for name in ta
 show_table(
     table, "Means over the seeds, with 95% intervals. WaSS's idea predicts ρ near −1 with W₁."
 )
+is_clear = rho.mean().abs() > rho.agg(half_width)
+expect(not is_clear["distance"].any(), "distance does not go with accuracy")
+expect((is_clear & (rho.mean() > 0))["effective_classes"].all(), "breadth does")
+expect(all(test["gain"] < 0 for test in over_random.values()), "WaSS does no better than random")
 
 # %% tags=["hide-input"]
 datasets, fills = weightings.groupby("dataset", sort=False), colours(weightings["method"])
@@ -250,12 +254,11 @@ keep_figure("weightings", figure)
 # Accuracy against distance (left) and breadth (right), for all the seeds.
 # ```
 #
-# In {numref}`fig-weightings` a smaller distance does go with a higher accuracy, but loosely. On
-# Fashion-MNIST the nearest weighting, which is WaSS's, is as good as any. On CIFAR-10 it is worse
-# than {glue:text}`beaten:.0%` of the random ones, and breadth predicts accuracy better than
-# distance does. Our reading is that a network trained on two or three classes may keep little
-# beyond what tells them apart. Two splits cannot say how often that happens. They do show that the
-# nearest weighting need not be the best.
+# Within a seed, we cannot tell that a smaller distance goes with a higher accuracy on either data
+# set. A greater breadth does, loosely, on both. WaSS's weighting, which is the nearest of all, does
+# no better than the random ones ({numref}`fig-weightings`). Our reading is that a network trained
+# on two or three classes may keep little beyond what tells them apart. Two splits cannot say how
+# often that happens. They do show that the nearest weighting need not be the best.
 #
 # ## Does the published ranking appear anywhere?
 #

@@ -35,6 +35,7 @@ def added_by(variant):
 FIGURES = {
     "200 chosen labels sort {:.1f}% of the pile": lambda: [piles()["ours"]],
     "ResNet-18 layers sort {:.1f}%": lambda: [piles()["ten lines"]],
+    "with label spreading {:.1f}%": lambda: [piles()["label spreading"]],
     "On {} held-out tasks": lambda: [len(archive(1))],
     "an archive adds {:.1f} points": lambda: added_by("1 shot"),
     "Without those it adds {:.1f}": lambda: added_by("others 1"),
