@@ -87,7 +87,7 @@ def execute_pages(toc: Path, build: Path) -> list[str]:
 
 def unmet_conclusions() -> Iterator[str]:
     for page in sorted((BUILD / "html").rglob("*.html")):
-        for note in re.findall(r'class="wass-unmet"[^>]*>([^<]*)', page.read_text("utf-8")):
+        for note in re.findall(r'<p class="wass-unmet"[^>]*>([^<]*)', page.read_text("utf-8")):
             yield f"{page.relative_to(BUILD / 'html').with_suffix('')}: {html.unescape(note)}"
 
 

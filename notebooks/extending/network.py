@@ -114,5 +114,6 @@ show_table(pd.Series(accuracy).to_frame("accuracy (%)"), f"On {len(test)} test i
 # ```
 #
 # A folder holds each image once, so a class that runs out gives its places to the others.
-# [`--manifest`](../../book/commands.md#select) writes a list in its place, which may repeat images.
-# On several GPUs, give each process a `ClassSampler` with its own `seed` and its part of the epoch.
+# [`--manifest`](../../book/commands.md#wass-select) writes a list in its place, which may repeat
+# images. On several GPUs, give each process a `ClassSampler` with its own `seed` and its part of
+# the epoch.

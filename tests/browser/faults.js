@@ -100,7 +100,7 @@
     }
   }
 
-  for (const claim of phone ? [] : all(".wass-judged")) {
+  for (const claim of all(".wass-judged")) {
     const anchor = document.getElementById(claim.dataset.label);
     const drop = claim.getBoundingClientRect().top - anchor?.getBoundingClientRect().top;
     if (!(drop >= 0 && drop < 700)) report("its link lands far from a claim", claim);
