@@ -1,4 +1,4 @@
-// Two things that a style sheet cannot do.
+// What a style sheet cannot do.
 document.addEventListener("DOMContentLoaded", () => {
   const article = document.querySelector("article.bd-article");
   if (!article) return;
@@ -21,6 +21,13 @@ document.addEventListener("DOMContentLoaded", () => {
   keepWhole("p, th", /\b[A-Z]-[A-Z]+\b/g);
   // A split's class numbers, such as 65 66 67, are one name.
   keepWhole("th", /\b\d+( \d+){2}\b/g);
+
+  // A claim's label stands above its cell's code, which on a phone may fill the screen.
+  for (const claim of article.querySelectorAll(".wass-judged")) {
+    document.getElementById(claim.dataset.label)?.removeAttribute("id");
+    claim.id = claim.dataset.label;
+    if (location.hash === `#${claim.id}`) addEventListener("load", () => claim.scrollIntoView());
+  }
 
   // A phone shows no scroll bar, so a table that is too wide has to say so.
   for (const table of article.querySelectorAll("table")) {

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import yaml
 from PIL import Image
+from playwright.sync_api import expect
 
 ROOT = Path(__file__).parents[2]
 HTML = ROOT / "_build" / "html"
@@ -65,6 +66,12 @@ def test_the_book_takes_the_theme_of_the_device(tab, theme):
         assert fresh.get_attribute("html", "data-theme") == theme
 
 
+def test_a_verdicts_link_lands_on_its_claim_on_a_phone(tab):
+    tab.set_viewport_size({"width": PHONE, "height": 700})
+    tab.goto((HTML / "notebooks/replication/figure04.html").as_uri() + "#figure4-added")
+    expect(tab.locator("[data-label=figure4-added]")).to_be_in_viewport()
+
+
 def test_figures_bring_their_own_background_to_the_dark_theme():
     figures = list((HTML / "_images").glob("*.png"))
     assert figures
@@ -103,7 +110,6 @@ WIDE = "mjx-math { font-size: 300% !important }"
         (THEORY, "mjx-assistive-mml { max-width: none !important }", "1280: maths on a scroll bar"),
         (TABLE, ".wass-more { display: none }", "390: nothing shows more columns"),
         (TABLE, "thead { position: static !important }", "390: the header scrolls away"),
-        (TABLE, ".wass-judged { margin-top: 900px }", "1280: its link lands far from a claim"),
         (PROTOCOL, "code, pre { width: 3em } pre * { white-space: normal !important }", "broken"),
     ],
 )

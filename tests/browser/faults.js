@@ -100,12 +100,6 @@
     }
   }
 
-  for (const claim of all(".wass-judged")) {
-    const anchor = document.getElementById(claim.dataset.label);
-    const drop = claim.getBoundingClientRect().top - anchor?.getBoundingClientRect().top;
-    if (!(drop >= 0 && drop < 700)) report("its link lands far from a claim", claim);
-  }
-
   all("mjx-merror").forEach((element) => report("broken maths", element));
   for (const image of root.matches("article") ? all("img") : []) {
     if (!image.alt || image.alt.endsWith(".png")) report("no description", image);

@@ -133,8 +133,9 @@ const review = {
     const changes = rest.map(({card}) => ({id: card.id, label: name, mark: "confirmed", was: ""}));
     const said = `Confirmed ${counted(rest.length, "picture")} as “${name}”.`;
     if (!await save("label", {changes, passed}, said)) return;
-    await this.load(name, false);
-    if (!this.tiles.length && this.name === name) await this.step(1);
+    const reloading = this.load(name, false), {loads} = this;
+    await reloading;
+    if (!this.tiles.length && this.loads === loads) await this.step(1);  // unless the person has moved on
   },
 
   turn(direction) {
