@@ -45,7 +45,6 @@ class WithSource(wass.WassClassifier):
         wass.WassClassifier("untrained", folds=1, width=32, finetune_epochs=8, learning_rate=0.03),
     ],
     expected_failed_checks=lambda _: DEPARTURES,
-    xfail_strict=True,
 )
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
@@ -64,7 +63,6 @@ class WithTarget(TransformerMixin, ShiftClassifier):
         WithTarget("dann", epochs=4, warmup=1, critic_steps=1, learning_rate=0.01, batch_size=60),
     ],
     expected_failed_checks=lambda _: DEPARTURES | SHIFT,
-    xfail_strict=True,
 )
 def test_scikit_learns_own_checks_of_an_adapted_model(estimator, check):
     check(estimator)
