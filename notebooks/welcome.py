@@ -24,7 +24,7 @@
 # ## What we found
 #
 # **A related archive helps.** We tried {glue:text}`tasks` tasks of ten classes, with one labelled
-# image of each. On three layers of a pretrained ResNet-18, a linear classifier gets
+# image of each, drawn once. On three layers of a pretrained ResNet-18, a linear classifier gets
 # {glue:text}`layers:.0f`% of new images right. [Our recipe](beyond/recipe.py) adds
 # {glue:text}`related:.1f` points with an archive that holds other classes of the task's own data
 # set, and {glue:text}`others:.1f` with the same archive less that data set.
@@ -46,8 +46,10 @@ quote(related=helped["1 shot"] - alone, others=helped["others 1"] - alone)
 piles = results.rows("whole_pile").query("labels == 200").groupby("method")["accuracy"].mean()
 quote(chosen=piles["ours"], ten=piles["ten lines"], spread=piles["label spreading"])
 
-table1 = by_unit(results.rows("table1"), SPLIT, include=["WaSS", "ALL", "target-only"]).mean()
+splits = by_unit(results.rows("table1"), SPLIT, include=["WaSS", "ALL", "target-only"])
+table1 = splits.mean()
 expect(table1["WaSS"] < table1["target-only"], "the paper's recipe loses to a probe")
+expect((splits["WaSS"] >= splits["ALL"]).sum() == 1, "it trails ALL in all but one split")
 quote(wass=table1["WaSS"], every=table1["ALL"], alone=table1["target-only"])
 
 rivals = results.rows("bench_rivals").query("rows == 2800 and device == 'cpu'")
@@ -68,19 +70,19 @@ quote(faster=times["dense HiGHS"] / times["wass exact"])
 # WaSS measures nearness by the Wasserstein distance. On [these tasks](beyond/archive.py), simply
 # choosing the classes with the nearest means is just as accurate.
 # [Training the network itself](beyond/tuned.py) on the chosen classes added much on two tasks of
-# traffic signs, and little on ten others.
+# traffic signs, and little or nothing on ten others, where a guard undid four large losses.
 #
 # **A pile needs no archive.** Given unlabelled images, `wass` chooses which to label, and sorts the
 # rest. On four held-out collections of about 2,000 images, run once, 200 labels sort a mean of
-# {glue:text}`chosen:.0f`% of the pile rightly. Ten lines of scikit-learn on the same features sort
-# {glue:text}`ten:.0f`%, and with label spreading {glue:text}`spread:.0f`% ([the
-# test](beyond/pile_test.py)).
+# {glue:text}`chosen:.0f`% of the pile rightly, the labelled images included. Ten lines of
+# scikit-learn on the same features sort {glue:text}`ten:.0f`%, and with label spreading
+# {glue:text}`spread:.0f`% ([the test](beyond/pile_test.py)).
 #
 # **The paper's ranking does not replicate.** The WaSS paper trains a small network on the chosen
 # classes, and ranks that above training on all of them. The chosen classes are sensible, but in
 # [our rerun of its Table 1](replication/table1.py) the network averages {glue:text}`wass:.1f`%.
-# Trained on all the classes it gets {glue:text}`every:.1f`%, a gap that is within the noise. A
-# linear classifier that ignores the source gets {glue:text}`alone:.1f`%. That does not contradict
+# Trained on all the classes it gets {glue:text}`every:.1f`%, and does better in all but one split.
+# A linear classifier that ignores the source gets {glue:text}`alone:.1f`%. That does not contradict
 # our first finding: the paper's tasks have up to a hundred labelled images a class, and its network
 # replaces the pretrained features, where our recipe keeps them. One of the paper's lemmas is false,
 # and [we repair it](theory/bounds.py).
