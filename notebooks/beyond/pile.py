@@ -55,7 +55,7 @@ from sklearn.preprocessing import normalize
 def components(layer):
     rows = normalize(np.sqrt(layer, dtype=float))
     left, spreads, _ = np.linalg.svd(rows - rows.mean(axis=0), full_matrices=False)
-    return (left * spreads)[:, :83]
+    return (left * spreads)[:, : min(256, len(truth) // 3)]
 
 
 def joined(parts):
@@ -79,7 +79,7 @@ def nearest(points, count):
 def whitened(layer, neighbours):
     differences = (layer[:, None] - layer[neighbours]).reshape(-1, layer.shape[1])
     variances, directions = np.linalg.eigh(differences.T @ differences)
-    return layer @ directions / np.sqrt(1 + variances / variances.sum() / (3 / 250))
+    return layer @ directions / np.sqrt(1 + variances / variances.sum() / (3 / len(truth)))
 
 
 reduced = [components(layer) for layer in layers]
@@ -111,12 +111,12 @@ points = pile.points.astype(float)
 # like images, and low across a gap.
 
 # %%
-cosines, is_linked = points @ points.T, np.zeros((250, 250), bool)
+cosines, is_linked = points @ points.T, np.zeros((len(truth), len(truth)), bool)
 np.put_along_axis(is_linked, nearest(points, 6), True, axis=1)
 links = np.where(is_linked & is_linked.T, 1, 0.2 * (is_linked | is_linked.T))
 links *= cosines.clip(min=1e-3) ** 3
 step = links / np.sqrt(np.outer(links.sum(axis=1), links.sum(axis=1)))
-walks = np.linalg.inv(np.eye(250) - 0.95 * step)
+walks = np.linalg.inv(np.eye(len(truth)) - 0.95 * step)
 kernel = walks / np.sqrt(np.outer(np.diag(walks), np.diag(walks)))
 expect(np.abs(kernel - pile.kernel).mean() < 0.003, "the package has the same kernel")
 kernel = pile.kernel.astype(float)
@@ -148,7 +148,7 @@ def choose(mass, labelled, count):
 
 
 nothing = np.zeros(0, int)
-first = choose(np.ones(250), nothing, 15)
+first = choose(np.ones(len(truth)), nothing, 15)
 expect(
     len(set(first) & set(pile.choose(pile.learn(nothing, nothing), 15).rows)) >= 12,
     "the package chooses much the same",
@@ -236,7 +236,7 @@ table = {
     }
     for count, (accuracy, answers) in history.items()
 }
-show_table(100 * pd.DataFrame(table), "Percent of the pile's 250 images.")
+show_table(100 * pd.DataFrame(table), f"Percent of the pile's {len(truth)} images.")
 expect(history[60][0] > history[15][0], "more labels sort more")
 
 # %% [markdown]
