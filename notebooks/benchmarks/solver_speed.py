@@ -184,7 +184,8 @@ expect(largest.loc["wass sinkhorn", "weight_error"] > 0.05, "a small gap leaves 
 # If the cost were cubic, ten times the source would take a thousand times as long.
 
 # %%
-exact = cpu[cpu["method"] == "wass exact"].set_index(["series", "rows"])[["seconds", "mebibytes"]]
+exact = cpu[cpu["method"] == "wass exact"].groupby(["series", "rows"])
+exact = exact[["seconds", "mebibytes"]].first()
 factors = pd.DataFrame({
     f"from {size:,} rows": exact.loc[series, 10 * size] / exact.loc[series, size]
     for series, size in (("rows", 4200), ("mapped", 128_000))

@@ -154,6 +154,8 @@ def check_syntax(line):
 def run_line(line, command):
     if OUT_OF_REACH.search(line):
         check_syntax(line)
+    elif line.startswith("wass export") and torch.__version__ < "2.11":
+        pytest.skip("export needs torch 2.11")
     elif line.startswith("wass "):
         status, _, messages = command(*words_of(line, Path.cwd())[1:])
         assert status == 0, f"{line}\n{messages}"

@@ -124,6 +124,8 @@ def test_an_adapted_model_is_exported_and_marks(command):
     model = wass.load("adapted.npz")
     expected = model.familiarity(wass.read("target.csv", like=model))
     np.testing.assert_allclose(marked["familiarity"], expected, atol=1e-4)
+    if torch.__version__ < "2.11":
+        pytest.skip("export needs torch 2.11")
     assert command("export", "adapted.npz")[0] == 0 and Path("adapted.onnx").exists()
 
 

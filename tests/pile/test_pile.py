@@ -82,7 +82,7 @@ def test_the_spreading_is_kernel_ridge_on_the_heads_errors_and_can_leave_one_out
         ridge = KernelRidge(0.1, kernel="precomputed").fit(pile.kernel[kept][:, kept], errors[kept])
         return guesses + ridge.predict(pile.kernel[:, kept])
 
-    scores, left_out = pile._spread(guesses, guesses[rows], rows, codes)
+    scores, left_out = pile._spread(guesses, guesses[rows], rows, codes, np.full(len(rows), 0.1))
     np.testing.assert_allclose(scores, refit(rows), atol=1e-4)
     np.testing.assert_allclose(left_out, [refit(rows[rows != r])[r] for r in rows], atol=1e-4)
 
