@@ -26,6 +26,8 @@ COMMITTED = {"split": "table1", "label_shift": "digits"}  # elsewhere, the noteb
 # Which image is labelled next can turn on rounding too. These notebooks get a wide tolerance, and
 # these columns of theirs are left to the bounds in their own tests.
 CHAOTIC = TRAININGS | {
+    "archive": "accuracy accuracy_last_layer marked",  # as can the mix that a rehearsal keeps
+    "counts": "accuracy classes_found error width coverage coverage_largest coverage_smallest",
     "pile": "accuracy confidence classes_found",
     "whole_pile": "accuracy accuracy_new unseen unseen_estimate gain confidence confidence_new",
 }
