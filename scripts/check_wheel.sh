@@ -38,6 +38,8 @@ import subprocess
 import time
 import httpx
 
+# A job in the background ignores Ctrl+C, and the server would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 words = ["wass", "label", "pile", "--size", "96", "--no-browser"]
 with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as server:
     try:
