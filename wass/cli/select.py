@@ -38,7 +38,6 @@ def select(
     seed: o.Seed = 0,
 ) -> None:
     """Find the mixture of source classes that is nearest to the target."""
-    from wass.app.labelling.sorting import check_sorting, sort_files
     from wass.app.reading import Inputs
     from wass.app.report.matching import Matching, check_options
     from wass.app.report.page import render
@@ -51,6 +50,8 @@ def select(
     options |= {"tol": tol, "memory_limit": memory_limit, "device": flags.device}
     inputs = Inputs(flags, target, sources=sources)
     if folder:
+        from wass.app.labelling.sorting import check_sorting, sort_files
+
         if inputs.source.paths is None:
             raise ValueError("--folder copies images, but the source names no files")
         check_sorting(sorted(set(inputs.source.paths)), folder, [*sources, target])

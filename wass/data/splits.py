@@ -58,7 +58,10 @@ class Corpus:
 
     @classmethod
     def load(cls, path: str | Path) -> "Corpus":
-        arrays = read_archive(path)[1]
+        return cls.from_arrays(read_archive(path)[1])
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Corpus":
         layers = tuple(arrays.pop(name) for name in list(arrays) if name.startswith("layer"))
         return cls(**arrays, layers=layers)
 

@@ -144,8 +144,10 @@ def _load(request: DataRequest, download: bool) -> ImageSet | Features | Corpus:
 
 
 def _read_file(path: Path) -> Features | Corpus:
-    if path.suffix == ".npz" and read_archive(path)[0].get("kind") == "corpus":
-        return Corpus.load(path)
+    if path.suffix == ".npz":
+        header, arrays = read_archive(path)
+        if header.get("kind") == "corpus":
+            return Corpus.from_arrays(arrays)
     return read_features(path, ReadingFlags())
 
 

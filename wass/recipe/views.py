@@ -61,11 +61,12 @@ def learn_views(task: Task, weights: np.ndarray, recipe: WhiteningNumbers) -> li
     """A view of each layer, from the source classes that have weight."""
     chosen, codes = np.flatnonzero(weights), task.source.codes
     depth = ROWS_PER_MEAN if len(chosen) < _MANY_CLASSES else ROWS_PER_MEAN // 2
-    rows = some_rows(codes, chosen, depth, task.seed)
-    if task.source.shares is not None:
+    if task.source.shares is None:
+        rows, shares = some_rows(codes, chosen, depth, task.seed), None
+    else:
         rows = _heaviest_rows(codes, task.source.shares, chosen, depth, task.seed)
+        shares = task.source.shares[rows]
     members = np.searchsorted(chosen, codes[rows])
-    shares = None if task.source.shares is None else task.source.shares[rows]
     views: list[View] = []
     for layer in task.source.layers:
         learnt = _learn(layer[rows], members, weights[chosen], shares, recipe, task.seed)

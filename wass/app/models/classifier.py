@@ -70,9 +70,9 @@ class WassClassifier(Classifier):
         selector: ``"wass"``, ``"all"``, ``"rnd"``, ``"mn"``, ``"pada"``, ``"oss"``,
             ``"nn-vote"``, ``"uot-select"``, or a function
             ``f(source, labels, target, target_labels, rng, **options)`` that returns one weight
-            for each source class, by sorted label, or one for each source row.
-            Under ``"auto"`` and ``"tuned"``, which need
-            dozens of classes, ``"mn"``, ``"nn-vote"`` and ``"uot-select"`` choose their best 48.
+            for each source class, by sorted label, or one for each source row. Under ``"auto"``
+            and ``"tuned"``, which need dozens of classes, ``"mn"``, ``"nn-vote"`` and
+            ``"uot-select"`` choose their best 48.
         selector_options: Keyword arguments for the selector; ``"wass"`` takes those of
             :func:`wass.select`. Under ``"auto"``, they change that recipe's own selection,
             which runs on a sample of each class, with a cap on the weights.
