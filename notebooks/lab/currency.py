@@ -1,14 +1,18 @@
 """Whether a table of results is one that today's code would give."""
 
+import io
 import shlex
+from collections.abc import Collection
 from pathlib import Path
 
 import yaml
 
-from wass.experiments.canaries import canaries_agree, read_canary
+from wass.experiments.agreement import is_cost, judge_cell, read_cells
+from wass.experiments.canaries import read_canary
 from wass.experiments.results import read_record, read_table
 
 ROOT = Path(__file__).resolve().parents[2]
+TOLERANCE = 0.005  # a share of the largest number in a column, as in `wass recheck`
 # A training magnifies another processor's rounding, so these columns say nothing about the code.
 TRAININGS = {
     "split": "finetune_epochs finetune_stopped_early",
@@ -31,6 +35,23 @@ def makers_of(record: dict) -> tuple[Path, Path] | None:
             notebook = (grid.parent / yaml.safe_load(grid.read_bytes())["notebook"]).resolve()
             return (notebook, grid) if notebook.is_relative_to(ROOT) else None
     return None
+
+
+def canaries_agree(
+    then: list[str], now: list[str], methods: Collection[str], ignored: Collection[str] = ()
+) -> bool:
+    """In the rows of these methods, and in the columns that they had then."""
+    old, new = (read_cells(io.StringIO("\n".join(lines))) for lines in (then, now))
+    if "method" in old and "method" in new and old["method"].isin(methods).any():
+        old, new = (table[table["method"].isin(methods)] for table in (old, new))
+    columns = [name for name in old if name not in ignored and not is_cost(name)]
+    if len(old) != len(new) or not set(columns) <= set(new):
+        return False
+    return not any(
+        judge_cell(old[name], stored, fresh, TOLERANCE) == "DIFFERS"
+        for name in columns
+        for stored, fresh in zip(old[name], new[name], strict=True)
+    )
 
 
 def is_current(folder: Path, experiment: str) -> bool | None:

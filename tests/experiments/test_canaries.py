@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from wass.experiments.canaries import canaries_agree
+from notebooks.lab.currency import canaries_agree
 
 THEN = ["method,accuracy,seconds", "a,80.5,1", "b,60.5,1"]
 NOTEBOOK = """# %% tags=["parameters"]

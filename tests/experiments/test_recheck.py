@@ -89,6 +89,19 @@ def test_rows_that_come_in_lists_from_runs_that_they_do_not_name(table, schedule
     assert calls() == "x0 x1 x2 x3 y0 y1 y2 y3"
 
 
+def test_an_ignored_method_is_neither_drawn_nor_compared(table, scheduler_here):
+    Path("note.py").write_text(NOTEBOOK.replace('"seed": seed', '"method": "abcc"[seed]'))
+    recheck = table("each: {task: [a]}", scheduler_here)
+    Path("data").write_text("0 0 3 3")
+    assert recheck("--sample", 1, "--renew")[0] == 1
+    status, said, _ = recheck("--sample", 2, "--ignore", "c")
+    assert status == 0 and "row 1: same" in said and "row 2: same" in said
+    status, said, _ = recheck("--row", 1, "--renew", "--ignore", "c")
+    assert status == 0 and "2 the same, 0 within 0.005, 0 different" in said
+    status, _, error = recheck("--row", 3, "--ignore", "c")
+    assert status == 2 and "leaves no row" in error
+
+
 def test_what_cannot_be_rechecked_is_named(table, scheduler_here):
     recheck = table("each: {task: [a]}", scheduler_here)
 

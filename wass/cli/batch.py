@@ -19,7 +19,7 @@ _PROFILE = "The scale of the runs: demo, cpu or paper. [default: the grid's own]
 _OUT = "The folder for the result tables. [default: book/results/PROFILE]"
 _STAGE = "How far to go: download the data, embed it too, or do all."
 _ROW = "Check this row, counting from 1. Repeat the flag for more rows."
-_IGNORE = "Do not compare this column. Repeat the flag for more columns."
+_IGNORE = "Do not compare this column, or this method's rows. Repeat the flag for more."
 _RENEW = "Compare all the rows of the chosen rows' runs. If they agree, mark the table as current."
 _NAME = "The name under which a page looks for the table, such as table1."
 _FOLDERS = "The `output` folder of each run."
@@ -92,7 +92,7 @@ def recheck(
     sample: Annotated[int | None, Option(min=1, help="So many random rows of each table.")] = None,
     seed: Annotated[int, Option(min=0, help="The seed that picks the rows for --sample.")] = 0,
     tolerance: Annotated[float, Option(min=0, help=_TOLERANCE)] = 0.005,
-    ignore: Annotated[list[str] | None, Option(metavar="COLUMN", help=_IGNORE)] = None,
+    ignore: Annotated[list[str] | None, Option(metavar="NAME", help=_IGNORE)] = None,
     renew: Annotated[bool, Option("--renew", help=_RENEW)] = False,
     work: Work = None,
     scheduler: Scheduler = None,

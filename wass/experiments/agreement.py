@@ -7,8 +7,6 @@ import pandas as pd
 
 from wass.base.text import from_text
 
-TOLERANCE = 0.005
-
 
 def read_cells(file: Any) -> pd.DataFrame:
     """A CSV table, as the text that was written."""

@@ -28,9 +28,9 @@ def recheck_tables(
     """Whether all rows agree. Missing data stop it before any row is computed."""
     plan, verdicts = cache(plan_corpus), []
     for table, groups in [(table, table.groups(plan)) for table in tables]:
-        if renew:  # a run is executed whole, and any of its methods may be the one that changed
-            table.wanted = sorted(row for rows in groups for row in rows)
-        verdicts.append(table.compare(groups, workplace, tolerance, say))
+        # A run is executed whole, and any of its methods may be the one that changed.
+        rows = sorted(row for own in groups for row in own) if renew else table.wanted
+        verdicts.append(table.compare(rows, groups, workplace, tolerance, say))
         if renew and verdicts[-1]:
             record = table.record | {"canary": read_canary(table.notebook.path)}
             write_record(table.file.parent, table.file.stem, record)
@@ -50,13 +50,18 @@ class Stored(Grid):
         size = len(read_table(table.parent, table.stem))  # refuses a table that was edited
         if outside := [row for row in rows if not 1 <= row <= size]:
             raise ValueError(f"{self.file} has rows 1 to {size}, so no row {outside[0]}")
+        self.table = read_cells(self.file)
+        methods = self.table.get("method", pd.Series(index=self.table.index))
+        check_names(ignored, [*self.table, *methods.dropna().unique()], "column or method")
+        self.ignored = self.table.columns.isin([*ignored, *filter(is_cost, self.table)])
+        self.skipped = methods.isin(ignored).to_numpy()
         if sample is None:
             sample = 0 if rows else size
-        drawn = np.random.default_rng(seed).permutation(size)[:sample]
-        self.wanted = sorted({*drawn.tolist(), *(row - 1 for row in rows)})
-        self.table = read_cells(self.file)
-        check_names(ignored, self.table.columns, f"column of {self.file}")
-        self.ignored = self.table.columns.isin([*ignored, *filter(is_cost, self.table)])
+        shuffled = np.random.default_rng(seed).permutation(size)
+        drawn = shuffled[~self.skipped[shuffled]][:sample].tolist()
+        self.wanted = sorted({*drawn, *(row - 1 for row in rows)})
+        if self.skipped[self.wanted].all():
+            raise ValueError(f"--ignore leaves no row of {self.file} to compare")
         if "profile" not in self.record:
             raise ValueError(f"{self.file} was joined by `wass gather`, so no grid can remake it")
         if not (path := Path(shlex.split(self.record["command"])[2])).is_file():
@@ -69,13 +74,15 @@ class Stored(Grid):
             needed = set(self.table["dataset"][self.wanted])
             self._cases = [case for case in self._cases if case[0] in needed]
 
-    def compare(self, groups: Groups, workplace: Workplace, tolerance: float, say: Say) -> bool:
-        """Show each wanted row beside its recomputed self, and say whether all agree."""
+    def compare(
+        self, rows: list[int], groups: Groups, workplace: Workplace, tolerance: float, say: Say
+    ) -> bool:
+        """Show each row beside its recomputed self, and say whether all agree."""
         aside = workplace.work / "rechecks" / uuid.uuid4().hex
         fresh = self._recompute(groups, replace(workplace, aside=aside), say)
         shutil.rmtree(aside)  # after an error it stays, for its executed notebook
         verdicts = []
-        for row in self.wanted:
+        for row in (row for row in rows if not self.skipped[row]):
             shown = pd.DataFrame({"stored": self.table.loc[row], "recomputed": fresh[row]})
             shown = shown.loc[self.table.columns].fillna("")  # newer code may write more columns
             cells = shown.itertuples()
