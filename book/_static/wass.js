@@ -29,15 +29,28 @@ document.addEventListener("DOMContentLoaded", () => {
     if (location.hash === `#${claim.id}`) addEventListener("load", () => claim.scrollIntoView());
   }
 
+  const overflows = (box) => box.scrollWidth > box.clientWidth + 1;
+  const hintAbove = (box, textContent) =>
+    box.insertAdjacentElement(
+      "beforebegin",
+      Object.assign(document.createElement("p"), { className: "wass-more", hidden: true, textContent }),
+    );
+
+  // Shrunk to a phone's width, a wide figure would have labels too small to read.
+  for (const image of article.querySelectorAll("figure > a > img[style*=width]")) {
+    const box = image.parentElement;
+    image.style.minWidth = `${0.7 * parseFloat(image.style.width)}px`;
+    const hint = hintAbove(box, "Scroll sideways for the rest of the figure →");
+    new ResizeObserver(() => (hint.hidden = !overflows(box))).observe(box);
+  }
+
   // A phone shows no scroll bar, so a table that is too wide has to say so.
   for (const table of article.querySelectorAll("table")) {
     const box = table.closest(".wass-table, .pst-scrollable-table-container, .output");
     if (!box) continue;
-    const hint = Object.assign(document.createElement("p"), { className: "wass-more", hidden: true });
-    hint.textContent = "Scroll sideways for more columns →";
-    box.before(hint);
+    const hint = hintAbove(box, "Scroll sideways for more columns →");
     const observer = new ResizeObserver(() => {
-      hint.hidden = !box.classList.toggle("wass-wide", box.scrollWidth > box.clientWidth + 1);
+      hint.hidden = !box.classList.toggle("wass-wide", overflows(box));
       box.style.scrollPaddingLeft = `${table.querySelector("tbody tr > *")?.offsetWidth ?? 0}px`;
     });
     [box, table].forEach((element) => observer.observe(element));

@@ -72,6 +72,13 @@ def test_a_verdicts_link_lands_on_its_claim_on_a_phone(tab):
     expect(tab.locator("[data-label=figure4-added]")).to_be_in_viewport()
 
 
+def test_a_wide_figure_keeps_its_labels_readable_on_a_phone(tab):
+    tab.set_viewport_size({"width": PHONE, "height": 700})
+    tab.goto((HTML / "notebooks/welcome.html").as_uri())
+    assert tab.locator("#fig-welcome-steps img").bounding_box()["width"] > PHONE
+    expect(tab.locator("#fig-welcome-steps .wass-more")).to_be_visible()
+
+
 def test_figures_bring_their_own_background_to_the_dark_theme():
     figures = list((HTML / "_images").glob("*.png"))
     assert figures
