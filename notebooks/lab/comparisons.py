@@ -89,6 +89,19 @@ def class_names(results: Results, experiment: str, dataset: str) -> pd.Series:
     return classes[classes["dataset"] == dataset].set_index("number")["name"]
 
 
+def split_names(results: Results, experiment: str) -> pd.Series:
+    """The names of each split's classes, by data set and class numbers, if the run saved them."""
+    if not (results.folder_of(experiment) / f"{experiment}_classes.csv").exists():
+        return pd.Series(name="target classes", dtype=str)
+    splits = results.rows(experiment)[SPLIT].drop_duplicates()
+    names = {name: class_names(results, experiment, name) for name in splits["dataset"].unique()}
+    texts = [
+        ", ".join(names[dataset][map(int, numbers.split())]).replace("_", " ")
+        for dataset, numbers in splits.to_numpy()
+    ]
+    return pd.Series(texts, pd.MultiIndex.from_frame(splits), name="target classes")
+
+
 def class_weights(rows: pd.DataFrame, names: pd.Series) -> pd.DataFrame:
     """The weights of some rows of one data set, with a column for each class name."""
     pairs = zip(rows["source_classes"].str.split(), rows["weights"].str.split(), strict=True)

@@ -53,7 +53,14 @@ methods = None  # or a list of the methods to show
 import pandas as pd
 
 from notebooks.lab import tables
-from notebooks.lab.comparisons import basis, if_agreed, if_complete, if_fair, judge_best
+from notebooks.lab.comparisons import (
+    basis,
+    if_agreed,
+    if_complete,
+    if_fair,
+    judge_best,
+    split_names,
+)
 from notebooks.lab.names import PUBLISHED
 from notebooks.lab.pages import claim, expect, gain_text, quote, show_table
 from notebooks.lab.sources import Results, published
@@ -64,6 +71,14 @@ rows = tables.name_variants(results.rows("table1"))
 rows = rows[rows["method"].isin(methods or rows["method"])]
 means = by_unit(rows, SPLIT, include=[*PUBLISHED, "target-only"])
 show_table(means.mean().dropna().to_frame("mean").T, "Test accuracy in percent, over all splits.")
+
+# %% [markdown]
+# The other tables give a split by its class numbers, as the paper does. These are the classes. In
+# PACS each seed takes them from the next style of picture.
+
+# %%
+names = split_names(results, "table1").str.replace("art painting/", "")
+show_table(names.to_frame(), "The splits.")
 
 # %% [markdown]
 # ## Beside the published table

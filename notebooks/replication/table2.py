@@ -27,7 +27,7 @@ methods = None  # or a list of the methods to show
 import pandas as pd
 
 from notebooks.lab import tables
-from notebooks.lab.comparisons import basis, if_fair, judge_best
+from notebooks.lab.comparisons import basis, if_fair, judge_best, split_names
 from notebooks.lab.names import PUBLISHED
 from notebooks.lab.pages import claim, expect, gain_text, quote, show_table
 from notebooks.lab.sources import Results, published
@@ -37,6 +37,8 @@ results = Results(folder)
 rows = tables.name_variants(results.whichever_ran("table2", "office_home", "visda"))
 rows = rows[rows["method"].isin(methods or rows["method"])]
 means = by_unit(rows, SPLIT, include=PUBLISHED)
+names = pd.concat([split_names(results, experiment) for experiment in list(results.read)])
+show_table(names.to_frame(), "The splits, which the other tables give by their class numbers.")
 
 # %% [markdown]
 # ## Beside the published table
