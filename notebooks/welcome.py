@@ -29,13 +29,16 @@
 # {glue:text}`related:.1f` points with an archive that holds other classes of the task's own data
 # set, and {glue:text}`others:.1f` with the same archive less that data set.
 
+# %% tags=["parameters", "remove-cell"]
+folder = None  # or a folder of your own results
+
 # %% tags=["hide-input"]
 from notebooks.lab.gains import draw_steps, task_scores, whole_archive
 from notebooks.lab.pages import expect, keep_figure, quote
 from notebooks.lab.sources import Results
 from notebooks.lab.statistics import SPLIT, by_unit
 
-results = Results()
+results = Results(folder)
 scores = task_scores(whole_archive(results.rows("archive")).query("shots == 1"))
 keep_figure("welcome-steps", draw_steps(scores))
 first_draws = results.rows("archive").query("seed == 0").groupby(["variant", "method"])["accuracy"]

@@ -28,6 +28,9 @@
 # Our collection is barely large enough: ten Georgian letters, with 18 images of each. The Latin
 # alphabet stands in for the rest of the archive.
 
+# %% tags=["parameters"]
+images = 18  # of each letter, from 15 up
+
 # %%
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -36,8 +39,8 @@ from notebooks.lab.glyphs import GEORGIAN, LATIN, write_folder
 
 scratch = TemporaryDirectory()
 work = Path(scratch.name)
-write_folder(work / "georgian", GEORGIAN, count=18)
-write_folder(work / "latin", LATIN, count=18)
+write_folder(work / "georgian", GEORGIAN, count=images)
+write_folder(work / "latin", LATIN, count=images)
 
 # %% [markdown]
 # ## Name it

@@ -98,9 +98,12 @@ show_table(by_unit(rows, ["target_classes"]).T, "Test accuracy in percent, over 
 # split's seeds, and take your selector's accuracy minus a rival's on each split. A paired t-test
 # asks whether these *gains* average zero.
 
+# %% tags=["parameters"]
+method = "my_selectors:nearest_classes"  # or another method of the grid
+
 # %%
-tests = tables.pooled_tests(rows, "my_selectors:nearest_classes")
-show_table(tests, "Your selector's mean gain over the splits, with its 95% interval.")
+tests = tables.pooled_tests(rows, method)
+show_table(tests, "The method's mean gain over the splits, with its 95% interval.")
 
 # %% [markdown]
 # Three splits leave wide intervals. To have twenty drawn at random, put `random: 20` in place of

@@ -83,11 +83,14 @@ show_table(means, "Test accuracy in percent at each learning rate, averaged over
 # The notebook gives every method the same seeds, so a paired t-test can ask whether the capped
 # method's gains over a rival average zero.
 
+# %% tags=["parameters"]
+method = "capped WaSS"  # or another method of the notebook
+
 # %%
 for variant, part in rows.groupby("variant"):
-    tests = against(by_unit(part, ["seed"]), "capped WaSS")
+    tests = against(by_unit(part, ["seed"]), method)
     table = tables.describe_tests(tests).rename(columns={"splits won": "seeds won"})
-    show_table(table, f"The gain of capped WaSS at the {variant}, with its 95% interval.")
+    show_table(table, f"The gain of {method} at the {variant}, with its 95% interval.")
     expect((tests["p_holm"] >= 0.05).all(), "no p-value is under 0.05")
 
 # %% [markdown]

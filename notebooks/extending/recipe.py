@@ -17,13 +17,17 @@
 # `source` from `wass.embed(folder, layers=True)`. You can do without `test`: `wass.compare` draws a
 # few training images, the *shots*, from `target`, and can judge on the rest.
 
+# %% tags=["parameters"]
+task = "letters-5"  # to "letters-8"
+shots = 2  # of each class, up to 20
+
 # %%
 import wass
 from notebooks.lab.archive import Archive
 from wass.experiments import open_corpus
 
 archive = Archive(open_corpus("notebooks.lab.glyphs:letter_pixels"))
-classes = archive.tasks("development")["letters-5"]
+classes = archive.tasks("development")[task]
 source = archive.rows[archive.source(classes, ["letters"])]
 target, test = archive.shots(classes, 20, seed=0), archive.test(classes)
 
@@ -86,7 +90,7 @@ recipes["nearest mean"] = wass.Recipe(fit_head=nearest_mean)
 
 # %%
 models = {name: wass.WassClassifier(recipe, device="cpu") for name, recipe in recipes.items()}
-comparison = wass.compare(models, target, source, test, shots=2, draws=3)
+comparison = wass.compare(models, target, source, test, shots=shots, draws=3)
 comparison
 
 # %% [markdown]

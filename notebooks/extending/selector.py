@@ -36,6 +36,10 @@
 # 30 labelled images (*shots*) each of classes 0, 1 and 2 of the bundled sample: T-shirts, trousers
 # and pullovers. A small backbone gives their features in seconds.
 
+# %% tags=["parameters"]
+target_classes = "0 1 2"
+count = 2  # the source classes that the selector keeps
+
 # %%
 from files.my_selectors import nearest_classes
 
@@ -44,11 +48,11 @@ from wass.data import make_split
 from wass.experiments import open_corpus
 
 corpus = open_corpus("fashion-sample", backbone={"model": "resnet18.a1_in1k", "size": 64})
-split, X = make_split(corpus, "0 1 2", seed=0, shots=30), corpus.features
+split, X = make_split(corpus, target_classes, seed=0, shots=30), corpus.features
 
 # %%
 model = wass.WassClassifier(
-    "paper", nearest_classes, selector_options={"count": 2}, folds=1, random_state=0
+    "paper", nearest_classes, selector_options={"count": count}, folds=1, random_state=0
 )
 model.fit(X[split.shots], split.target_labels(split.shots), X[split.source], split.source_labels())
 accuracy = model.score(X[split.test], split.target_labels(split.test))

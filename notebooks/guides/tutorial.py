@@ -19,6 +19,10 @@
 # follow the page's four screens. Our pile is 400 Greek letters, some common and some rare, and a
 # script that knows them does the labelling.
 
+# %% tags=["parameters", "remove-cell"]
+seed = 0  # draws the pile
+labels_a_round = 10
+
 # %% tags=["remove-input"]
 import os
 import warnings
@@ -37,7 +41,7 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 import wass
 from notebooks.lab.labeller import Labeller
-from notebooks.lab.pages import keep_figure, show_table
+from notebooks.lab.pages import expect, keep_figure, show_table
 
 os.environ["TQDM_DISABLE"] = "1"  # progress bars would fill the page
 warnings.filterwarnings("ignore", "IProgress not found")
@@ -48,7 +52,7 @@ GREEK = {"alpha": 90, "nu": 70, "sigma": 55, "zeta": 45, "gamma": 35}
 GREEK |= {"delta": 30, "upsilon": 25, "rho": 20, "xi": 15, "omicron": 15}
 shelf = Path(matplotlib.get_data_path(), "fonts", "ttf")
 fonts = sorted(path for path in shelf.glob("DejaVu*.ttf") if "Display" not in path.name)
-rng = np.random.default_rng(0)
+rng = np.random.default_rng(seed)
 
 
 def drawn(name):
@@ -94,7 +98,7 @@ display(HTML(f'<div><iframe title="Naming" style="{style}" srcdoc="{html}"></ifr
 page = wass.label("pile", browser=False)
 labeller, rounds = Labeller(page, lambda path: truth[path.name]), {}
 for _ in range(4):
-    labeller.name(10, hurry=2)
+    labeller.name(labels_a_round, hurry=2)
     state = page.session.state()
     rounds[f"{labeller.named} labels"] = {
         "classes": len(state["classes"]),
@@ -112,7 +116,7 @@ show_table(pd.DataFrame(rounds).T, "What the page estimates, and how much is rig
 # screenful of each of the three largest.
 
 # %% tags=["remove-input"]
-for name in list(GREEK)[:3]:
+for name in [name for name in GREEK if name in labeller.classes()][:3]:
     labeller.confirm(name)
 print(f"Corrected {labeller.corrected} pictures and confirmed {labeller.confirmed}.")
 print(f"Now {labeller.accuracy():.0%} of the pile is right.")
@@ -152,7 +156,7 @@ axis.grid(False)
 keep_figure("folders", figure)
 
 right = [truth[path.name] == path.parent.name for path in results.glob("sorted/*/*")]
-assert len(right) == len(truth) and np.mean(right) > 0.85
+expect(len(right) == len(truth) and np.mean(right) > 0.85, "nearly all images are sorted rightly")
 
 # %% [markdown]
 # ```{glue:figure} folders
