@@ -8,8 +8,8 @@
 #
 # When the book's notebooks do not ask your question, write one that does. Ours asks whether WaSS
 # does better if no class may have more than a fifth of the weight, and whether the answer depends
-# on the learning rate. It takes three files, {download}`capped.py <files/capped.py>`,
-# {download}`capped.yml <files/capped.yml>` and [the data set of digits](dataset.py),
+# on the learning rate. It takes three files, {download}`weight_cap.py <files/weight_cap.py>`,
+# {download}`weight_cap.yml <files/weight_cap.yml>` and [the data set of digits](dataset.py),
 # {download}`my_data.py <files/my_data.py>`. In a copy of the repository they are in
 # `notebooks/extending/files/`.
 #
@@ -27,9 +27,9 @@
 # | `features` | The file of the embedded data set, for `open_corpus` |
 # | `output` | The folder for this run's rows, for `write_table` |
 #
-# The other parameters are yours. This is `capped.py`. To add a method, add a line to `methods`.
+# The other parameters are yours. This is `weight_cap.py`. To add a method, add a line to `methods`.
 #
-# ```{literalinclude} files/capped.py
+# ```{literalinclude} files/weight_cap.py
 # ```
 #
 # The rows may have any columns. The book's functions for tables and tests need `dataset`,
@@ -38,17 +38,17 @@
 #
 # ## Write its grid
 #
-# In `capped.yml`, `parameters` gives values that all runs share. `each` makes a run for every value
-# in its list, here for two learning rates.
+# In `weight_cap.yml`, `parameters` gives values that all runs share. `each` makes a run for every
+# value in its list, here for two learning rates.
 #
-# ```{literalinclude} files/capped.yml
+# ```{literalinclude} files/weight_cap.yml
 # :language: yaml
 # ```
 #
 # At the top of the repository, type:
 #
 # ```sh
-# wass run notebooks/extending/files/capped.yml --out my-results
+# wass run notebooks/extending/files/weight_cap.yml --out my-results
 # ```
 #
 # The next cell does the same, into a temporary folder.
@@ -59,7 +59,7 @@ import sys
 from tempfile import TemporaryDirectory
 
 out = TemporaryDirectory()
-command = [sys.executable, "-m", "wass", "run", "files/capped.yml", "--out", out.name]
+command = [sys.executable, "-m", "wass", "run", "files/weight_cap.yml", "--out", out.name]
 print(subprocess.check_output(command, text=True).rpartition("Wrote")[0])  # less the scratch paths
 
 # %% [markdown]
@@ -75,7 +75,7 @@ from notebooks.lab.sources import Results
 from notebooks.lab.statistics import against, by_unit
 
 results = Results(out.name)
-rows = results.rows("capped")
+rows = results.rows("weight_cap")
 means = rows.pivot_table(index="method", columns="variant", values="accuracy", sort=False)
 show_table(means, "Test accuracy in percent at each learning rate, averaged over the seeds.")
 

@@ -1,4 +1,4 @@
-notebook: capped.py
+notebook: weight_cap.py
 parameters:
   seeds: 4
 each:
