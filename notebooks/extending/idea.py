@@ -35,6 +35,7 @@ out = "exports/idea"  # for PDF and LaTeX, from the top of the repository. Give 
 # images, and a random generator. It returns a weight for each source class, in the order of the
 # sorted labels, or one for each source image. Weights must not be negative, and need not sum to 1.
 # This one weights images: it keeps the third of the source that is nearest to any target image.
+# [Another example](selector.py) weights classes.
 
 # %%
 import numpy as np
@@ -95,7 +96,8 @@ export_to(ROOT / out)
 scores = by_unit(pd.DataFrame(rows), ["task"])
 tests = against(scores, "mine")
 table = scores.mean().to_frame("accuracy (%)")
-table["my gain"], table["p"] = tests.apply(gain_text, axis=1), tests["p_holm"].map(p_text)
+table["gain of mine over it"] = tests.apply(gain_text, axis=1)
+table["p (Holm)"] = tests["p_holm"].map(p_text)
 show_table(table, f"Mean accuracy on {len(scores)} tasks, and gains with 95% intervals.")
 
 # %%

@@ -101,17 +101,18 @@ print(subprocess.check_output(command, text=True).rpartition("Wrote")[0])  # les
 # ## Read the table
 #
 # The results take their name from the grid's file. They have a row for each variant, method and
-# seed. To read your own run, replace `Results(out.name)` with `Results("my-results")`. `show_table`
+# seed. To read your own run, replace `out.name` with the path of `my-results`. `show_table`
 # needs Jupyter; in a script, print the table.
 
 # %%
+from pathlib import Path
+
 from notebooks.lab import tables
 from notebooks.lab.pages import expect, show_table
-from notebooks.lab.sources import Results
 from notebooks.lab.statistics import against, by_unit
+from wass.experiments.results import read_table
 
-results = Results(out.name)
-rows = results.rows("table1")
+rows = read_table(Path(out.name), "table1")
 means = rows.pivot_table(index="method", columns="variant", values="accuracy", sort=False)
 show_table(means, "Test accuracy in percent, averaged over the seeds.")
 
@@ -127,10 +128,10 @@ expect(gains[mine] > 0 > gains["ALL"], "the higher rate helps the new selector a
 #
 # Each of the book's table pages looks up its results by the grid's name, and shows whatever methods
 # it finds there. [The page of Table 1](../replication/table1.py) reads `table1`, which is why our
-# grid has that name. To build the book with your results in place of ours:
+# grid has that name. To build it with your results in place of ours:
 #
 # ```sh
-# make book RESULTS=my-results
+# make page PAGE=notebooks/replication/table1.py RESULTS=my-results
 # ```
 #
 # Or open that one page with `make edit`, set `folder = "my-results"` in its first cell, and run it.

@@ -23,6 +23,7 @@ def basis(results: Results, experiment: str, *more: str, rows: pd.DataFrame | No
         "one fold of five": "folds=5" not in changes,
         "rates chosen on validation data": "learning_rate=" in changes,
         "training stopped by a cap": was_capped(rows),
+        "the book's rows, not yours": results.stands_in(experiment),
     }
     count = rows["seed"].nunique()
     seeds = f"{count} seed{'s' * (count != 1)}" + " (the paper has 10)" * (count < 10)

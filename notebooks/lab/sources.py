@@ -59,8 +59,8 @@ class Results:
         """An experiment's rows, or its table `part`, with data sets under their printed names."""
         if (folder := self.folder_of(experiment)) is None:
             raise FileNotFoundError(f"there are no results for {experiment}; `wass run` its grid")
-        if folder in BOOKS_RESULTS and self.folders[0] not in BOOKS_RESULTS:
-            self._say_whose(experiment)
+        if self.folders[0] not in BOOKS_RESULTS and experiment not in self.read:
+            _say_whose(experiment, folder)
         self.read[experiment] = folder
         table = _titled(read_table(folder, experiment, part))
         if {"target_classes", "accuracy"} <= set(table) and "weights" not in table:
@@ -72,10 +72,9 @@ class Results:
         ran = [name for name in experiments if self.folder_of(name)] or experiments
         return pd.concat([self.rows(name) for name in ran], ignore_index=True)
 
-    def _say_whose(self, experiment: str) -> None:
-        if experiment not in self.read:
-            note = f"Your folder has no table {experiment}, so these are the book's own rows of it."
-            display(HTML(f'<p class="wass-ours" role="note">{escape(note)}</p>'))
+    def stands_in(self, experiment: str) -> bool:
+        """Whether the book's rows take the place of a table that the reader's folder lacks."""
+        return self.folders[0] not in BOOKS_RESULTS and self.folder_of(experiment) in BOOKS_RESULTS
 
     def footer(self) -> None:
         """For each experiment that the page read: its run notebook, grid, command and hardware."""
@@ -86,6 +85,16 @@ class Results:
 def published(name: str = "wass") -> pd.DataFrame:
     """The numbers that a paper printed, from `book/published/`."""
     return _titled(pd.read_csv(BOOK / "published" / f"{name}.csv"))
+
+
+def _say_whose(experiment: str, folder: Path) -> None:
+    if folder in BOOKS_RESULTS:
+        note = f"Your folder has no table {experiment}, so these are the book's own rows of it."
+    elif any((own / f"{experiment}.json").exists() for own in BOOKS_RESULTS):
+        note = f"These rows of {experiment} are yours. The text describes the book's own."
+    else:
+        return
+    display(HTML(f'<p class="wass-ours" role="note">{escape(note)}</p>'))
 
 
 def _origin(folder: Path, experiment: str) -> str:

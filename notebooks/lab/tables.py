@@ -53,10 +53,11 @@ def with_intervals(rows: pd.DataFrame, methods: Sequence[str] | None = None) -> 
 
 
 def beside_published(rows: pd.DataFrame, paper: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Two lines for each split, ours and the paper's; and where the best of each line is."""
+    """Our line for each split, and the paper's if it has one; and the best of each line."""
     ours, theirs = (by_unit(t, SPLIT, include=PUBLISHED)[list(PUBLISHED)] for t in (rows, paper))
-    splits = _splits(pd.concat([paper, rows]))
+    splits = _splits(pd.concat([rows, paper]))
     order = [(*split, who) for split in splits for who in ("ours", "paper")]
+    order = [line for line in order if line[2] == "ours" or line[:2] in theirs.index]
 
     def interleaved(our_lines: pd.DataFrame, their_lines: pd.DataFrame) -> pd.DataFrame:
         both = pd.concat({"ours": our_lines, "paper": their_lines})

@@ -108,12 +108,14 @@ def test_a_false_conclusion_marks_the_page_and_goes_on(shown):
     assert len(shown) == 1 and "pigs fly" in shown[0]
 
 
-def test_a_page_says_once_when_it_shows_our_rows_in_place_of_yours(shown, tmp_path):
+def test_a_page_says_once_whose_rows_it_shows(shown, tmp_path):
     write_own(tmp_path, "table2", lambda rows: rows)
     results = Results(tmp_path)
     for name in ("table2", "table1", "table1"):
         results.rows(name)
-    assert len(shown) == 1 and "no table table1" in shown[0]
+    assert len(shown) == 2 and "table2 are yours" in shown[0] and "no table table1" in shown[1]
+    marks = ["not yours" in comparisons.basis(results, name) for name in ("table2", "table1")]
+    assert marks == [False, True]
 
 
 def test_a_runs_own_folder_is_not_mistaken_for_results(tmp_path):

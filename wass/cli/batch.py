@@ -83,7 +83,8 @@ def gather(
         from wass.experiments.results import gather_outputs
 
     gather_outputs(name, folders, out)
-    say(f"Wrote {out / name}.csv from {len(folders)} runs. Next: make book RESULTS={out}")
+    say(f"Wrote {out / name}.csv from {len(folders)} runs.")
+    say(f"Next: make book RESULTS={out}, or make page PAGE=FILE RESULTS={out}")
 
 
 def recheck(
