@@ -142,8 +142,8 @@ for shots, test in tests.items():
     if shots < 20:  # the rival selectors are not run with twenty
         tied = test["p_holm"].reindex(["nearest means", "one mean", "UOT on means"])
         expect((tied > 0.05).all(), "WaSS ties with the selectors on class means")
-    lowest = (scores[shots]["WaSS"] - scores[shots]["probe"]).groupby("collection").mean().min()
-    expect(lowest > 0, "every collection gains")
+    gains = (scores[shots]["WaSS"] - scores[shots]["probe"]).groupby("collection").mean()
+    expect(gains.min() > 0, "every collection gains")
 smallest = set(by_collection.nsmallest(2).index)
 expect(smallest == {"objects", "tiny photos"}, "photographs of objects gain least")
 collections = scores[1].groupby("collection").mean()
@@ -154,9 +154,10 @@ quote(choice_wide=gain(collections, "WaSS", "every class"))
 # %% [markdown]
 # **A related archive pays.** This one holds other classes of each task's own collection. Over the
 # same layers with no source it adds {glue:text}`one` points at one shot and {glue:text}`five` at
-# five. The two collections most like ImageNet gain least, as the backbone already suits them. The
-# strongest simple rival, *means + LDA*, gets most of that gain, and is {glue:text}`rival` points
-# behind at one shot. [Without the task's collection](#archive-unrelated) the gain is far smaller.
+# five. Every collection gains over the probe. The two most like ImageNet gain least, as the
+# backbone already suits them. The strongest simple rival, *means + LDA*, gets most of that gain,
+# and is {glue:text}`rival` points behind at one shot. [Without the task's
+# collection](#archive-unrelated) the gain is far smaller.
 #
 # **Choosing pays, on some kinds of picture.** Given the whole archive in place of WaSS's choice,
 # the same recipe is {glue:text}`choice` points behind at one shot. But the tasks of a collection
@@ -360,13 +361,11 @@ keep_figure("archive-size", figure)
 # With selection, every doubling of the archive helps ({numref}`fig-archive-size`). Without it, the
 # gain levels off, as the useful classes are drowned by the rest.
 #
-# ## Other backbones, and sentences
+# ## Another backbone, and sentences
 #
-# The recipe was not changed for these. We ran it with ResNet-50, and with the transformer
-# DINOv2-small {cite:p}`oquab2024`. Those runs have no plankton, at most 20 images of a class, two
-# draws at one shot and one draw at five. Those runs and the sentences' have ridge regression as the
-# head. The column *one layer* is the recipe with WaSS's classes,
-# when it predicts from the backbone's last layer alone.
+# The recipe was not changed for these. The run with ResNet-50 has no plankton, at most 20 images
+# of a class, two draws at one shot and one draw at five. The column *one layer* is the recipe with
+# WaSS's classes, when it predicts from the backbone's last layer alone.
 #
 # The sentences are requests to an assistant, labelled by intent, from CLINC150
 # {cite:p}`larson2019`, BANKING77 {cite:p}`casanueva2020` and HWU64 {cite:p}`liu2019hwu`. There are
@@ -374,7 +373,7 @@ keep_figure("archive-size", figure)
 # and have no early layers.
 
 # %%
-runs = {"ResNet-18": "archive", "ResNet-50": "archive_resnet50", "DINOv2-small": "archive_dinov2"}
+runs = {"ResNet-18": "archive", "ResNet-50": "archive_resnet50"}
 others = {}
 for name, experiment in (runs | {"sentences": "archive_intents"}).items():
     for shots, part in whole_archive(results.rows(experiment)).query("shots < 20").groupby("shots"):
@@ -393,7 +392,7 @@ expect((pictures.loc["WaSS"] > pictures.loc["every class"] + 2).all(), "choosing
 expect(sentences["1 shot"] > 1 > sentences["5 shots"], "sentences gain at one shot only")
 
 # %% [markdown]
-# The gain remains with a stronger backbone, and choosing pays with all three. The last layer alone
+# The gain remains with a stronger backbone, and choosing pays with both. The last layer alone
 # keeps only a part of the gain. Sentences gain a little at one shot and nothing at five, where the
 # probe leaves little room.
 #

@@ -53,12 +53,11 @@
 folder = None  # or a folder of your own results
 
 # %%
-import matplotlib.pyplot as plt
 import pandas as pd
 
 import wass
 from notebooks.lab.gains import TASK, TITLES
-from notebooks.lab.pages import expect, keep_figure, plus_minus, quote, show_table
+from notebooks.lab.pages import expect, plus_minus, quote, show_table
 from notebooks.lab.sources import Results
 from notebooks.lab.statistics import by_unit, half_width
 from wass.app.models.recipe import TUNED_STEPS
@@ -185,36 +184,6 @@ quote(seen=TUNED_STEPS * wass.Recipe().training_batch)
 #   {glue:text}`seen:,d` images in all, so each of the whole archive's hundreds of classes gets few.
 # - **That the paper's tables hold.** The paper's sources have few classes, and there
 #   [we find no gain from choosing](../replication/table1.py).
-#
-# ## How many steps?
-#
-# We also ran shorter budgets, on the first task of each of the four collections that are unlike
-# ImageNet.
-
-# %%
-shorter = results.rows("tuned_steps").replace({"collection": TITLES})
-full = rows[rows["target_classes"].isin(shorter["target_classes"]) & (rows["method"] == "WaSS")]
-budgets = pd.concat([shorter, full]).query("shots == 1")
-curves = budgets.pivot_table(index="steps", columns="collection", values="trained")
-curves.loc[0] = budgets.groupby("collection")["frozen"].mean()
-rising = curves.sort_index().get("traffic signs", pd.Series()).is_monotonic_increasing
-expect(rising, "the signs gain with every budget")
-figure, axis = plt.subplots(figsize=(6, 3))
-curves.sort_index().plot(ax=axis, marker="o", style=["-", "--", "-.", ":"])
-axis.set(xlabel="steps of training", ylabel="accuracy (%)", xticks=curves.index)
-axis.legend(loc="center left", bbox_to_anchor=(1, 0.5))
-keep_figure("tuned-steps", figure)
-
-# %% [markdown]
-# ```{glue:figure} tuned-steps
-# :name: fig-tuned-steps
-# :alt: A line for each collection, of accuracy against the steps of training.
-#
-# One-shot accuracy with no guard. Each point is a training of its own, and 0 is the frozen network.
-# ```
-#
-# The signs are still gaining at the default budget. The others gain early or not at all. We have
-# not tried a longer budget on these tasks.
 #
 # ## What it costs
 #

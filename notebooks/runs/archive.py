@@ -229,6 +229,5 @@ write_table(listed, output, "tasks").head()
 # - [archive_uneven](grids/archive_uneven.yml): uneven shots.
 # - [archive_hundred](grids/archive_hundred.yml): tasks of a hundred classes.
 # - [archive_two_part](grids/archive_two_part.yml): tasks that span two collections.
-# - [archive_resnet50](grids/archive_resnet50.yml) and [archive_dinov2](grids/archive_dinov2.yml):
-#   other backbones.
+# - [archive_resnet50](grids/archive_resnet50.yml): another backbone.
 # - [archive_intents](grids/archive_intents.yml): sentences in place of images.
