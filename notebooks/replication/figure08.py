@@ -9,7 +9,8 @@
 # WaSS weights the source so as to bring it near the target, and this figure shows the effect. The
 # target is the first three classes of a data set. We draw as many source images as the target has,
 # first with equal weights and then with WaSS's. We then plot the target and both source samples
-# with UMAP, a method that places similar feature vectors near each other in the plane.
+# with UMAP, a method that places similar feature vectors near each other in the plane. Its layout
+# is chaotic: other rounding gives the same points other places.
 
 # %% tags=["parameters"]
 folder = None  # or a folder of your own results

@@ -152,8 +152,9 @@ quote(image=100 / rows["test_images"].min())
 # {glue:text}`points:.0f` points. (One test image is worth {glue:text}`image:.1f` points here.)
 #
 # So a single result of PADA or OSS may not repeat once the features are computed afresh, even with
-# the same code. Trained to convergence, a single result of the other selectors may not repeat
-# either. Compare means over the seeds instead.
+# the same code. Early stopping is chaotic too. In a few runs of any selector, other rounding ends
+# a training at another epoch, which changes its loss and accuracy. Compare means over the seeds
+# instead.
 
 # %% tags=["remove-input"]
 results.footer()

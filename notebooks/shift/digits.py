@@ -73,7 +73,8 @@ def arrow(task):
 
 
 # %% [markdown]
-# Each cell is a mean and a standard deviation over the seeds.
+# Each cell is a mean and a standard deviation over the seeds. Adversarial training is chaotic, so
+# on another processor a single run may end many points away.
 
 # %%
 ours = digits.groupby(["task", "setting", "method"])["accuracy"].agg(["mean", "std"]).reset_index()
