@@ -19,6 +19,7 @@ document.addEventListener("DOMContentLoaded", () => {
   // A browser breaks a line after any hyphen, even the first of --flag or that of P-W.
   keepWhole("code, pre, .sig", /(?<![\w-])--?[a-z][\w-]{0,24}/gi);
   keepWhole("p, th", /\b[A-Z]-[A-Z]+\b/g);
+  keepWhole("p", /[+−]?[\d.]+ ± [\d.]+/g);
   // A split's class numbers, such as 65 66 67, are one name.
   keepWhole("th", /\b\d+( \d+){2}\b/g);
 

@@ -44,17 +44,22 @@ print(f"{accuracy['WaSS']:.1f}% right; guessing gets a third")
 # | target-only | no source: a linear classifier on the target's features | |
 # | untrained | no source: the paper's network, with no pre-training | |
 #
-# The argument `selector` chooses a selector, and `recipe` chooses a control. A seed fixes the
-# labelled images and the network's initial weights, so methods that share a seed are compared on
-# equal terms.
+# The argument `selector` chooses a selector, and `recipe="untrained"` is the second control. The
+# first is [a ridge regression](../../book/protocol.md). A seed fixes the labelled images and the
+# network's initial weights, so methods that share a seed are compared on equal terms.
 
 # %%
-recipes = {"ALL": "paper", "untrained": "untrained", "target-only": "target-only"}
-for name, recipe in recipes.items():
-    rival = wass.WassClassifier(recipe, selector="all", folds=1, random_state=0)
-    rival.fit(X[split.shots], y[split.shots], X_source=source)
+from notebooks.lab.probe import Probe
+
+rivals = {
+    "ALL": wass.WassClassifier("paper", selector="all", folds=1, random_state=0),
+    "untrained": wass.WassClassifier("untrained", folds=1, random_state=0),
+    "target-only": Probe(),
+}
+for name, rival in rivals.items():
+    rival.fit(X[split.shots], y[split.shots], source)
     accuracy[name] = 100 * rival.score(X[split.test], y[split.test])
-print(", ".join(f"{name} {accuracy[name]:.1f}%" for name in recipes))
+print(", ".join(f"{name} {accuracy[name]:.1f}%" for name in rivals))
 
 # %% [markdown]
 # ## All ten, more than once
