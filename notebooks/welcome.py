@@ -72,8 +72,8 @@ quote(faster=times["dense HiGHS"] / times["wass exact"])
 #
 # WaSS measures nearness by the Wasserstein distance. On [these tasks](beyond/archive.py), simply
 # choosing the classes with the nearest means is just as accurate.
-# [Training the network itself](beyond/tuned.py) on the chosen classes added much on two tasks of
-# traffic signs, and little or nothing on ten others, where a guard undid four large losses.
+# [Training the network itself](beyond/tuned.py) on the chosen classes added much on one task of
+# traffic signs, and little or nothing on eleven others, where a guard undid four large losses.
 #
 # **A pile needs no archive.** Given unlabelled images, `wass` chooses which to label, and sorts the
 # rest. On four held-out collections of about 2,000 images, run once, 200 labels sort a mean of

@@ -43,7 +43,8 @@
 # ResNet-18 at 128 pixels and no pile. For each task we train one network, on the source classes
 # that WaSS chooses from the first draw of one shot. That network, if the guard keeps it, then
 # serves for all the task's draws: four with one shot and two with five. `auto` chooses its classes
-# anew for each draw.
+# anew for each draw. The training ran in bfloat16, as it does on any processor that has that type.
+# It is chaotic: with other rounding, a task's gain can differ by several points.
 #
 # The figures for `auto` differ from those on the archive's page, for two reasons. There are half as
 # many tasks, and the classes of six tasks are taken out of the archive at once. Intervals are 95%
@@ -59,7 +60,7 @@ import wass
 from notebooks.lab.gains import TASK, TITLES
 from notebooks.lab.pages import expect, plus_minus, quote, show_table
 from notebooks.lab.sources import Results
-from notebooks.lab.statistics import by_unit, half_width
+from notebooks.lab.statistics import against, by_unit, half_width
 from wass.app.models.recipe import TUNED_STEPS
 
 results = Results(folder)
@@ -88,17 +89,17 @@ quote(one=with_interval(gains[1]), five=with_interval(gains[5]))
 
 by_collection = pd.DataFrame({shots: columns[name]["gain"] for shots, name in SHOTS.items()})
 others = by_collection.drop(["traffic signs", "all"], errors="ignore")
-signs = by_collection[1].get("traffic signs", 0)
-expect(signs > 10 and others.abs().max().max() < 3, "only the signs gain much")
+signs = gains[1].reindex(["traffic signs"], level="collection")
+expect(signs.mean() > others.max(axis=None), "the signs gain most")
 expect(all(g.mean() < half_width(g) for g in gains.values()), "the intervals include zero")
-quote(signs=signs, worst=-others.min().min())
+quote(most=signs.max(), least=signs.min(), best=others.max(axis=None), worst=-others.min(axis=None))
 
 # %% [markdown]
-# **Training gains much on our two tasks of traffic signs, and little elsewhere.** They gain
-# {glue:text}`signs:.1f` points at one shot, from one training each. No other collection changes by
-# as much as three points, and the largest loss is {glue:text}`worst:.1f`. Over all tasks the gain
-# is {glue:text}`one` points at one shot and {glue:text}`five` at five, so both intervals include
-# zero. That is why `auto` is the default.
+# **Training gains most on traffic signs, and little elsewhere.** Their two tasks gain
+# {glue:text}`most:.1f` and {glue:text}`least:.1f` points at one shot, from one training each. No
+# other collection gains more than {glue:text}`best:.1f` points, or loses more than
+# {glue:text}`worst:.1f`. Over all tasks the gain is {glue:text}`one` points at one shot and
+# {glue:text}`five` at five, so both intervals include zero. That is why `auto` is the default.
 #
 # ## What the guard is worth
 #
@@ -160,26 +161,26 @@ show_table(pd.concat(columns, axis=1), "Accuracy in percent. The lead is that af
 
 before, after = by_task(1, "frozen"), by_task(1, "trained")
 leads = after.rsub(after["WaSS"], axis=0)
-is_clear = leads.mean() > leads.apply(half_width)
-expect(is_clear["random classes"] and is_clear["every class"], "choosing the classes pays")
-means = leads["nearest means"]
-expect(abs(means.mean()) < half_width(means), "class means choose as well as WaSS")
+is_clear = against(after.drop(columns="auto").dropna(axis=1))["p_holm"] < 0.05
+expect(is_clear.index[is_clear].tolist() == ["random classes"], "only random classes clearly lose")
+expect(leads["every class"].mean() > 0 > leads["nearest means"].mean(), "WaSS comes second")
 taught = (after - before).reindex(["traffic signs"], level="collection").mean()
-expect(taught["WaSS"] > 3 * taught["every class"], "signs gain most on the chosen classes")
+expect(taught["WaSS"] > taught["every class"], "signs gain more on the chosen classes")
 quote(chosen=taught["WaSS"], every=taught["every class"])
 quote(seen=TUNED_STEPS * wass.Recipe().training_batch)
 
 # %% [markdown]
-# **The choice of classes matters.** WaSS's classes beat random ones clearly, and beat the whole
-# archive more narrowly. Much of that lead is there before any training, because `auto` also learns
-# from the chosen classes. The traffic signs show what the training itself adds:
-# {glue:text}`chosen:.0f` points with WaSS's classes, and {glue:text}`every:.0f` with the whole
-# archive.
+# **The choice of classes matters.** At one shot, WaSS's classes beat random ones clearly. They are
+# also ahead of the whole archive, and behind the nearest means, but neither of those differences
+# survives Holm's correction for the three tests. Much of the lead is there before any training,
+# because `auto` also learns from the chosen classes. The traffic signs show what the training
+# itself adds: {glue:text}`chosen:.0f` points with WaSS's classes, and {glue:text}`every:.0f` with
+# the whole archive.
 #
-# This supports the paper's idea in one setting: a short budget, and an archive that is mostly
-# irrelevant. It does not show three things.
+# This gives the paper's idea some support in one setting: a short budget, and an archive that is
+# mostly irrelevant. It does not show three things.
 #
-# - **That the Wasserstein distance is needed.** The nearest means do as well.
+# - **That the Wasserstein distance is needed.** The nearest means do at least as well.
 # - **That choosing wins when training is long.** This budget shows the network only
 #   {glue:text}`seen:,d` images in all, so each of the whole archive's hundreds of classes gets few.
 # - **That the paper's tables hold.** The paper's sources have few classes, and there
