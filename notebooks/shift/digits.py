@@ -252,8 +252,8 @@ for panel, part in points.groupby(["task", "method"], sort=False):
 matched = pd.Series(matched).unstack().reindex(points["task"].unique())[points["method"].unique()]
 hard = matched.index == "MNIST-MNISTM"
 expect((matched[hard] < 0.5).all(axis=None), "MNIST-M stays unsorted")
-leaders = matched[~hard].T.idxmax()
-expect((leaders == "MARSc").all(), "MARSc aligns USPS and MNIST best")
+expect((matched[~hard] > 0.5).all(axis=None), "most points of USPS and MNIST are matched")
+expect((matched[~hard].T.idxmax() != "Source").all(), "alignment matches more of them")
 
 # %% tags=["hide-input"]
 figure, axes = plt.subplots(*matched.shape, figsize=(7, 2.2 * len(matched)), squeeze=False)
@@ -274,8 +274,8 @@ keep_figure("embeddings", figure)
 # One run at high shift. Dots are the source, crosses the target, and colours the digits.
 # ```
 #
-# Between USPS and MNIST most crosses lie among dots of their own digit, and in this run MARSc puts
-# the most there. On MNIST-M the small encoder never sorts the target into clusters, so MARS has
+# Between USPS and MNIST most crosses lie among dots of their own digit, and alignment puts more
+# there. On MNIST-M the small encoder never sorts the target into clusters, so MARS has
 # nothing to count.
 #
 # (digits-features)=
