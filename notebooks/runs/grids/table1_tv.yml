@@ -14,8 +14,4 @@ datasets:
     parameters: {protocol: {rotate_domain: true}}
   cifar100: [72 4 95, 73 32 67, 92 70 82, 16 61 9]
 profiles:
-  paper:
-    parameters: {protocol: {folds: 5}}
-    datasets:
-      fashion-mnist: [0 1 2, 3 4 5, 6 7 8, 9 0 1]
-      cifar10: [0 1 2, 3 4 5, 6 7 8, 9 0 1]
+  paper: {parameters: {protocol: {folds: 5}}}
