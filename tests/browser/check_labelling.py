@@ -305,6 +305,7 @@ def test_a_full_disk_a_second_command_and_a_killed_server(profile, pile, file, t
         given = name(tab, "cat", "dog")
 
         resource.prlimit(server.pid, resource.RLIMIT_FSIZE, (60, resource.RLIM_INFINITY))
+        tab.route("**/card*", lambda route: None)  # what was typed must not wait for this answer
         refused = name(tab, "eel")
         expect(tab.locator("#trouble")).to_contain_text("Not saved")
         assert ({shown(tab): tab.input_value("#field")}, labels_in(file)) == (refused, given)

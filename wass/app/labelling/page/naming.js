@@ -261,8 +261,9 @@ class Naming {
       this.open();
       return true;
     }
-    const now = await backend.ask("card", {number: id}).catch(() => this.card);
-    if (now.label !== was) this.show(now);
+    // Not awaited, so that what was typed is back in the field as soon as the refusal shows.
+    const showIfChanged = now => now.label !== was && this.card?.id === id && this.show(now);
+    backend.ask("card", {number: id}).then(showIfChanged, () => {});
     return false;
   }
 
