@@ -114,7 +114,7 @@ found.unmet_limit
 #
 # ## On held-out piles
 #
-# [The run](../runs/counts.py), which was made once, gives each held-out task of
+# [The run](../runs/counts.py) gives each held-out task of
 # [the mixed archive](archive.py) a pile with random, *uneven* shares. Each plankton task gets a
 # second pile of 600 images, with the *natural* shares in which they were collected. A model learns
 # from 20 chosen labels, the pile and the archive. Each pile then gets 100 random checks of 30

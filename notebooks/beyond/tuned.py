@@ -208,9 +208,8 @@ quote(seconds=timed["seconds"]["tuned"], worth=round(timed["seconds"]["tuned"] /
 #
 # Our network is ResNet-18 at 64 pixels. It is trained once by the loop above, on every background
 # character, for 1,200 steps of 64 images. So this tests the training, and not WaSS's choice or the
-# guard. Each drawing is classified alone. We developed the method on background alphabets, and ran
-# the test once. Unlike the published methods, ours
-# start from ImageNet's weights.
+# guard. Each drawing is classified alone. We developed the method on background alphabets, and
+# tuned nothing on the test. Unlike the published methods, ours starts from ImageNet's weights.
 
 # %%
 PUBLISHED_ERRORS = {

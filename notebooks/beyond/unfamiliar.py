@@ -26,7 +26,7 @@
 # one shot, fewer real images are marked, and fewer strangers too.
 #
 # The rule needs no source. The figures below are from the held-out tasks of
-# [the mixed archive](../runs/archive.py), run once.
+# [the mixed archive](../runs/archive.py). The rule was not tuned on them.
 #
 # ## How well it ranks
 #

@@ -10,7 +10,7 @@
 # random shares. It scores the estimated shares against the sample's own, and the predictions by
 # plain accuracy. [The page on proportions](../shift/proportions.py) reads the rows.
 #
-# `method="auto"` was developed on [one grid](grids/domain_pairs_development.yml), and then run once
+# `method="auto"` was developed on [one grid](grids/domain_pairs_development.yml), and is tested
 # on the other:
 #
 # ```{literalinclude} grids/domain_pairs.yml

@@ -232,7 +232,7 @@ results = Results(folder)
 rows = results.rows("unseen_classes")
 shown = rows[rows["method"].isin(methods or rows["method"])]
 table = shown.pivot_table("accuracy", ["domain", "method"], "error")
-table.columns = [f"prior {error:+g}" if error else "true prior" for error in table]
+table.columns = [f"prior {e:+g}".replace("-", "−") if e else "true prior" for e in table]
 seeds = rows["seed"].nunique()
 show_table(table, f"Images rightly called known or unseen, in percent, over {seeds} draws.")
 
