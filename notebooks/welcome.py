@@ -83,8 +83,10 @@ quote(faster=times["dense HiGHS"] / times["wass exact"])
 #
 # **The paper's ranking does not replicate.** The WaSS paper trains a small network on the chosen
 # classes, and ranks that above training on all of them. The chosen classes are sensible, but in
-# [our rerun of its Table 1](replication/table1.py) the network averages {glue:text}`wass:.1f`%.
-# Trained on all the classes it gets {glue:text}`every:.1f`%, and does better in all but one split.
+# [our rerun of its Table 1](replication/table1.py), on a sample of each data set, the network
+# averages {glue:text}`wass:.1f`%. Trained on all the classes it gets {glue:text}`every:.1f`%, and
+# does better in all but one split. Other pretrained weights give WaSS no lead, nor does
+# [using every image](#table1-full-size) of two of the data sets.
 # A linear classifier that ignores the source gets {glue:text}`alone:.1f`%. That does not contradict
 # our first finding: the paper's tasks have up to a hundred labelled images a class, and its network
 # replaces the pretrained features, where our recipe keeps them. One of the paper's lemmas is false,

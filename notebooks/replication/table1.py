@@ -176,10 +176,17 @@ expect(signs == {"+", "−"}, "clear differences go both ways")
 # measure WaSS's lead against its strongest rival, the one of the paper's other five selectors with
 # the best mean.
 
+
 # %%
+def two_views(six):
+    has_one_class = by_unit(six, RUN, "source_used", include=["WaSS"]).query("WaSS == 0").index
+    rest = six[~six.set_index(RUN).index.isin(has_one_class)]
+    return {"all runs": six, "two classes or more": rest}
+
+
 RUN, six = [*SPLIT, "seed"], rows[rows["method"].isin(PUBLISHED)]
-hollow = by_unit(six, RUN, "source_used", include=["WaSS"]).query("WaSS == 0").index
-views = {"all runs": six, "two classes or more": six[~six.set_index(RUN).index.isin(hollow)]}
+views = two_views(six)
+hollow = len(six.groupby(RUN)) - len(views["two classes or more"].groupby(RUN))
 rival = means[list(PUBLISHED[:-1])].mean().fillna(0).idxmax()
 gains = {
     name: against(by_unit(own, SPLIT, include=[rival])).loc[rival] for name, own in views.items()
@@ -203,7 +210,7 @@ verdicts = [judge_best(scores[name], "WaSS", lost[name], cases, spare=2) for nam
 verdict = if_fair(if_agreed(verdicts), six)
 evidence = (
     f"It is the sole best in {won.sum()} of {len(won)}. It loses {lost['all runs']} clearly"
-    f" (p < 0.05), and {lost['two classes or more']} if we leave out the {len(hollow)} runs in"
+    f" (p < 0.05), and {lost['two classes or more']} if we leave out the {hollow} runs in"
     " which it picks one class"
 )
 statement = f"WaSS is the best selector in all but two of {cases} splits"
@@ -246,8 +253,7 @@ show_table(tables.describe_tests(older_tests), "WaSS's mean gain over the splits
 
 # %% [markdown]
 # The weights do not change the finding. WaSS cannot be told from the paper's other selectors, and
-# ignoring the source is again best in every split. This is on the same sample of each data set;
-# [the paper's full size](#unsettled) has not been run with these weights.
+# ignoring the source is again best in every split.
 #
 # (table1-older)=
 
@@ -266,6 +272,64 @@ statement = "With torchvision's first weights, WaSS is the best in all but two s
 claim(
     "table1-older", statement, verdict, evidence, basis(results, "table1_tv", f"{len(won)} splits")
 )
+
+# %% [markdown]
+# (table1-full-size)=
+# ## At the paper's full size
+#
+# The runs so far take a sample of each data set and train one network, where the paper takes every
+# image and validates on several folds. Here Fashion-MNIST and CIFAR-10 have every image, five folds
+# and ten seeds, with torchvision's weights. The features are computed in
+# [fast mode](../../book/inputs.md#fast-mode), in 16 bits. As before, selection sees the whole
+# source, and pre-training draws 1,000 images from it.
+
+# %%
+full_rows = results.rows("table1_full")
+full_rows = full_rows[full_rows["method"].isin(methods or full_rows["method"])]
+full = by_unit(full_rows, SPLIT, include=[*PUBLISHED, "target-only"])
+caption = "Test accuracy in percent, with 95% intervals. Bold: the best of the paper's six."
+best = winners(full[list(PUBLISHED)]).reindex(columns=full.columns, fill_value=False)
+show_table(tables.with_intervals(full_rows, list(full.columns)), caption, bold=best)
+full_tests = against(full.dropna(axis=1, how="all"))
+show_table(tables.describe_tests(full_tests), "WaSS's mean gain over the splits.")
+
+# %%
+ahead = list(full.index[full["WaSS"] >= full["ALL"]])
+trained = by_unit(full_rows, SPLIT, "source_used", include=["WaSS"])["WaSS"]
+expect(ahead == [("CIFAR-10", "9 0 1")], "WaSS trails ALL in all splits but one")
+expect(ahead == list(trained.index[trained == 0]), "and there it is never pre-trained")
+expect((full_tests["p_holm"].reindex(PUBLISHED[:-1]) >= 0.05).all(), "the selectors tie overall")
+expect(sole_winners(full)["target-only"].all(), "the probe is always best")
+quote(full_wass=full["WaSS"].mean(), full_all=full["ALL"].mean())
+quote(full_alone=full["target-only"].mean())
+
+# %% [markdown]
+# The size does not change the finding either. WaSS averages {glue:text}`full_wass:.1f`%, ALL
+# {glue:text}`full_all:.1f`% and target-only {glue:text}`full_alone:.1f`%. Target-only has the best
+# mean in every split. WaSS trails ALL in every split but CIFAR-10 9 0 1, where it again picks one
+# class and is not pre-trained. Over all the splits, it cannot be told from the other selectors.
+#
+# These are half of the paper's splits. They cannot confirm its claim about all sixteen, but three
+# clear losses among them refute it. As above, we judge with and without the runs in which WaSS
+# picked one class.
+#
+# (table1-full)=
+
+# %%
+full_six = full_rows[full_rows["method"].isin(PUBLISHED)]
+views = two_views(full_six)
+lost = {name: tables.clear_losses(own) for name, own in views.items()}
+scores = {name: by_unit(own, SPLIT, include=PUBLISHED) for name, own in views.items()}
+verdicts = [judge_best(scores[name], "WaSS", lost[name], cases, spare=2) for name in views]
+won = sole_winners(scores["all runs"])["WaSS"]
+evidence = (
+    f"It is the sole best in {won.sum()} of {len(won)}. It loses {lost['all runs']} clearly"
+    f" (p < 0.05), and {lost['two classes or more']} without the runs in which it picks one class."
+    f" Its gain over ALL is {gain_text(against(full).loc['ALL'])} points"
+)
+statement = "With those weights and every image, WaSS is the best in all but two splits"
+grounds = basis(results, "table1_full", f"{len(won)} of the {cases} splits", "16-bit features")
+claim("table1-full", statement, if_fair(if_agreed(verdicts), full_six), evidence, grounds)
 
 # %% tags=["remove-input"]
 results.footer()

@@ -26,9 +26,9 @@ folder = None  # or a folder of your own results
 import pandas as pd
 
 from notebooks.lab.comparisons import class_names, class_weights
-from notebooks.lab.pages import expect, gain_text, plus_minus, quote, show_table
+from notebooks.lab.pages import claim, expect, gain_text, quote, show_table
 from notebooks.lab.sources import Results
-from notebooks.lab.statistics import SPLIT, against, by_unit, half_width
+from notebooks.lab.statistics import SPLIT, against, by_unit, judge
 from notebooks.lab.trials import CONVERGED
 
 results = Results(folder)
@@ -93,31 +93,49 @@ expect((of_wass < of_all).all(), "ALL leads either way")
 # (full-protocol)=
 # ## Does subsampling matter?
 #
-# The book's results use a sample of each data set, and train one network where the full protocol
-# averages five, one for each validation fold. For PACS we also ran the full protocol, with every
-# image and all five folds, on the same splits and seeds.
+# Most of the book's results use a sample of each data set, and train one network where the full
+# protocol averages five, one for each validation fold. The paper expects WaSS's losses to fade on
+# larger data sets. So we also ran every image and all five folds, on Table 1's splits of three data
+# sets. PACS has timm's weights at both sizes. The other two have torchvision's, computed
+# [in 16 bits at full size](#table1-full-size).
 
 # %%
-full = results.rows("full_pacs")
-sampled = results.rows("table1").merge(full[[*SPLIT, "seed", "method"]])
-lines, gaps = {}, []
-for name, rows in {"a sample, one fold": sampled, "every image, five folds": full}.items():
-    runs = by_unit(rows, [*SPLIT, "seed"], include=["ALL", "WaSS"])
-    lines[name] = runs.mean().to_dict() | {"WaSS − ALL": gain_text(against(runs).loc["ALL"])}
-    gaps.append(runs["WaSS"] - runs["ALL"])
-caption = "Accuracy on PACS in percent, with a 95% interval over the splits and seeds."
-show_table(pd.DataFrame(lines).T, caption)
-
-narrowing = (gaps[1] - gaps[0]).dropna()
-expect(all(gap.mean() < 0 for gap in gaps), "ALL leads under both protocols")
-expect(abs(narrowing.mean()) < half_width(narrowing), "the gap's change is within noise")
-quote(narrowing=plus_minus(narrowing.mean(), half_width(narrowing), "+"))
+RUN, runs = [*SPLIT, "seed"], {"sample": [], "full": []}
+for sampled, full in [("table1_tv", "table1_full"), ("table1", "full_pacs")]:
+    runs["full"].append(results.rows(full))
+    runs["sample"].append(results.rows(sampled).merge(runs["full"][-1][[*RUN, "method"]]))
+runs = {size: by_unit(pd.concat(own), RUN, include=["ALL", "WaSS"]) for size, own in runs.items()}
+leads = pd.DataFrame({size: table["WaSS"] - table["ALL"] for size, table in runs.items()})
+leads = leads.groupby(SPLIT, sort=False).mean()
+leads["change"] = leads["full"] - leads["sample"]
+lines = leads.groupby("dataset", sort=False).mean()
+lines.loc["all splits"] = leads.mean()
+names = {"sample": "a sample, one fold", "full": "every image, five folds"}
+show_table(lines.rename(columns=names), "WaSS − ALL in points, as a mean over the splits.")
+expect((lines["full"] < 0).all(), "at full size, WaSS trails on every data set")
 
 # %% [markdown]
-# ALL leads under both. The full protocol changes WaSS's gain over ALL by {glue:text}`narrowing`
-# points, which cannot be told from zero. On this data set, then, our smaller sample does not
-# explain the ranking.
+# At full size WaSS trails ALL on each data set, and the change from the sample cannot be told from
+# zero. So we see no sign that our smaller sample explains the ranking. The number of images drawn
+# for pre-training is the same at both sizes; [the ablations](why_different.py) vary it.
 #
+# (larger-data)=
+
+# %%
+fading = against(leads[["full", "sample"]], "full").loc["sample"]
+evidence = (
+    "With every image and fold in place of a sample, its gain over ALL changes by"
+    f" {gain_text(fading)} points"
+)
+seeds = sorted(runs["full"].groupby(SPLIT).size().unique())
+grounds = (
+    f"{' or '.join(map(str, seeds))} seeds; {len(leads)} splits; 1,000 images for pre-training"
+)
+verdict = judge(fading["gain"], fading["half_width"])
+expect(verdict == "not confirmed", "the change is within noise")
+claim("larger-data", "WaSS's losses fade on larger data sets", verdict, evidence, grounds)
+
+# %% [markdown]
 # ## Does a single result repeat?
 #
 # The same images give features that differ in their last digits when they are embedded in other

@@ -49,13 +49,14 @@
 # - {glue}`table1.py::table1-best` {ref}`Table 1 <table1-best>`
 # - {glue}`table1.py::table1-lead` {ref}`Table 1 <table1-lead>`
 # - {glue}`table1.py::table1-older` {ref}`Table 1 <table1-older>`
+# - {glue}`table1.py::table1-full` {ref}`Table 1 <table1-full>`
 # - {glue}`table2.py::table2-office31` {ref}`Table 2 <table2-office31>`
 # - {glue}`table2.py::table2-office-home` {ref}`Table 2 <table2-office-home>`
 # - {glue}`table2.py::table2-visda` {ref}`Table 2 <table2-visda>`
 # - {glue}`figure01.py::figure1-others-win` {ref}`Figure 1 <figure1-others-win>`
 # - {glue}`figure10.py::figure10-sure` {ref}`Figure 10 <figure10-sure>`
 # - {glue}`why_different.py::why-few-images` {ref}`Ablations <why-few-images>`
-# - {glue}`why_different.py::why-larger-data` {ref}`Ablations <why-larger-data>`
+# - {glue}`training.py::larger-data` {ref}`A fair trial <larger-data>`
 #
 # These tests keep the *backbone*, the network that computes the features, frozen. We also [train
 # the backbone](../beyond/tuned.py), briefly, on classes from a large mixed archive. There, on

@@ -176,26 +176,8 @@ expect(verdict == "holds", "more images clearly help")
 # %% [markdown]
 # So the paper is right that selecting on few images hurts. That cannot be the whole story, since
 # WaSS trails ALL on these splits even with all the labelled images. The paper also expects WaSS's
-# losses to fade on larger data sets. We can test that on PACS, where [we ran every
-# image](#full-protocol) as well as a sample.
+# losses to fade on larger data sets, which [we test by running every image](#full-protocol).
 #
-# (why-larger-data)=
-
-# %%
-full = results.rows("full_pacs")
-sizes = {"whole": full, "sample": table1.merge(full[[*SPLIT, "seed"]].drop_duplicates())}
-runs = {size: by_unit(own, [*SPLIT, "seed"], include=named) for size, own in sizes.items()}
-leads = pd.DataFrame({size: table["WaSS"] - table["ALL"] for size, table in runs.items()})
-fading = against(leads, "whole").loc["sample"]
-evidence = (
-    f"With all of PACS in place of a sample, its gain over ALL changes by {gain_text(fading)}"
-    " points"
-)
-grounds = basis(results, "full_pacs", "one data set, and a small one")
-verdict = judge(fading["gain"], fading["half_width"])
-claim("why-larger-data", "WaSS's losses fade on larger data sets", verdict, evidence, grounds)
-
-# %% [markdown]
 # ## Does a smaller distance mean a better classifier?
 #
 # The method rests on that idea, so we test it directly. For one split each of Fashion-MNIST and

@@ -286,6 +286,7 @@ write_table(classes, output, "classes").head()
 #
 # - [sample](grids/sample.yml): the first experiment, on the bundled images.
 # - [table1_tv](grids/table1_tv.yml): Table 1 with the weights that the paper probably used.
+# - [table1_full](grids/table1_full.yml): half of that with every image and all five folds.
 # - [table2](grids/table2.yml): Office-31, with the target in another domain than the source.
 # - [capped](grids/capped.yml): Table 1's splits at the paper's own learning rate.
 # - [open_set](grids/open_set.yml): a source that also holds two of the target's classes.
