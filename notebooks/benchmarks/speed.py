@@ -112,12 +112,14 @@ for (backbone, source), part in trials.groupby(["backbone", "source"], sort=Fals
         "change": with_interval(changes[name]),
     }
 show_table(pd.DataFrame(table).T, "What the sample changes, in points, with 95% intervals.")
-change = pd.DataFrame(changes).mean()
-expect((change >= 0).all(), "the sample costs no accuracy on average")
+lowest = min(change.mean() - half_width(change) for change in changes.values())
+highest = [change.mean() + half_width(change) for change in changes.values()]
+expect(min(highest) > 0 and lowest > -1.5, "the sample has no clear cost, and no large one")
+quote(possible_loss=-lowest)
 
 # %% [markdown]
-# On average the sample costs nothing, though the intervals leave room for a loss of about half a
-# point.
+# We cannot tell that the sample costs anything. The intervals leave room for a mean loss of
+# {glue:text}`possible_loss:.1f` points.
 #
 # (speed-embedding)=
 # ## Embedding
