@@ -274,8 +274,8 @@ quote(early_lead=overall["5"], early_lead_accuracy=curves.loc["WaSS", "5"])
 # All the results above rely on a backbone that has seen ImageNet. Selection should matter more when
 # the features themselves come from the source. So we train a three-layer convolutional network from
 # scratch, for eight epochs on 2,000 CIFAR-100 images from the classes that a selector chooses. We
-# then fit a probe to its features. ALL uses every class, and WaSS-12 the twelve that WaSS ranks
-# best.
+# then fit a probe to its features. The selectors see ResNet-50's features, with torchvision's
+# weights. ALL uses every class, and WaSS-12 the twelve that WaSS ranks best.
 
 # %%
 pixels, lines = results.rows("pixels"), {}
@@ -304,15 +304,14 @@ keep_figure("pixel-gains", figure)
 # %% [markdown]
 # ```{glue:figure} pixel-gains
 # :name: fig-pixel-gains
-# :alt: Each selector's gain over using every class is near zero; the untrained network loses.
+# :alt: The selectors' gains over using every class are small; the untrained network loses.
 #
 # Training from pixels. A dot is a split; a diamond is the mean, with its 95% interval.
 # ```
 #
 # Pre-training helps: the untrained network is last. But no selector's lead over ALL is significant
-# after Holm's correction, and WaSS does no better than its rivals. With {glue:text}`splits` splits
-# and {glue:text}`seeds` seeds for each, we can rule out a large gain at this scale, but not a small
-# one.
+# after Holm's correction, and WaSS is not clearly ahead of any rival. With {glue:text}`splits`
+# splits and {glue:text}`seeds` seeds for each, the intervals leave room for a gain of a few points.
 
 # %% tags=["remove-input"]
 results.footer()
