@@ -25,7 +25,7 @@
 #
 # **A related archive helps.** We tried {glue:text}`tasks` tasks of ten classes, with one labelled
 # image of each, drawn once. On three layers of a pretrained ResNet-18, a linear classifier gets
-# {glue:text}`layers:.0f`% of new images right. [Our recipe](beyond/recipe.py) adds
+# {glue:text}`layers:.0f`% of new images right. [Our recipe](beyond/recipe.py) adds a mean of
 # {glue:text}`related:.1f` points with an archive that holds other classes of the task's own data
 # set, and {glue:text}`others:.1f` with the same archive less that data set.
 
@@ -76,17 +76,18 @@ quote(faster=times["dense HiGHS"] / times["wass exact"])
 # traffic signs, and little or nothing on eleven others, where a guard undid four large losses.
 #
 # **A pile needs no archive.** Given unlabelled images, `wass` chooses which to label, and sorts the
-# rest. On four held-out collections of about 2,000 images, run once, 200 labels sort a mean of
-# {glue:text}`chosen:.0f`% of the pile rightly, the labelled images included. Ten lines of
+# rest. On four held-out collections of 1,500 to 2,500 images, run once, 200 labels sort a mean
+# of {glue:text}`chosen:.0f`% of the pile rightly, the labelled images included. Ten lines of
 # scikit-learn on the same features sort {glue:text}`ten:.0f`%, and with label spreading
 # {glue:text}`spread:.0f`% ([the test](beyond/pile_test.py)).
 #
 # **The paper's ranking does not replicate.** The WaSS paper trains a small network on the chosen
 # classes, and ranks that above training on all of them. The chosen classes are sensible, but in
-# [our rerun of its Table 1](replication/table1.py), on a sample of each data set, the network
-# averages {glue:text}`wass:.1f`%. Trained on all the classes it gets {glue:text}`every:.1f`%, and
-# does better in all but one split. Other pretrained weights give WaSS no lead, nor does
-# [using every image](#table1-full-size) of two of the data sets.
+# [our rerun of its Table 1](replication/table1.py), with a sample of each data set and a higher
+# learning rate, the network averages {glue:text}`wass:.1f`%. Trained on all the classes it gets
+# {glue:text}`every:.1f`%, and does better in all but one split. With other pretrained weights the
+# two are about level, and WaSS gains no lead by [selecting from every image](#table1-full-size) of
+# two of the data sets.
 # A linear classifier that ignores the source gets {glue:text}`alone:.1f`%. That does not contradict
 # our first finding: the paper's tasks have up to a hundred labelled images a class, and its network
 # replaces the pretrained features, where our recipe keeps them. One of the paper's lemmas is false,
@@ -97,7 +98,7 @@ quote(faster=times["dense HiGHS"] / times["wass exact"])
 # Our solver finds the nearest mixture of classes exactly, and gives [a proof](method/selection.py)
 # that three lines of NumPy can check. On 2,800 images it is {glue:text}`faster:.0f` times
 # [faster](benchmarks/solver_speed.py) than a general solver, and two cores are enough for a source
-# of ImageNet's size.
+# of ImageNet's size, once its features are computed.
 #
 # For targets with no labels at all, we build and test two methods from a talk by
 # {cite:t}`gasso2022`. [MARS](shift/mars.py) adapts a classifier when the classes occur in other

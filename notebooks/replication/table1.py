@@ -302,12 +302,15 @@ expect((full_tests["p_holm"].reindex(PUBLISHED[:-1]) >= 0.05).all(), "the select
 expect(sole_winners(full)["target-only"].all(), "the probe is always best")
 quote(full_wass=full["WaSS"].mean(), full_all=full["ALL"].mean())
 quote(full_alone=full["target-only"].mean())
+quote(without_it=gain_text(against(full[trained != 0]).loc["ALL"]))
 
 # %% [markdown]
 # The size does not change the finding either. WaSS averages {glue:text}`full_wass:.1f`%, ALL
 # {glue:text}`full_all:.1f`% and target-only {glue:text}`full_alone:.1f`%. Target-only has the best
 # mean in every split. WaSS trails ALL in every split but CIFAR-10 9 0 1, where it again picks one
-# class and is not pre-trained. Over all the splits, it cannot be told from the other selectors.
+# class and is not pre-trained. Over all the splits, it cannot be told from the other selectors,
+# but that one split widens the intervals. Without it, WaSS's gain over ALL is
+# {glue:text}`without_it` points.
 #
 # These are half of the paper's splits. They cannot confirm its claim about all sixteen, but three
 # clear losses among them refute it. As above, we judge with and without the runs in which WaSS

@@ -112,12 +112,15 @@ lines = leads.groupby("dataset", sort=False).mean()
 lines.loc["all splits"] = leads.mean()
 names = {"sample": "a sample, one fold", "full": "every image, five folds"}
 show_table(lines.rename(columns=names), "WaSS − ALL in points, as a mean over the splits.")
-expect((lines["full"] < 0).all(), "at full size, WaSS trails on every data set")
+behind = (leads["full"] < 0).sum()
+expect(behind > 0.8 * len(leads), "at full size, WaSS trails in nearly every split")
+quote(behind=behind, full_splits=len(leads))
 
 # %% [markdown]
-# At full size WaSS trails ALL on each data set, and the change from the sample cannot be told from
-# zero. So we see no sign that our smaller sample explains the ranking. The number of images drawn
-# for pre-training is the same at both sizes; [the ablations](why_different.py) vary it.
+# At full size WaSS trails ALL in {glue:text}`behind` of the {glue:text}`full_splits` splits. The
+# change from the sample cannot be told from zero, though its interval is about as wide as the gap
+# itself. Pre-training draws as many images at either size; [the ablations](why_different.py) vary
+# that number.
 #
 # (larger-data)=
 

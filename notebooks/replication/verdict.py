@@ -61,8 +61,9 @@
 # These tests keep the *backbone*, the network that computes the features, frozen. We also [train
 # the backbone](../beyond/tuned.py), briefly, on classes from a large mixed archive. There, on
 # twelve tasks, WaSS's choice beats a random one. It is ahead of keeping every class, and behind
-# choosing the classes whose means are nearest to the target, but neither clearly. Its lead over
-# every class was there before the training, so that supports choosing, but not the paper's tables.
+# choosing the classes whose means are nearest to the target, but neither clearly. Most of its lead
+# over every class was there before the training, so that supports choosing, but not the paper's
+# tables.
 #
 # ## Does it choose the right classes?
 #
