@@ -6,6 +6,7 @@ import signal
 from pathlib import Path
 from unittest.mock import Mock
 
+import dask
 import numpy as np
 import pytest
 import torch
@@ -24,6 +25,8 @@ def client():
     quiet = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": quiet}
     with (
+        # A busy machine takes longer than dask's 15 seconds to replace one.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "10 minutes"}),
         LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
@@ -124,7 +127,7 @@ def test_each_worker_of_a_machine_takes_its_own_gpu(client, asked, expected):
             patch.setattr(spread, "_loaded", lambda _, device: Mock(embed=lambda *_: [device]))
             return spread._embed_part({}, False, "", asked, None)[0]
 
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=600)
     futures = [client.submit(device, workers=[one], pure=False) for one in client.nthreads()]
     assert sorted(client.gather(futures)) == expected
 
