@@ -85,13 +85,13 @@ quote(faster=times["dense HiGHS"] / times["wass exact"])
 # classes, and ranks that above training on all of them. The chosen classes are sensible, but in
 # [our rerun of its Table 1](replication/table1.py), with a sample of each data set and a higher
 # learning rate, the network averages {glue:text}`wass:.1f`%. Trained on all the classes it gets
-# {glue:text}`every:.1f`%, and does better in all but one split. With other pretrained weights the
-# two are about level, and WaSS gains no lead by [selecting from every image](#table1-full-size) of
-# two of the data sets.
-# A linear classifier that ignores the source gets {glue:text}`alone:.1f`%. That does not contradict
-# our first finding: the paper's tasks have up to a hundred labelled images a class, and its network
-# replaces the pretrained features, where our recipe keeps them. One of the paper's lemmas is false,
-# and [we repair it](theory/bounds.py).
+# {glue:text}`every:.1f`%, and does better in all but one split. A linear classifier that ignores
+# the source gets {glue:text}`alone:.1f`%. With other pretrained weights the two networks are about
+# level, and WaSS gains no lead by [selecting from every image](#table1-full-size) of two data sets.
+#
+# That does not contradict our first finding: the paper's tasks have up to a hundred labelled images
+# a class, and its network replaces the pretrained features, where our recipe keeps them. One of the
+# paper's lemmas is false, and [we repair it](theory/bounds.py).
 #
 # ## What else is here
 #

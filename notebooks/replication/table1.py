@@ -287,7 +287,10 @@ claim(
 full_rows = results.rows("table1_full")
 full_rows = full_rows[full_rows["method"].isin(methods or full_rows["method"])]
 full = by_unit(full_rows, SPLIT, include=[*PUBLISHED, "target-only"])
-caption = "Test accuracy in percent, with 95% intervals. Bold: the best of the paper's six."
+caption = (
+    "Test accuracy in percent, with 95% intervals. Bold: the best of the paper's six."
+    " † In some seed nothing was pre-trained."
+)
 best = winners(full[list(PUBLISHED)]).reindex(columns=full.columns, fill_value=False)
 show_table(tables.with_intervals(full_rows, list(full.columns)), caption, bold=best)
 full_tests = against(full.dropna(axis=1, how="all"))
