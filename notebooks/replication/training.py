@@ -114,6 +114,9 @@ names = {"sample": "a sample, one fold", "full": "every image, five folds"}
 show_table(lines.rename(columns=names), "WaSS − ALL in points, as a mean over the splits.")
 behind = (leads["full"] < 0).sum()
 expect(behind > 0.8 * len(leads), "at full size, WaSS trails in nearly every split")
+expect((lines["full"] < 0).all(), "at full size, WaSS trails on every data set")
+on_pacs = lines.reindex(["PACS"])[["sample", "full"]]
+expect((on_pacs < 0).all(axis=None), "on PACS, ALL leads under both protocols")
 quote(behind=behind, full_splits=len(leads))
 
 # %% [markdown]
