@@ -203,11 +203,16 @@ show_table(pd.DataFrame(columns), "WaSS's gain in points, with 95% intervals ove
 #
 # (table1-best)=
 
+
 # %%
+def judge_both_ways(views, lost):
+    scores = {name: by_unit(own, SPLIT, include=PUBLISHED) for name, own in views.items()}
+    verdicts = [judge_best(scores[name], "WaSS", lost[name], cases, spare=2) for name in views]
+    return if_fair(if_agreed(verdicts), views["all runs"])
+
+
 cases, grounds = len(by_unit(paper, SPLIT)), basis(results, "table1", f"{len(means)} splits")
-scores = {name: by_unit(own, SPLIT, include=PUBLISHED) for name, own in views.items()}
-verdicts = [judge_best(scores[name], "WaSS", lost[name], cases, spare=2) for name in views]
-verdict = if_fair(if_agreed(verdicts), six)
+verdict = judge_both_ways(views, lost)
 evidence = (
     f"It is the sole best in {won.sum()} of {len(won)}. It loses {lost['all runs']} clearly"
     f" (p < 0.05), and {lost['two classes or more']} if we leave out the {hollow} runs in"
@@ -225,7 +230,7 @@ claim("table1-best", statement, verdict, evidence, grounds)
 
 # %%
 verdict = if_agreed(judge(test["gain"], test["half_width"], claimed=1) for test in gains.values())
-verdict = if_complete(if_fair(verdict, six), len(scores["all runs"].dropna()) >= cases)
+verdict = if_complete(if_fair(verdict, six), len(means[list(PUBLISHED)].dropna()) >= cases)
 evidence = (
     f"Its gain over {rival} is {texts['all runs']} points, and {texts['two classes or more']}"
     " without the runs in which it picks one class"
@@ -322,12 +327,9 @@ quote(without_it=gain_text(against(full[trained != 0]).loc["ALL"]))
 # (table1-full)=
 
 # %%
-full_six = full_rows[full_rows["method"].isin(PUBLISHED)]
-views = two_views(full_six)
+views = two_views(full_rows[full_rows["method"].isin(PUBLISHED)])
 lost = {name: tables.clear_losses(own) for name, own in views.items()}
-scores = {name: by_unit(own, SPLIT, include=PUBLISHED) for name, own in views.items()}
-verdicts = [judge_best(scores[name], "WaSS", lost[name], cases, spare=2) for name in views]
-won = sole_winners(scores["all runs"])["WaSS"]
+won = sole_winners(full[list(PUBLISHED)])["WaSS"]
 evidence = (
     f"It is the sole best in {won.sum()} of {len(won)}. It loses {lost['all runs']} clearly"
     f" (p < 0.05), and {lost['two classes or more']} without the runs in which it picks one class."
@@ -335,7 +337,7 @@ evidence = (
 )
 statement = "With those weights and every image, WaSS is the best in all but two splits"
 grounds = basis(results, "table1_full", f"{len(won)} of the {cases} splits", "16-bit features")
-claim("table1-full", statement, if_fair(if_agreed(verdicts), full_six), evidence, grounds)
+claim("table1-full", statement, judge_both_ways(views, lost), evidence, grounds)
 
 # %% tags=["remove-input"]
 results.footer()
