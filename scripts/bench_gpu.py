@@ -2,7 +2,7 @@
 
     python -m scripts.bench_gpu [DEVICE] [--out FOLDER]
 
-With the device `cpu` it rehearses the same steps at tiny sizes, and may download the backbone's
+With the device `cpu` it rehearses the same steps at tiny sizes, and may download ResNet-18's
 weights. See book/solver.md.
 """
 
@@ -19,6 +19,7 @@ import psutil
 import torch
 
 ROOT = Path(__file__).resolve().parents[1]
+SMALL_MODEL = "resnet18.a1_in1k"  # the only weights that any step needs
 
 
 def steps(rehearsal: bool, out: Path, work: str) -> dict[str, tuple[int, list[str]]]:
@@ -55,15 +56,25 @@ def attempt(arguments: list[str], limit: float | None, log: Path) -> dict[str, o
 
 
 def time_embedding(device: str, out: Path) -> None:
+    import timm
+
     from notebooks.lab.benchmarks.networks import compare_embedding
     from wass.app.embedding.backbone import Backbone
+    from wass.base.backbone_spec import DEFAULT_MODEL, DEFAULT_SIZE
     from wass.data.datasets import SAMPLE, load_dataset
     from wass.experiments.results import write_table
 
-    count, size, rounds = (4, 32, 1) if device == "cpu" else (512, None, 2)
-    backbone = Backbone.pretrained(size=size, device=device)
-    rows = compare_embedding(backbone, load_dataset(SAMPLE).pictures[:count], rounds)
-    print(write_table(list(rows), out, "embedding"))
+    count, size, rounds = (4, 32, 1) if device == "cpu" else (2000, DEFAULT_SIZE, 2)
+    pictures, rows = load_dataset(SAMPLE).pictures[:count], []
+    with tempfile.TemporaryDirectory() as folder:
+        # Random weights take as long as the real ones, and spare a machine with no network 180 MB.
+        untrained = Path(folder, "untrained.pth")
+        torch.save(timm.create_model(DEFAULT_MODEL).state_dict(), untrained)
+        for model, weights in {SMALL_MODEL: None, DEFAULT_MODEL: untrained}.items():
+            backbone = Backbone.pretrained(model, size, device, weights)
+            about = {"model": model, "size": size, "is_pretrained": weights is None}
+            rows += [row | about for row in compare_embedding(backbone, pictures, rounds)]
+    print(write_table(rows, out, "embedding"))
 
 
 def main() -> int:
