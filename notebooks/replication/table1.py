@@ -66,9 +66,13 @@ from notebooks.lab.pages import claim, expect, gain_text, quote, show_table
 from notebooks.lab.sources import Results, published
 from notebooks.lab.statistics import SPLIT, against, by_unit, judge, sole_winners, winners
 
+
+def shown(rows):
+    return rows[rows["method"].isin(methods or rows["method"])]
+
+
 results = Results(folder)
-rows = tables.name_variants(results.rows("table1"))
-rows = rows[rows["method"].isin(methods or rows["method"])]
+rows = shown(tables.name_variants(results.rows("table1")))
 means = by_unit(rows, SPLIT, include=[*PUBLISHED, "target-only"])
 show_table(means.mean().dropna().to_frame("mean").T, "Test accuracy in percent, over all splits.")
 
@@ -186,7 +190,6 @@ def two_views(six):
 
 RUN, six = [*SPLIT, "seed"], rows[rows["method"].isin(PUBLISHED)]
 views = two_views(six)
-hollow = len(six.groupby(RUN)) - len(views["two classes or more"].groupby(RUN))
 rival = means[list(PUBLISHED[:-1])].mean().fillna(0).idxmax()
 gains = {
     name: against(by_unit(own, SPLIT, include=[rival])).loc[rival] for name, own in views.items()
@@ -205,19 +208,24 @@ show_table(pd.DataFrame(columns), "WaSS's gain in points, with 95% intervals ove
 
 
 # %%
-def judge_both_ways(views, lost):
+def judge_both_ways(rows):
+    """The verdict on that claim, and the evidence for it."""
+    views = two_views(rows[rows["method"].isin(PUBLISHED)])
     scores = {name: by_unit(own, SPLIT, include=PUBLISHED) for name, own in views.items()}
+    lost = {name: tables.clear_losses(own) for name, own in views.items()}
     verdicts = [judge_best(scores[name], "WaSS", lost[name], cases, spare=2) for name in views]
-    return if_fair(if_agreed(verdicts), views["all runs"])
+    won = sole_winners(scores["all runs"])["WaSS"]
+    every, kept = (len(own.groupby(RUN)) for own in views.values())
+    evidence = (
+        f"It is the sole best in {won.sum()} of {len(won)}. It loses {lost['all runs']} clearly"
+        f" (p < 0.05), and {lost['two classes or more']} if we leave out the {every - kept} runs in"
+        " which it picks one class"
+    )
+    return if_fair(if_agreed(verdicts), views["all runs"]), evidence
 
 
 cases, grounds = len(by_unit(paper, SPLIT)), basis(results, "table1", f"{len(means)} splits")
-verdict = judge_both_ways(views, lost)
-evidence = (
-    f"It is the sole best in {won.sum()} of {len(won)}. It loses {lost['all runs']} clearly"
-    f" (p < 0.05), and {lost['two classes or more']} if we leave out the {hollow} runs in"
-    " which it picks one class"
-)
+verdict, evidence = judge_both_ways(rows)
 statement = f"WaSS is the best selector in all but two of {cases} splits"
 claim("table1-best", statement, verdict, evidence, grounds)
 
@@ -247,8 +255,7 @@ claim("table1-lead", statement, verdict, evidence, grounds)
 # change.
 
 # %%
-older_rows = results.rows("table1_tv")
-older_rows = older_rows[older_rows["method"].isin(methods or older_rows["method"])]
+older_rows = shown(results.rows("table1_tv"))
 older = by_unit(older_rows, SPLIT, include=PUBLISHED)
 table = older.groupby("dataset", sort=False).mean()
 table.loc["all splits"] = older.mean()
@@ -265,18 +272,11 @@ show_table(tables.describe_tests(older_tests), "WaSS's mean gain over the splits
 # %%
 expect((older_tests["p_holm"].reindex(PUBLISHED[:-1]) >= 0.05).all(), "the selectors tie")
 expect(sole_winners(older).get("target-only", pd.Series([False])).all(), "the probe is always best")
-older_six = older_rows[older_rows["method"].isin(PUBLISHED)]
-lost, won = tables.clear_losses(older_six), sole_winners(older[list(PUBLISHED)])["WaSS"]
-verdict = if_fair(judge_best(older[list(PUBLISHED)], "WaSS", lost, cases, spare=2), older_six)
-over_all = gain_text(against(older).loc["ALL"])
-evidence = (
-    f"It is the sole best in {won.sum()} of {len(won)}, and loses {lost} clearly (p < 0.05). Its"
-    f" gain over ALL is {over_all} points"
-)
+verdict, evidence = judge_both_ways(older_rows)
+evidence += f". Its gain over ALL is {gain_text(against(older).loc['ALL'])} points"
 statement = "With torchvision's first weights, WaSS is the best in all but two splits"
-claim(
-    "table1-older", statement, verdict, evidence, basis(results, "table1_tv", f"{len(won)} splits")
-)
+grounds = basis(results, "table1_tv", f"{len(older)} splits")
+claim("table1-older", statement, verdict, evidence, grounds)
 
 # %% [markdown]
 # (table1-full-size)=
@@ -289,8 +289,7 @@ claim(
 # source, and pre-training draws 1,000 images from it.
 
 # %%
-full_rows = results.rows("table1_full")
-full_rows = full_rows[full_rows["method"].isin(methods or full_rows["method"])]
+full_rows = shown(results.rows("table1_full"))
 full = by_unit(full_rows, SPLIT, include=[*PUBLISHED, "target-only"])
 caption = (
     "Test accuracy in percent, with 95% intervals. Bold: the best of the paper's six."
@@ -327,17 +326,11 @@ quote(without_it=gain_text(against(full[trained != 0]).loc["ALL"]))
 # (table1-full)=
 
 # %%
-views = two_views(full_rows[full_rows["method"].isin(PUBLISHED)])
-lost = {name: tables.clear_losses(own) for name, own in views.items()}
-won = sole_winners(full[list(PUBLISHED)])["WaSS"]
-evidence = (
-    f"It is the sole best in {won.sum()} of {len(won)}. It loses {lost['all runs']} clearly"
-    f" (p < 0.05), and {lost['two classes or more']} without the runs in which it picks one class."
-    f" Its gain over ALL is {gain_text(against(full).loc['ALL'])} points"
-)
+verdict, evidence = judge_both_ways(full_rows)
+evidence += f". Its gain over ALL is {gain_text(against(full).loc['ALL'])} points"
 statement = "With those weights and every image, WaSS is the best in all but two splits"
-grounds = basis(results, "table1_full", f"{len(won)} of the {cases} splits", "16-bit features")
-claim("table1-full", statement, judge_both_ways(views, lost), evidence, grounds)
+grounds = basis(results, "table1_full", f"{len(full)} of the {cases} splits", "16-bit features")
+claim("table1-full", statement, verdict, evidence, grounds)
 
 # %% tags=["remove-input"]
 results.footer()
