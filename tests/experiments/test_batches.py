@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -10,6 +11,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import Mock
 
+import dask
 import filelock
 import jupytext
 import pandas as pd
@@ -84,6 +86,14 @@ def test_failures_are_named_and_the_same_command_finishes_the_rest(grid, command
     assert log() == ["disk", "disk", "kernel", "kernel", "none", "worker", "worker"]
     assert read_table(Path("out"), "grid")["fault"].tolist() == ["kernel", "disk", "worker", "none"]
     assert len(list(Path("work").rglob("notebook.ipynb"))) == 4
+
+
+def test_a_killed_worker_that_is_slow_to_return_is_waited_for():
+    impatient = dask.config.set({"distributed.deploy.lost-worker-timeout": "0s"})
+    with impatient, wass.app.cluster.connect(None, workers=1, tasks=1) as client:
+        killed = client.submit(os.getpid, pure=False).result()
+        os.kill(killed, signal.SIGKILL)
+        assert client.submit(os.getpid, pure=False).result(timeout=120) != killed
 
 
 def test_a_killed_runner_loses_no_finished_run(grid, command, scheduler):

@@ -63,6 +63,8 @@ def connect(scheduler: str | None, workers: int | None, tasks: int) -> Iterator[
             # Profiling would take a twentieth of each core, to watch a process that waits.
             "distributed.worker.profile.enabled": False,
             "distributed.admin.tick.interval": "1s",
+            # On a busy machine a killed worker takes longer than dask's 15 seconds to return.
+            "distributed.deploy.lost-worker-timeout": "10 minutes",
             # Dask would set one thread here too, which would later pass for the user's limit.
             "distributed.nanny.pre-spawn-environ": NO_SPINNING,
         }
