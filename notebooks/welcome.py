@@ -71,9 +71,9 @@ quote(faster=times["dense HiGHS"] / times["wass exact"])
 # ```
 #
 # WaSS measures nearness by the Wasserstein distance. On [these tasks](beyond/archive.py), simply
-# choosing the classes with the nearest means is just as accurate.
+# choosing the classes with the nearest means is at least as accurate.
 # [Training the network itself](beyond/tuned.py) on the chosen classes added much on one task of
-# traffic signs, and little or nothing on eleven others, where a guard undid four large losses.
+# traffic signs, and changed little on eleven others, where a guard undid four large losses.
 #
 # **A pile needs no archive.** Given unlabelled images, `wass` chooses which to label, and sorts the
 # rest. On four held-out collections of 1,500 to 2,500 images, run once, 200 labels sort a mean
@@ -86,19 +86,20 @@ quote(faster=times["dense HiGHS"] / times["wass exact"])
 # [our rerun of its Table 1](replication/table1.py), with a sample of each data set and a higher
 # learning rate, the network averages {glue:text}`wass:.1f`%. Trained on all the classes it gets
 # {glue:text}`every:.1f`%, and does better in all but one split. A linear classifier that ignores
-# the source gets {glue:text}`alone:.1f`%. With other pretrained weights the two networks are about
-# level, and WaSS gains no lead by [selecting from every image](#table1-full-size) of two data sets.
+# the source gets {glue:text}`alone:.1f`%. With other pretrained weights neither network is clearly
+# ahead on average, and WaSS gains no lead by [selecting from every image](#table1-full-size) of two
+# data sets.
 #
-# That does not contradict our first finding: the paper's tasks have up to a hundred labelled images
-# a class, and its network replaces the pretrained features, where our recipe keeps them. One of the
-# paper's lemmas is false, and [we repair it](theory/bounds.py).
+# That does not contradict our first finding: the paper's network replaces the pretrained features,
+# where our recipe keeps them. One of the paper's lemmas is false, and
+# [we repair it](theory/bounds.py).
 #
 # ## What else is here
 #
 # Our solver finds the nearest mixture of classes exactly, and gives [a proof](method/selection.py)
 # that three lines of NumPy can check. On 2,800 images it is {glue:text}`faster:.0f` times
 # [faster](benchmarks/solver_speed.py) than a general solver, and two cores are enough for a source
-# of ImageNet's size, once its features are computed.
+# of ImageNet's size. That test has generated features, and 300 target images.
 #
 # For targets with no labels at all, we build and test two methods from a talk by
 # {cite:t}`gasso2022`. [MARS](shift/mars.py) adapts a classifier when the classes occur in other

@@ -18,7 +18,9 @@ def basis(results: Results, experiment: str, *more: str, rows: pd.DataFrame | No
     changes = str(rows["changes"].iloc[0]) if "changes" in rows and len(rows) else ""
     sizes = read_record(results.read[experiment], experiment).get("images_per_class", {})
     sampled = {DATASET_TITLES.get(name, name) for name, size in sizes.items() if size}
+    budget = changes.partition("source_budget=")[2].partition(" ")[0]
     differences = {
+        f"{budget} images for pre-training": bool(budget),
         "subsampled images": not sampled.isdisjoint(rows["dataset"]),
         "one fold of five": "folds=5" not in changes,
         "rates chosen on validation data": "learning_rate=" in changes,

@@ -82,7 +82,7 @@ expect(set(cifar.mean().nlargest(2).index) == {"ship", "truck"}, "ships and truc
 
 # %% [markdown]
 # The first claim holds, though Coat gets very little weight. The choices in
-# {numref}`fig-chosen-classes` are those that a person would make. Garments are chosen for garments,
+# {numref}`fig-chosen-classes` resemble their targets. Garments are chosen for garments,
 # and ships and trucks lead for a target that is two thirds vehicles.
 
 # %% tags=["remove-input"]

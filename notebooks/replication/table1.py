@@ -202,7 +202,7 @@ show_table(pd.DataFrame(columns), "WaSS's gain in points, with 95% intervals ove
 # %% [markdown]
 # The paper's first claim is that WaSS is best in all but two splits. It holds if WaSS beats all
 # five rivals in 14 of the 16 splits, where a tie is not a win. It is refuted if WaSS loses three
-# splits or more with p < 0.05.
+# splits or more with p < 0.05, after Holm's correction within each split.
 #
 # (table1-best)=
 
@@ -218,8 +218,8 @@ def judge_both_ways(rows):
     every, kept = (len(own.groupby(RUN)) for own in views.values())
     evidence = (
         f"It is the sole best in {won.sum()} of {len(won)}. It loses {lost['all runs']} clearly"
-        f" (p < 0.05), and {lost['two classes or more']} if we leave out the {every - kept} runs in"
-        " which it picks one class"
+        f" (corrected p < 0.05), and {lost['two classes or more']} if we leave out the"
+        f" {every - kept} runs in which it picks one class"
     )
     return if_fair(if_agreed(verdicts), views["all runs"]), evidence
 
@@ -229,7 +229,15 @@ verdict, evidence = judge_both_ways(rows)
 statement = f"WaSS is the best selector in all but two of {cases} splits"
 claim("table1-best", statement, verdict, evidence, grounds)
 
+# %%
+losses = tables.gains_by_split(six, "WaSS").query("gain < 0 and p < 0.05")
+quote(uncorrected=len(losses.groupby(SPLIT)))
+expect(len(losses.groupby(SPLIT)) > 2, "without the correction the first claim is refuted")
+
 # %% [markdown]
+# This verdict gives the paper the benefit of the correction. Without it, WaSS would lose
+# {glue:text}`uncorrected` splits, and the claim would be refuted.
+#
 # The second claim is that WaSS leads by 1 to 2 points. It holds if the gain's interval lies above
 # zero and reaches one point. The results must also cover all six selectors, and as many splits as
 # the paper has.

@@ -8,7 +8,7 @@
 #
 # We rebuilt the method of {cite:t}`goyal2024` from the paper's text, and ran its experiments under
 # [a stated protocol](../../book/protocol.md). We confirm that WaSS mostly chooses the classes that
-# a person would pick. We do not confirm that pre-training on those classes gives the best
+# resemble the target's. We do not confirm that pre-training on those classes gives the best
 # classifier.
 #
 # Each entry below gives our verdict, the published claim in bold, and our evidence. The small print
@@ -29,6 +29,8 @@
 #
 # - A claim that a method is best in a given number of cases holds if it wins that many. It is
 #   refuted if the method has more clear losses (p < 0.05) than the claim allows.
+# - Where a method meets several rivals, p is corrected for their number, by Holm's method. The
+#   intervals are not. A test within one split also allows for the luck of its test set.
 # - A tie is not a win. Nor is a case in which one of the rivals was not run.
 # - A claim about several methods or data sets holds only if we ran them all and it holds for every
 #   one. It is refuted if it is refuted for any one.
@@ -61,9 +63,9 @@
 # These tests keep the *backbone*, the network that computes the features, frozen. We also [train
 # the backbone](../beyond/tuned.py), briefly, on classes from a large mixed archive. There, on
 # twelve tasks, WaSS's choice beats a random one. It is ahead of keeping every class, and behind
-# choosing the classes whose means are nearest to the target, but neither clearly. Most of its lead
-# over every class was there before the training, so that supports choosing, but not the paper's
-# tables.
+# choosing the classes whose means are nearest to the target, but neither clearly after Holm's
+# correction. Most of its lead over every class was there before the training, so that supports
+# choosing, but not the paper's tables.
 #
 # ## Does it choose the right classes?
 #
