@@ -29,6 +29,7 @@ CHAOTIC = TRAININGS | {
     "archive": "accuracy accuracy_last_layer marked",  # as can the mix that a rehearsal keeps
     "counts": "accuracy classes_found error width coverage coverage_largest coverage_smallest",
     "pile": "accuracy confidence classes_found",
+    "tuned": "accuracy trained",  # some processors train in bfloat16, and others in float32
     "whole_pile": "accuracy accuracy_new unseen unseen_estimate gain confidence confidence_new",
 }
 ADVICE = "see 'Rechecking a row' in book/batches.md"
@@ -314,6 +315,9 @@ def test_tuned(rows):
     for _, row in rows.loc[["WaSS", "nearest means"]].iterrows():
         assert row["was_trained"] and row["trained"] > 20
         assert row["accuracy"] == row["trained" if row["kept"] else "first_fit"]
+    assert rows.loc["auto", "accuracy"] == rows.loc["WaSS", "frozen"]
+    controls = rows.loc[["random classes", "every class"]]
+    assert controls["accuracy"].tolist() == controls["trained"].tolist()
 
 
 def test_sampled(rows):
