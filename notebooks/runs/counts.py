@@ -70,9 +70,9 @@ def piles(classes, own):
 
 def fitted(pile, source):
     unlabelled = replace(pile, labels=None)
-    chosen = pile[wass.suggest(unlabelled, labels, source).rows]
-    model = wass.WassClassifier(random_state=0)
-    return model.fit(chosen, chosen.labels, wass.Source(source), pile=unlabelled)
+    given = wass.suggest(unlabelled, labels, source).rows
+    chosen, model = pile[given], wass.WassClassifier(random_state=0)
+    return model.fit(chosen, chosen.labels, wass.Source(source), pile=unlabelled), given
 
 
 # %% [markdown]
@@ -124,10 +124,12 @@ def scores(truth, counts, low, high):
     return row
 
 
-def trial(model, pile, size):
+def trial(model, given, pile, size):
     classes, truth = np.unique(pile.labels, return_counts=True)
     rng = np.random.default_rng(size)
     drawn = [rng.permutation(len(pile))[: min(size, len(pile) // 2)] for _ in range(checks)]
+    # A check of nothing but the model's own labelled images cannot measure it.
+    drawn = [check for check in drawn if not np.isin(check, given).all()]
     for name, method in METHODS.items():
         draws = drawn[:1] if method is plain_counting else drawn
         measured = [scores(truth, *method(model, pile, check, classes)) for check in draws]
@@ -143,11 +145,11 @@ for task, classes in archive.tasks(stage).items():
     if task.startswith(collection or ""):
         own, source = task.rpartition("-")[0], archive.rows[archive.source(classes, allowed)]
         for shares, pile in piles(classes, own):
-            model = fitted(pile, source)
+            model, given = fitted(pile, source)
             run = {"dataset": dataset, "collection": own, "target_classes": task, "seed": 0}
             run |= {"shares": shares, "images": len(pile), "classes_found": len(model.classes_)}
             run["accuracy"] = 100 * np.mean(model.predict(pile) == pile.labels)
             for size in check_sizes:
-                rows += [run | {"check": size} | row for row in trial(model, pile, size)]
+                rows += [run | {"check": size} | row for row in trial(model, given, pile, size)]
 table = write_table(rows, output)
 table.groupby(["shares", "check", "method"])[["coverage", "width", "error"]].mean().round(1)
