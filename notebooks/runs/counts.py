@@ -128,8 +128,9 @@ def trial(model, given, pile, size):
     classes, truth = np.unique(pile.labels, return_counts=True)
     rng = np.random.default_rng(size)
     drawn = [rng.permutation(len(pile))[: min(size, len(pile) // 2)] for _ in range(checks)]
-    # A check of nothing but the model's own labelled images cannot measure it.
-    drawn = [check for check in drawn if not np.isin(check, given).all()]
+    # A check of nothing but the model's own labelled images cannot measure it. If every check is
+    # such, they stay, so that `wass.count` says why it stops.
+    drawn = [check for check in drawn if not np.isin(check, given).all()] or drawn
     for name, method in METHODS.items():
         draws = drawn[:1] if method is plain_counting else drawn
         measured = [scores(truth, *method(model, pile, check, classes)) for check in draws]
